@@ -1,0 +1,115 @@
+package tuple
+
+import "math"
+
+// Timestamps and event times are microseconds since the Unix epoch.
+const (
+	MinTimestamp = -62_135_596_800_000_000 // 0001-01-01T00:00:00Z
+	MaxTimestamp = 253_402_300_799_999_999 // 9999-12-31T23:59:59.999999Z
+
+	// BeforeTime and AfterTime lie before and after every event time. They are the
+	// watermarks of a stream that has promised nothing yet, and of one that has ended.
+	BeforeTime = math.MinInt64
+	AfterTime  = math.MaxInt64
+)
+
+// Batch is some rows of a stream, column by column.
+//
+// A batch that is handed to you is read-only and valid until you return; its
+// sender reuses the memory. Batches may share vectors, so passing a column on
+// unchanged costs nothing.
+type Batch struct {
+	Schema *Schema
+	// Columns has one entry for each column of Schema. It is nil for a column that
+	// was pruned because nothing reads it.
+	Columns []*Vector
+	// Times holds each row's event time, and is empty on a stream that has none.
+	Times []int64
+	// Len is the number of rows. Whoever appends to the columns sets it.
+	Len int
+}
+
+// NewBatch returns an empty batch with a vector for every column.
+func NewBatch(schema *Schema) *Batch { return NewPrunedBatch(schema, nil) }
+
+// NewPrunedBatch returns an empty batch with a vector for each column i for
+// which used[i] is set. A nil used keeps every column.
+func NewPrunedBatch(schema *Schema, used []bool) *Batch {
+	b := &Batch{Schema: schema, Columns: make([]*Vector, schema.Len())}
+	for i, field := range schema.fields {
+		if used == nil || used[i] {
+			b.Columns[i] = NewVector(field.Type)
+		}
+	}
+	return b
+}
+
+// Empty returns a new batch with the same schema and columns as b, and no rows.
+func (b *Batch) Empty() *Batch {
+	used := make([]bool, len(b.Columns))
+	for i, column := range b.Columns {
+		used[i] = column != nil
+	}
+	return NewPrunedBatch(b.Schema, used)
+}
+
+// Clone returns a copy that shares no memory with b.
+func (b *Batch) Clone() *Batch {
+	clone := b.Empty()
+	clone.AppendRange(b, 0, b.Len)
+	return clone
+}
+
+// AppendRange adds rows from up to to of source, which has every column that b has.
+func (b *Batch) AppendRange(source *Batch, from, to int) {
+	for i, column := range b.Columns {
+		if column != nil {
+			column.AppendRange(source.Columns[i], from, to)
+		}
+	}
+	if len(source.Times) > 0 {
+		b.Times = append(b.Times, source.Times[from:to]...)
+	}
+	b.Len += to - from
+}
+
+// AppendRows adds the given rows of source, which has every column that b has.
+func (b *Batch) AppendRows(source *Batch, rows []int32) {
+	for i, column := range b.Columns {
+		if column != nil {
+			column.AppendRows(source.Columns[i], rows)
+		}
+	}
+	if len(source.Times) > 0 {
+		Gather(&b.Times, source.Times, rows)
+	}
+	b.Len += len(rows)
+}
+
+// Truncate keeps the first n rows, and drops any part of a row begun after them.
+func (b *Batch) Truncate(n int) {
+	for _, column := range b.Columns {
+		if column != nil {
+			column.Truncate(n)
+		}
+	}
+	b.Times = b.Times[:min(n, len(b.Times))]
+	b.Len = n
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() { b.Truncate(0) }
+
+// Size returns the bytes that the rows take.
+func (b *Batch) Size() int {
+	size := 8 * len(b.Times)
+	for _, column := range b.Columns {
+		if column != nil {
+			size += column.Size()
+		}
+	}
+	return size
+}
+
+// Row returns a cursor at row i.
+func (b *Batch) Row(i int) Row { return Row{Batch: b, Index: i} }

@@ -1,0 +1,60 @@
+package tuple
+
+// Bitmap is a set of row numbers. Rows past its end are not in the set, so the
+// empty Bitmap costs nothing to keep or to test.
+type Bitmap []uint64
+
+// Has reports whether row i is in the set.
+func (b Bitmap) Has(i int) bool {
+	word := uint(i) / 64
+	return word < uint(len(b)) && b[word]&(1<<(uint(i)%64)) != 0
+}
+
+// Any reports whether the set has a member.
+func (b Bitmap) Any() bool {
+	for _, word := range b {
+		if word != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Add puts row i into the set.
+func (b *Bitmap) Add(i int) {
+	b.reach(i/64 + 1)
+	(*b)[i/64] |= 1 << (uint(i) % 64)
+}
+
+// Remove takes row i out of the set.
+func (b Bitmap) Remove(i int) {
+	if i/64 < len(b) {
+		b[i/64] &^= 1 << (uint(i) % 64)
+	}
+}
+
+// Union adds the members of other.
+func (b *Bitmap) Union(other Bitmap) {
+	b.reach(len(other))
+	for i, word := range other {
+		(*b)[i] |= word
+	}
+}
+
+// Truncate removes the rows from n on.
+func (b *Bitmap) Truncate(n int) {
+	words := (n + 63) / 64
+	if words > len(*b) {
+		return
+	}
+	*b = (*b)[:words]
+	if n%64 != 0 {
+		(*b)[words-1] &= 1<<(uint(n)%64) - 1
+	}
+}
+
+func (b *Bitmap) reach(words int) {
+	for len(*b) < words {
+		*b = append(*b, 0)
+	}
+}

@@ -1,0 +1,17 @@
+package tuple
+
+import "time"
+
+// Row is a cursor at one row of a batch. It is valid as long as the batch is.
+type Row struct {
+	Batch *Batch
+	Index int
+}
+
+// EventTime returns the row's event time, or the zero time on a stream that has none.
+func (r Row) EventTime() time.Time {
+	if len(r.Batch.Times) == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(r.Batch.Times[r.Index]).UTC()
+}

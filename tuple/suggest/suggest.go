@@ -1,0 +1,46 @@
+// Package suggest words the error for a name that does not exist.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const (
+	mostListed  = 16
+	longestName = 200 // edit distance is quadratic, and no typo is this long
+)
+
+// Unknown reports that name is no valid "what" (a column, a setting, …). It
+// offers the nearest valid name, or lists them when none is near.
+func Unknown(what, name string, valid []string) error {
+	if nearest, ok := Nearest(name, valid); ok {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
+	}
+	switch {
+	case len(valid) == 0:
+		return fmt.Errorf("unknown %s %q; there are none", what, name)
+	case len(valid) > mostListed:
+		return fmt.Errorf("unknown %s %q; choose from %s and %d more",
+			what, name, strings.Join(valid[:mostListed], ", "), len(valid)-mostListed)
+	default:
+		return fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(valid, ", "))
+	}
+}
+
+// Nearest returns the valid name that name is most likely a slip for.
+func Nearest(name string, valid []string) (nearest string, ok bool) {
+	best := min(len(name)/2+1, 3) + 1
+	for _, candidate := range valid {
+		if max(len(name), len(candidate)) > longestName {
+			continue
+		}
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if distance < best && distance < max(len(name), len(candidate)) {
+			nearest, best, ok = candidate, distance, true
+		}
+	}
+	return nearest, ok
+}
