@@ -1,0 +1,322 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// DefaultChunkSize keeps a chunk and its batch within one core's cache.
+const DefaultChunkSize = 256 << 10
+
+// oversizeExcerpt is how much of a line past the limit is kept to show.
+const oversizeExcerpt = 1 << 10
+
+// ChunkOptions tunes a [Chunker].
+type ChunkOptions struct {
+	// Size is the bytes to aim for in a chunk; zero means [DefaultChunkSize]. A
+	// chunk is larger only if its first record is.
+	Size int
+	// Live is for pipes: a chunk is the whole records that have arrived, however few.
+	Live bool
+}
+
+// Chunker cuts a stream into chunks of whole records, in bounded memory and
+// linear time. It is used by one goroutine at a time.
+//
+// A line with a quote that is not properly closed within [MaxRecordSize] ends
+// its chunk, where it decodes as one bad record. The lines after it are read as
+// records of their own.
+type Chunker struct {
+	in      input
+	format  Format
+	options ChunkOptions
+	limit   int // MaxRecordSize, except in tests
+
+	header *Header
+	at     Position // of the next chunk
+	// unclosedUntil is the offset at which the last unclosed quote was given up. A
+	// line before it that ends inside quotes would fail the same way, and looking
+	// ahead again for each would take quadratic time.
+	unclosedUntil int64
+}
+
+// NewChunker returns a chunker for the stream that starts at r. It reads nothing yet.
+func NewChunker(r io.Reader, format Format, options ChunkOptions) *Chunker {
+	if options.Size <= 0 {
+		options.Size = DefaultChunkSize
+	}
+	return &Chunker{in: input{reader: r}, format: format, options: options, limit: MaxRecordSize, at: Position{Line: 1}}
+}
+
+// Header reads the start of the stream, if that is still to do, and returns its
+// header. It fails if the stream is evidently not in the format.
+func (c *Chunker) Header() (*Header, error) {
+	if c.header != nil {
+		return c.header, nil
+	}
+	if err := c.skipByteOrderMark(); err != nil {
+		return nil, err
+	}
+	for c.header == nil {
+		if err := c.readHeader(); err != nil {
+			return nil, err
+		}
+	}
+	return c.header, nil
+}
+
+func (c *Chunker) skipByteOrderMark() error {
+	const mark = "\xef\xbb\xbf"
+	var start []byte
+	for len(start) < len(mark) && string(start) == mark[:len(start)] && !c.in.drained() {
+		start = c.in.appendTo(start, len(mark))
+	}
+	if string(start) == mark {
+		c.at.Offset = int64(len(mark))
+	} else {
+		c.in.unread(start)
+	}
+	return c.in.failure()
+}
+
+func (c *Chunker) readHeader() error {
+	const enough = 4 << 10
+	quoting := c.format.Quoting()
+	data, size, err := c.cut(nil, min(enough, c.options.Size), quoting)
+	if errors.Is(err, io.EOF) {
+		c.header = &Header{Quoting: quoting}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	records := data
+	if size != oversize {
+		records = data[:size]
+	}
+	if err := checkText(records); err != nil {
+		return err
+	}
+	header, size, err := c.format.ReadHeader(records)
+	if err != nil {
+		return err
+	}
+	if header == nil {
+		size = len(records)
+	}
+	if size >= c.limit {
+		return fmt.Errorf("the header is longer than the limit of %d MiB", MaxRecordSize>>20)
+	}
+	c.header, c.unclosedUntil = header, 0
+	c.consume(data, size)
+	return nil
+}
+
+// checkText refuses the start of a stream that is evidently not lines of UTF-8.
+func checkText(start []byte) error {
+	startsWith := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
+	halfZeros := len(start) >= 4 && (start[0] == 0) != (start[1] == 0) &&
+		(start[0] == 0 && start[2] == 0 || start[1] == 0 && start[3] == 0)
+	switch {
+	case startsWith("\xff\xfe"), startsWith("\xfe\xff"), halfZeros:
+		return errors.New("the text is UTF-16; convert it to UTF-8")
+	case startsWith("\x1f\x8b"), startsWith("\x28\xb5\x2f\xfd"), startsWith("PK\x03\x04"):
+		return errors.New("the input is compressed (gzip, zstd or zip), not text")
+	case startsWith("PAR1\x15"):
+		return errors.New("the input is Parquet, not text")
+	default:
+		return nil
+	}
+}
+
+// Next returns the next chunk, or [io.EOF] after the last. Its Data is in buf's
+// memory if that has room, so pass an earlier chunk's Data to reuse it. If the
+// reader fails, the whole records before the failure come first.
+func (c *Chunker) Next(buf []byte) (Chunk, error) {
+	header, err := c.Header()
+	if err != nil {
+		return Chunk{}, err
+	}
+	data, size, err := c.cut(buf[:0], c.options.Size, header.Quoting)
+	if err != nil {
+		return Chunk{}, err
+	}
+	chunk := Chunk{Header: header, Line: c.at.Line, Oversize: size == oversize}
+	if chunk.Oversize {
+		chunk.Data = append(buf[:0], data[:min(len(data), oversizeExcerpt)]...)
+		c.at.Offset += int64(len(data))
+		err = c.skipLine()
+	} else {
+		chunk.Data = data[:size]
+		c.consume(data, size)
+	}
+	chunk.End = c.at
+	return chunk, err
+}
+
+// consume moves past data[:size], and leaves the rest to be read again.
+func (c *Chunker) consume(data []byte, size int) {
+	c.at.Offset += int64(size)
+	c.at.Line += int64(bytes.Count(data[:size], []byte{'\n'}))
+	c.in.unread(data[size:])
+}
+
+// oversize is cut's size for data that is only the start of a line past the limit.
+const oversize = -1
+
+// cut reads about target bytes into data, and returns how many are whole records.
+func (c *Chunker) cut(data []byte, target int, quoting Quoting) (_ []byte, size int, _ error) {
+	scanner := boundaryScanner{Quoting: quoting}
+	target = min(target, c.limit)
+	for {
+		data = c.in.appendTo(data, target)
+		if len(data) < target && !c.options.Live && !c.in.drained() {
+			continue
+		}
+		final := c.in.drained() && c.in.failure() == nil
+		scanner.scan(data, final)
+		switch {
+		case final && len(data) == 0:
+			return nil, 0, io.EOF
+		case final && !scanner.quoted:
+			return data, len(data), nil
+		case scanner.end > 0:
+			return data, scanner.end, nil
+		case c.in.failure() != nil:
+			return nil, 0, c.in.failure()
+		}
+		hopeless := final || scanner.broken || len(data) == c.limit
+		if hopeless || c.at.Offset < c.unclosedUntil {
+			line := bytes.IndexByte(data, '\n') + 1
+			if hopeless {
+				c.unclosedUntil = max(c.unclosedUntil, c.at.Offset+int64(scanner.next))
+			}
+			switch {
+			case line > 0 && c.at.Offset+int64(line) <= c.unclosedUntil:
+				return data, line, nil
+			case final:
+				return data, len(data), nil
+			case hopeless:
+				return data, oversize, nil
+			}
+		}
+		if len(data) == target {
+			target = min(2*target, c.limit)
+		}
+	}
+}
+
+// skipLine moves past the next line end.
+func (c *Chunker) skipLine() error {
+	data := make([]byte, 0, 32<<10)
+	for !c.in.drained() {
+		data = c.in.appendTo(data[:0], cap(data))
+		if i := bytes.IndexByte(data, '\n'); i >= 0 {
+			c.consume(data, i+1)
+			return nil
+		}
+		c.at.Offset += int64(len(data))
+	}
+	return c.in.failure()
+}
+
+// SkipTo moves forward to the End of a chunk from an earlier reading of the same
+// stream, after reading the header. It seeks if the reader can, and otherwise
+// reads its way there. A position already passed, such as the zero one, is no move.
+func (c *Chunker) SkipTo(to Position) error {
+	if _, err := c.Header(); err != nil || to.Offset <= c.at.Offset {
+		return err
+	}
+	if err := c.in.skip(to.Offset - c.at.Offset); err != nil {
+		return fmt.Errorf("skipping to byte %d: %w", to.Offset, err)
+	}
+	c.at = to
+	return nil
+}
+
+// Sample is [Chunker.Next] from the first line that starts at or after offset,
+// for inference. Once it has skipped anything, line numbers mean nothing.
+func (c *Chunker) Sample(offset int64, buf []byte) (Chunk, error) {
+	if _, err := c.Header(); err != nil {
+		return Chunk{}, err
+	}
+	if offset > c.at.Offset {
+		if err := c.SkipTo(Position{Offset: offset - 1}); err != nil {
+			return Chunk{}, err
+		}
+		if err := c.skipLine(); err != nil {
+			return Chunk{}, err
+		}
+	}
+	chunk, err := c.Next(buf)
+	chunk.Sample = true
+	return chunk, err
+}
+
+// input is a reader that takes bytes back.
+type input struct {
+	reader io.Reader
+	held   []byte // held[next:] comes before the reader's next byte
+	next   int
+	err    error // the reader's
+}
+
+// appendTo adds what one read gives, up to a length of size.
+func (in *input) appendTo(data []byte, size int) []byte {
+	data = slices.Grow(data, size-len(data))
+	room, n := data[len(data):size], 0
+	switch {
+	case in.next < len(in.held):
+		n = copy(room, in.held[in.next:])
+		in.next += n
+	case in.err == nil:
+		in.held, in.next = in.held[:0], 0
+		n, in.err = in.reader.Read(room)
+	}
+	return data[:len(data)+n]
+}
+
+// unread takes back the bytes that were read last.
+func (in *input) unread(last []byte) {
+	if len(last) <= in.next {
+		in.next -= len(last)
+	} else {
+		in.held, in.next = append(in.held[:0], last...), 0
+	}
+}
+
+// drained reports whether there is nothing more to read.
+func (in *input) drained() bool { return in.err != nil && in.next == len(in.held) }
+
+// failure returns the error, other than the stream's end, that drained the input.
+func (in *input) failure() error {
+	if !in.drained() || in.err == io.EOF { //nolint:errorlint // a wrapped EOF is a stream cut short
+		return nil
+	}
+	return in.err
+}
+
+var errTooShort = errors.New("the input ends before that")
+
+func (in *input) skip(n int64) error {
+	held := min(n, int64(len(in.held)-in.next))
+	in.next += int(held)
+	if n -= held; n == 0 {
+		return nil
+	}
+	if seeker, ok := in.reader.(io.Seeker); ok {
+		// The last byte is read, because a seek past the end succeeds. A pipe has
+		// a Seek method too, which fails.
+		if _, err := seeker.Seek(n-1, io.SeekCurrent); err == nil {
+			n = 1
+		}
+	}
+	_, err := io.CopyN(io.Discard, in.reader, n)
+	if errors.Is(err, io.EOF) {
+		return errTooShort
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+)
+
+// ParseBool reads true or false, in any letter case.
+func ParseBool(b []byte) (value, ok bool) {
+	if len(b) == len("true") && strings.EqualFold(view(b), "true") {
+		return true, true
+	}
+	return false, len(b) == len("false") && strings.EqualFold(view(b), "false")
+}
+
+// AppendBool appends true or false.
+func AppendBool(dst []byte, value bool) []byte { return strconv.AppendBool(dst, value) }
+
+// ParseInt reads decimal digits with an optional sign.
+func ParseInt(b []byte) (int64, bool) {
+	const alwaysFits = 18 // digits
+	digits, negative := cutSign(b)
+	if len(digits) == 0 {
+		return 0, false
+	}
+	var value int64
+	for _, c := range digits {
+		if !isDigit(c) {
+			return 0, false
+		}
+		value = value*10 + int64(c-'0')
+	}
+	if len(digits) > alwaysFits {
+		value, err := strconv.ParseInt(view(b), 10, 64)
+		return value, err == nil
+	}
+	if negative {
+		value = -value
+	}
+	return value, true
+}
+
+// AppendInt appends value in decimal.
+func AppendInt(dst []byte, value int64) []byte {
+	magnitude := uint64(value)
+	if value < 0 {
+		dst, magnitude = append(dst, '-'), -magnitude
+	}
+	if magnitude >= 1e8 {
+		return strconv.AppendUint(dst, magnitude, 10)
+	}
+	digits := eightDigits(magnitude)
+	zeros := bits.TrailingZeros64(digits|1<<56) / 8
+	return appendPrefix(dst, (digits|asciiZeros)>>(8*zeros&63), 8-zeros)
+}
+
+const asciiZeros = 0x3030303030303030
+
+// eightDigits spreads n, which is below 1e8, over the bytes of a word, the
+// first digit lowest. Each step divides all lanes at once by a multiplication.
+func eightDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
+	twos := hundreds | (fours-hundreds*100)<<16
+	tens := twos * 103 >> 10 & 0x000f000f000f000f
+	return tens | (twos-tens*10)<<8
+}
+
+// appendPrefix appends the low n bytes of word. It may write to all eight.
+func appendPrefix(dst []byte, word uint64, n int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+n]
+}
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// ParseFloat reads a decimal number with an optional exponent, or NaN, Inf or
+// Infinity in any letter case. A number too large for a float is refused.
+func ParseFloat(b []byte) (float64, bool) {
+	rest, negative := cutSign(b)
+	if len(rest) >= len(powersOfTen) {
+		return parseAnyFloat(b)
+	}
+	// Fifteen digits and their power of ten are exact floats, so one division rounds correctly.
+	var digits int64
+	point := -1
+	for i, c := range rest {
+		switch {
+		case isDigit(c):
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && point < 0:
+			point = i
+		default:
+			return parseAnyFloat(b)
+		}
+	}
+	value := float64(digits)
+	if point >= 0 {
+		value /= powersOfTen[len(rest)-1-point]
+	}
+	if negative {
+		value = -value
+	}
+	return value, len(rest) > 1 || len(rest) == 1 && point < 0
+}
+
+func parseAnyFloat(b []byte) (float64, bool) {
+	if bytes.IndexByte(b, '_') >= 0 || bytes.IndexByte(b, 'x') >= 0 || bytes.IndexByte(b, 'X') >= 0 {
+		return 0, false
+	}
+	value, err := strconv.ParseFloat(view(b), 64)
+	return value, err == nil
+}
+
+// AppendFloat appends the shortest text that reads back as value, and never one
+// that looks like an int: 3.0, 0.25, 1e+16, NaN, -Infinity.
+func AppendFloat(dst []byte, value float64) []byte {
+	size := math.Abs(value)
+	switch {
+	case math.IsNaN(value):
+		return append(dst, "NaN"...)
+	case math.IsInf(value, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(value, -1):
+		return append(dst, "-Infinity"...)
+	case size >= 1e16 || size < 1e-4 && size != 0:
+		return strconv.AppendFloat(dst, value, 'e', -1, 64)
+	}
+	// No two decimals of fifteen digits are the same float, so one that reads back is the shortest.
+	if scaled := int64(size*1e4 + 0.5); size < 1e11 && float64(scaled)/1e4 == size {
+		if math.Signbit(value) {
+			dst = append(dst, '-')
+		}
+		dst = AppendInt(dst, scaled/1e4)
+		if scaled%1e4 == 0 {
+			return append(dst, ".0"...)
+		}
+		return appendFraction(dst, uint64(scaled%1e4)*1e4)
+	}
+	dst = strconv.AppendFloat(dst, value, 'f', -1, 64)
+	if size == math.Trunc(size) {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}
+
+// appendFraction appends a point and n/1e8 without its trailing zeros. n is not 0.
+func appendFraction(dst []byte, n uint64) []byte {
+	digits := eightDigits(n)
+	return appendPrefix(append(dst, '.'), digits|asciiZeros, 8-bits.LeadingZeros64(digits)/8)
+}

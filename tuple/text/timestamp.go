@@ -1,0 +1,167 @@
+package text
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+const dateLength = len("2006-01-02")
+
+// ParseDate reads 2026-01-05 as days since 1970-01-01, in the years 1 to 9999.
+func ParseDate(b []byte) (int64, bool) {
+	if len(b) != dateLength || b[4] != '-' || b[7] != '-' {
+		return 0, false
+	}
+	century, inCentury := twoDigits(b[0], b[1]), twoDigits(b[2], b[3])
+	year, month, day := century*100+inCentury, twoDigits(b[5], b[6]), twoDigits(b[8], b[9])
+	if century|inCentury < 0 || year < 1 || month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month) {
+		return 0, false
+	}
+	return DaysFromCivil(year, month, day), true
+}
+
+// twoDigits returns -1 unless both are digits.
+func twoDigits(tens, ones byte) int {
+	if !isDigit(tens) || !isDigit(ones) {
+		return -1
+	}
+	return int(tens-'0')*10 + int(ones-'0')
+}
+
+// ParseTimestamp reads an instant in the years 1 to 9999 as microseconds since
+// the Unix epoch, dropping finer digits. It takes a date, which may be followed
+// by T or a space and hh:mm, hh:mm:ss or hh:mm:ss.fraction, and then by Z, UTC,
+// ±hh, ±hhmm or ±hh:mm. Text with no offset is read in zone; nil means UTC.
+func ParseTimestamp(b []byte, zone *time.Location) (int64, bool) {
+	seconds, nanos, ok := parseInstant(b, zone)
+	micros := seconds*1e6 + nanos/1e3
+	return micros, ok && micros >= tuple.MinTimestamp && micros <= tuple.MaxTimestamp
+}
+
+// ParseTimestampNanos is [ParseTimestamp] for nanoseconds, which reach from the
+// year 1677 to 2262.
+func ParseTimestampNanos(b []byte, zone *time.Location) (int64, bool) {
+	const lastSecond = math.MaxInt64 / 1_000_000_000
+	seconds, nanos, ok := parseInstant(b, zone)
+	total := seconds*1e9 + nanos // changes sign if it overflows in the first or last second
+	return total, ok && seconds >= -lastSecond-1 && seconds <= lastSecond && (total < 0) == (seconds < 0)
+}
+
+func parseInstant(b []byte, zone *time.Location) (seconds, nanos int64, ok bool) {
+	if len(b) < dateLength {
+		return 0, 0, false
+	}
+	days, ok := ParseDate(b[:dateLength])
+	seconds, b = days*secondsPerDay, b[dateLength:]
+	if len(b) == 0 {
+		return UnixFromWall(seconds, zone), 0, ok
+	}
+	if !ok || len(b) < len("T15:04") || b[0] != 'T' && b[0] != ' ' && b[0] != 't' || b[3] != ':' {
+		return 0, 0, false
+	}
+	hour, minute, second := twoDigits(b[1], b[2]), twoDigits(b[4], b[5]), 0
+	if b = b[len("T15:04"):]; len(b) >= len(":05") && b[0] == ':' {
+		second = twoDigits(b[1], b[2])
+		nanos, b = cutFraction(b[len(":05"):])
+	}
+	if uint(hour) > 23 || uint(minute) > 59 || uint(second) > 59 {
+		return 0, 0, false
+	}
+	seconds += int64(hour*3600 + minute*60 + second)
+	if len(b) == 0 {
+		return UnixFromWall(seconds, zone), nanos, true
+	}
+	offset, ok := parseOffset(b)
+	return seconds - offset, nanos, ok
+}
+
+var nanosPerDigit = [...]int64{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1}
+
+// cutFraction removes a point and its digits, if b starts with them.
+func cutFraction(b []byte) (nanos int64, rest []byte) {
+	if len(b) < 2 || b[0] != '.' || !isDigit(b[1]) {
+		return 0, b
+	}
+	b = b[1:]
+	n := 0
+	for ; n < len(b) && isDigit(b[n]); n++ {
+		if n < len(nanosPerDigit) {
+			nanos += int64(b[n]-'0') * nanosPerDigit[n]
+		}
+	}
+	return nanos, b[n:]
+}
+
+// parseOffset reads a zone offset, with perhaps a space before it, as seconds.
+func parseOffset(b []byte) (int64, bool) {
+	if b[0] == ' ' {
+		b = b[1:]
+	}
+	if s := view(b); s == "Z" || s == "z" || s == "UTC" {
+		return 0, true
+	}
+	digits, negative := cutSign(b)
+	if len(digits) == len(b) || len(digits) < 2 {
+		return 0, false
+	}
+	hours, minutes := twoDigits(digits[0], digits[1]), -1
+	switch {
+	case len(digits) == len("07"):
+		minutes = 0
+	case len(digits) == len("0700"), len(digits) == len("07:00") && digits[2] == ':':
+		minutes = twoDigits(digits[len(digits)-2], digits[len(digits)-1])
+	}
+	offset := int64(hours*3600 + minutes*60)
+	if negative {
+		offset = -offset
+	}
+	return offset, uint(hours) <= 23 && uint(minutes) <= 59
+}
+
+// AppendDate appends days since 1970-01-01 as 2026-01-05.
+func AppendDate(dst []byte, days int64) []byte {
+	year, month, day := CivilFromDays(days)
+	if year < 0 {
+		dst, year = append(dst, '-'), -year
+	}
+	if year > 9999 {
+		dst, year = AppendInt(dst, int64(year/1e4)), year%1e4
+	}
+	digits := eightDigits(uint64(year*1e4+month*100+day)) | asciiZeros
+	dst = binary.LittleEndian.AppendUint64(dst, digits&0xffffffff|'-'<<32|digits>>32&0xffff<<40|'-'<<56)
+	return binary.LittleEndian.AppendUint16(dst, uint16(digits>>48))
+}
+
+// AppendTimestamp appends microseconds since the Unix epoch as RFC 3339 in UTC,
+// with no more of a fraction than it needs: 2026-01-05T09:30:00.25Z.
+func AppendTimestamp(dst []byte, micros int64) []byte {
+	seconds, fraction := floorDivide(micros, 1e6)
+	dst = appendSeconds(dst, seconds)
+	if fraction != 0 {
+		dst = appendFraction(dst, uint64(fraction)*100)
+	}
+	return append(dst, 'Z')
+}
+
+// AppendTimestampNanos is [AppendTimestamp] for nanoseconds.
+func AppendTimestampNanos(dst []byte, nanos int64) []byte {
+	seconds, fraction := floorDivide(nanos, 1e9)
+	dst = appendSeconds(dst, seconds)
+	if fraction%10 != 0 {
+		dst = appendPadded(append(dst, '.'), uint64(fraction), 9)
+	} else if fraction != 0 {
+		dst = appendFraction(dst, uint64(fraction)/10)
+	}
+	return append(dst, 'Z')
+}
+
+func appendSeconds(dst []byte, seconds int64) []byte {
+	const colons = ':'<<16 | ':'<<40
+	days, inDay := floorDivide(seconds, secondsPerDay)
+	s := uint64(inDay)
+	clock := eightDigits(s/3600*1e6+s/60%60*1e3+s%60) | asciiZeros // hh0mm0ss
+	return binary.LittleEndian.AppendUint64(append(AppendDate(dst, days), 'T'), clock|colons)
+}

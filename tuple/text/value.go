@@ -1,0 +1,131 @@
+package text
+
+import (
+	"encoding/base64"
+	"math"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Append appends a row of v as plain text: nothing for null, a string as it is,
+// bytes in base64, and lists and structs as JSON.
+func Append(dst []byte, v *tuple.Vector, row int) []byte {
+	if v.IsNull(row) {
+		return dst
+	}
+	switch v.Type.Kind() {
+	case tuple.KindBool:
+		return AppendBool(dst, v.Bools[row])
+	case tuple.KindInt:
+		return AppendInt(dst, v.Ints[row])
+	case tuple.KindFloat:
+		return AppendFloat(dst, v.Floats[row])
+	case tuple.KindDecimal:
+		return AppendDecimal(dst, v.Decimals[row], v.Type.Scale())
+	case tuple.KindString, tuple.KindJSON:
+		return append(dst, v.BytesAt(row)...)
+	case tuple.KindBytes:
+		return base64.StdEncoding.AppendEncode(dst, v.BytesAt(row))
+	case tuple.KindDate:
+		return AppendDate(dst, v.Ints[row])
+	case tuple.KindTimestamp:
+		return AppendTimestamp(dst, v.Ints[row])
+	case tuple.KindTimestampNanos:
+		return AppendTimestampNanos(dst, v.Ints[row])
+	case tuple.KindDuration:
+		return AppendDuration(dst, v.Ints[row])
+	default:
+		return AppendJSON(dst, v, row)
+	}
+}
+
+// AppendJSON appends a row of v as compact JSON. What JSON has no type for (times,
+// durations, bytes, NaN and the infinities) is a string of its plain text.
+func AppendJSON(dst []byte, v *tuple.Vector, row int) []byte {
+	if v.IsNull(row) {
+		return append(dst, "null"...)
+	}
+	switch v.Type.Kind() {
+	case tuple.KindBool, tuple.KindInt, tuple.KindDecimal, tuple.KindJSON:
+		return Append(dst, v, row)
+	case tuple.KindFloat:
+		if value := v.Floats[row]; math.Abs(value) <= math.MaxFloat64 {
+			return AppendFloat(dst, value)
+		}
+	case tuple.KindString:
+		return AppendJSONString(dst, v.BytesAt(row))
+	case tuple.KindList:
+		dst = append(dst, '[')
+		for i := v.Offsets[row]; i < v.Offsets[row+1]; i++ {
+			if i > v.Offsets[row] {
+				dst = append(dst, ',')
+			}
+			dst = AppendJSON(dst, v.Children[0], i)
+		}
+		return append(dst, ']')
+	case tuple.KindStruct:
+		return appendObject(dst, v.Type.Fields(), v.Children, row)
+	default:
+	}
+	return append(Append(append(dst, '"'), v, row), '"')
+}
+
+// AppendRowJSON appends a row as one JSON object, without its pruned columns.
+func AppendRowJSON(dst []byte, row tuple.Row) []byte {
+	return appendObject(dst, row.Batch.Schema.Fields(), row.Batch.Columns, row.Index)
+}
+
+func appendObject(dst []byte, fields []tuple.Field, columns []*tuple.Vector, row int) []byte {
+	dst = append(dst, '{')
+	empty := len(dst)
+	for i, column := range columns {
+		if column == nil {
+			continue
+		}
+		if len(dst) > empty {
+			dst = append(dst, ',')
+		}
+		dst = AppendJSON(append(AppendJSONString(dst, fields[i].Name), ':'), column, row)
+	}
+	return append(dst, '}')
+}
+
+// AppendJSONString appends s in quotes, escaping only what JSON requires. Bytes
+// that are not UTF-8 become U+FFFD.
+func AppendJSONString[S ~string | ~[]byte](dst []byte, s S) []byte {
+	dst = append(dst, '"')
+	copied := 0
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c >= utf8.RuneSelf {
+			if _, size := utf8.DecodeRuneInString(string(s[i:min(i+utf8.UTFMax, len(s))])); size > 1 {
+				i += size - 1
+				continue
+			}
+		} else if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		dst = appendEscape(append(dst, s[copied:i]...), c)
+		copied = i + 1
+	}
+	return append(append(dst, s[copied:]...), '"')
+}
+
+func appendEscape(dst []byte, c byte) []byte {
+	const hex = "0123456789abcdef"
+	switch {
+	case c == '"' || c == '\\':
+		return append(dst, '\\', c)
+	case c == '\n':
+		return append(dst, `\n`...)
+	case c == '\r':
+		return append(dst, `\r`...)
+	case c == '\t':
+		return append(dst, `\t`...)
+	case c < ' ':
+		return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+	default:
+		return utf8.AppendRune(dst, utf8.RuneError)
+	}
+}
