@@ -1,0 +1,99 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Hook is a callback with no arguments of its own.
+type Hook func(ctx context.Context) error
+
+// Instance is the callbacks of one partition of an operator. Any may be nil. An
+// error or a panic in one fails the run, but for the errors named below.
+//
+// The context is cancelled when the instance is to shut down. A call that gives up
+// for that reason returns the context's error, and must not have emitted: its
+// input is presented again to the next instance.
+type Instance struct {
+	// Batch processes rows of an input port, never none and never more than the batch
+	// size. It may return [Later], or a sink [ErrNoReader].
+	Batch func(ctx context.Context, port int, b *tuple.Batch) error
+	// Row processes one row, in place of Batch. It may return [BadRow]. It may keep
+	// the row and its strings, unless ReuseRows gives them up to save a copy.
+	Row       func(ctx context.Context, port int, row tuple.Row) error
+	ReuseRows bool
+
+	// Pull has a source emit a little, a batch or so. It is called again and again
+	// while there is room downstream, and must not block: it returns [Later] when
+	// there is nothing yet, and [io.EOF] at the end. A source that has to block uses
+	// [Context.Go] instead.
+	Pull Hook
+
+	// Watermark says that no row before this time will come on any port. It is
+	// [tuple.AfterTime] once all input has ended, and is passed on when the call
+	// returns. A large firing emits a batch and returns [Later].
+	Watermark func(ctx context.Context, watermark int64) error
+	// Mark receives a window mark. If it is nil, marks are passed on to every output.
+	// It may return [Later].
+	Mark func(ctx context.Context, port int) error
+	// Final says, once for each port, that every connection to it has ended. It may emit.
+	Final func(ctx context.Context, port int) error
+	// Finish is the clean end: every input is final, every managed goroutine has
+	// returned and no task is scheduled. It may emit, and may return [Later]. The
+	// final mark is then passed on. A run that is stopped or fails does not finish.
+	Finish Hook
+
+	// Flush emits or writes out whatever rows the instance holds outside its declared
+	// state. It is called before that state is saved, and when the pipeline drains.
+	// It may return [Later].
+	Flush Hook
+	// Commit makes a sink's output visible, once the whole run has succeeded. An
+	// instance that has it is not shut down before then.
+	Commit Hook
+
+	// Resume comes before the managed goroutines run, at the start and after each
+	// suspension, and Resumed after the state has changed.
+	Resume, Resumed Hook
+	// Suspend comes before the managed goroutines park, and Suspended after the state
+	// has changed.
+	Suspend, Suspended Hook
+	// PortsReady comes once, when every port of the pipeline is connected. It must not block.
+	PortsReady Hook
+	// Shutdown always comes, in any state, and cannot emit. PostShutdown follows when
+	// the managed goroutines have returned and the closers have run.
+	Shutdown, PostShutdown Hook
+}
+
+// Later is the error by which a callback asks to be called again with the same
+// input, once there is room downstream. Input that follows waits meanwhile, while
+// commands are still answered.
+type Later struct {
+	// Done is how many leading rows of the batch were dealt with. The next call
+	// starts after them, and may have gained rows at its end.
+	Done int
+	// Wait is the least time until the next call, unless [Context.Wake] comes first.
+	Wait time.Duration
+}
+
+// UntilWoken is the [Later.Wait] that only [Context.Wake] ends.
+const UntilWoken time.Duration = math.MaxInt64
+
+func (Later) Error() string { return "this callback cannot be put off until later" }
+
+// ErrNoReader is returned by a sink whose reader has gone, as with a closed pipe.
+// Its further input is discarded, and the run ends quietly once that is so for every sink.
+var ErrNoReader = errors.New("nothing reads the output any more")
+
+// BadRow marks an error of [Instance.Row] as the fault of that row, which is then
+// rejected while the run goes on.
+func BadRow(err error) error { return &BadRowError{err} }
+
+// BadRowError is the error that [BadRow] makes.
+type BadRowError struct{ Err error }
+
+func (e *BadRowError) Error() string { return e.Err.Error() }
+func (e *BadRowError) Unwrap() error { return e.Err }

@@ -1,0 +1,91 @@
+// Package operator is the SDK that every operator is written against, the
+// built-in ones too.
+//
+// An operator passes through three forms. An [Operator] is a config struct. Its
+// typecheck looks at the input schemas and returns an immutable [Plan]. The plan's
+// factory makes an [Instance] for each partition, and again at each restart.
+//
+// An instance is single-threaded: the engine never runs two of its callbacks at
+// once. It is a struct of funcs rather than a set of optional interfaces, so that
+// a misspelt hook does not compile.
+package operator
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// Operator is an operator with its settings: a struct whose tagged fields are
+// filled from a pipeline file (see package setting) or written in Go.
+type Operator interface {
+	// Define describes the operator. The ports may follow from the settings; those
+	// of the zero value are the default ones.
+	Define() Definition
+	// Typecheck checks the settings against the inputs, and plans the work. It runs
+	// for `weir check` too, so it must change nothing.
+	Typecheck(tc *Typecheck) (Plan, error)
+}
+
+// Definition names an operator and its ports.
+type Definition struct {
+	Type    string // in pipeline files, such as "filter"
+	Display string // for people; by default the Go type's name
+	Doc     string // for `weir operators`; its first sentence is the summary
+
+	// Inputs and Outputs name the ports. An operator with no inputs is a source. The
+	// engine adds the output [ErrorsPort] to every operator, and [LatePort] to sources.
+	Inputs, Outputs []string
+	// Variadic gives each stream that is connected to the last input a port of its
+	// own, so that their schemas may differ.
+	Variadic bool
+}
+
+// The outputs that the engine adds.
+const (
+	ErrorsPort = "errors"
+	LatePort   = "late"
+)
+
+// In returns the usual name of a single input port.
+func In() []string { return []string{"in"} }
+
+// Out returns the usual name of a single output port.
+func Out() []string { return []string{"out"} }
+
+// DefinitionOf returns op's definition with the defaults filled in.
+func DefinitionOf(op Operator) Definition {
+	definition := op.Define()
+	if definition.Display == "" {
+		definition.Display = reflect.Indirect(reflect.ValueOf(op)).Type().Name()
+	}
+	return definition
+}
+
+// Registry is the operator types that pipeline files may use. It is immutable.
+type Registry struct{ byType map[string]Operator }
+
+// With returns a registry that also has the given operators. Each is a struct
+// value that a pipeline file's settings are filled into a copy of; it replaces an
+// earlier one of the same type.
+func (r Registry) With(operators ...Operator) Registry {
+	byType := map[string]Operator{}
+	maps.Copy(byType, r.byType)
+	for _, op := range operators {
+		byType[op.Define().Type] = op
+	}
+	return Registry{byType}
+}
+
+// Types returns the names of the types, sorted.
+func (r Registry) Types() []string { return slices.Sorted(maps.Keys(r.byType)) }
+
+// Lookup returns the operator of the named type. Its error offers the nearest name.
+func (r Registry) Lookup(typeName string) (Operator, error) {
+	if op, ok := r.byType[typeName]; ok {
+		return op, nil
+	}
+	return nil, suggest.Unknown("operator type", typeName, r.Types())
+}

@@ -1,0 +1,131 @@
+package operator
+
+import (
+	"context"
+	"time"
+
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Plan is the result of a typecheck. Every zero value is the safe choice: one
+// partition that sees every column of every row in arrival order.
+type Plan struct {
+	Inputs  []Input  // by port; ports past its end have the zero Input
+	Outputs []Output // one for each port of the definition
+	Source  Source   // of an operator with no inputs
+	State   []state.Spec
+
+	// OnSuspend is what happens to input while suspended, unless the pipeline says.
+	OnSuspend SuspendBehaviour
+	// Notes are shown by `weir check`.
+	Notes []string
+	// ReadsFiles and WritesFiles name local files, so that the check can refuse a
+	// pipeline that would replace its own input, or write one file twice.
+	ReadsFiles, WritesFiles []string
+
+	// New is init: it builds the instance of one partition. It must not emit.
+	New func(ctx context.Context, c Context) (Instance, error)
+
+	// Then is a further phase of the same operator, with needs of its own. This
+	// plan's outputs feed its inputs port by port, and the last phase's outputs are
+	// the operator's. It lets work run before a shuffle, or in parallel before a
+	// single writer.
+	Then *Plan
+}
+
+// Input says what an operator needs of the rows at one port.
+type Input struct {
+	Distribution Distribution
+	Keys         []int // the columns to hash, for ByHash
+	Order        Order
+
+	// Prune says that the operator reads only Reads, Keys, the columns that it has
+	// handles on, and the origins of the output columns that are used. The other
+	// columns may then be nil in its batches.
+	Prune bool
+	Reads []int
+
+	// Marks says that the port depends on window marks. No other port is sent them,
+	// unless it has to pass them on. Such a port cannot take fan-in.
+	Marks bool
+}
+
+// Distribution says which partition a row must reach.
+type Distribution uint8
+
+// The distributions.
+const (
+	Single Distribution = iota // there is one partition
+	Any                        // any will do, so rows stay where they are
+	ByHash                     // rows with equal keys reach the same one
+)
+
+// Order says how much an operator cares about arrival order.
+type Order uint8
+
+// The orders.
+const (
+	KeepOrder Order = iota // rows come in arrival order, where the stream has one
+	NeedOrder              // the same, and the check says so if the stream has none
+	AnyOrder               // rows come as they are ready
+)
+
+// Output describes the rows that leave by one port.
+type Output struct {
+	Schema *tuple.Schema
+	Time   Timing
+	// Origins, if set, says for each column where it comes from. It lets pruning
+	// reach further back, and spares a shuffle by keys that the rows already have.
+	Origins []Origin
+}
+
+// Timing says whether an output's rows have event times.
+type Timing uint8
+
+// The timings.
+const (
+	TimedAsInput Timing = iota // if every input's have; a source's then have none
+	Timed
+	Untimed
+)
+
+// Origin is the input columns that an output column is computed from.
+type Origin struct {
+	Port    int
+	Columns []int
+	Copied  bool // it is the one column, unchanged
+}
+
+// CopyOf is the origin of an unchanged column of the first input.
+func CopyOf(column int) Origin { return Origin{Columns: []int{column}, Copied: true} }
+
+// PassThrough describes an output that has the first input's columns, unchanged.
+func PassThrough(input Stream) Output {
+	origins := make([]Origin, input.Schema.Len())
+	for i := range origins {
+		origins[i] = CopyOf(i)
+	}
+	return Output{Schema: input.Schema, Origins: origins}
+}
+
+// Source describes an operator with no inputs. The engine applies the time rules
+// to the rows of its first output, split by split.
+type Source struct {
+	Endless  bool
+	Parallel bool // it runs in every partition, and they share out the work
+	// ManySplits says that rows come from more than one split, and so have no one order.
+	ManySplits bool
+
+	// MaxDelay is how far a row may be behind the greatest time before it in its
+	// split. Without it no row is late, and the watermark moves only at the end.
+	MaxDelay *time.Duration
+	// MaxAhead is how far past the wall clock a row may be, where there is a
+	// MaxDelay. Zero means a day.
+	MaxAhead time.Duration
+	// IdleTimeout is how long a split may be silent and still hold back the
+	// watermark. Zero means for ever.
+	IdleTimeout time.Duration
+	// FollowClock lets event time run on with the wall clock while every split is idle.
+	FollowClock bool
+}

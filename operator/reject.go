@@ -1,0 +1,24 @@
+package operator
+
+import "github.com/weirstream/weir/tuple"
+
+// Reason says why a row was rejected.
+type Reason string
+
+// The reasons.
+const (
+	Undecodable Reason = "decode"
+	Failed      Reason = "error"
+	Late        Reason = "late"
+)
+
+// Reject is a row that could not be processed.
+type Reject struct {
+	Reason   Reason
+	Message  string
+	Position string // such as file:line, where that is known
+	Data     string // the raw record at a source, else the row as JSON
+}
+
+// RejectSchema is the schema of every errors port.
+var RejectSchema = tuple.MustSchema("operator: string, reason: string, message: string, position: string, data: string")

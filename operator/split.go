@@ -1,0 +1,35 @@
+package operator
+
+import "github.com/weirstream/weir/tuple"
+
+// Split is one ordered part of a source: a file, or a partition of a topic. The
+// engine keeps its position and greatest event time, which outlive instances, and
+// decides which of its rows are late.
+//
+// Several partitions can decode one split side by side. Each takes a lock of the
+// source's own, cuts a chunk, calls Claim, and unlocks; it then decodes at leisure.
+type Split interface {
+	// Claim takes the next place in the split's order, and records the position from
+	// which reading would go on after this chunk. The chunk is emitted within the
+	// same callback; one that is not counts as empty.
+	Claim(position []byte) Chunk
+	// Position returns what was last claimed, or nil.
+	Position() []byte
+	// Greatest returns the greatest event time so far, or [tuple.BeforeTime]. Reading
+	// from the split where it is least keeps windows from piling up.
+	Greatest() int64
+	// Finish says that the last chunk was claimed, and Finished whether that is so.
+	Finish()
+	Finished() bool
+}
+
+// Chunk is a claimed place in a split.
+type Chunk interface {
+	// Emit sends the chunk's rows to the source's first output, once. It waits for
+	// the event times of earlier chunks. Locate, which may be nil, describes the rows
+	// that turn out to be late.
+	Emit(b *tuple.Batch, locate Locator) error
+}
+
+// Locator returns where a row of a chunk came from, and its raw record.
+type Locator func(row int) (position, data string)

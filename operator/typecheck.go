@@ -1,0 +1,127 @@
+package operator
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Stream describes what arrives at an input port.
+type Stream struct {
+	Schema  *tuple.Schema
+	Timed   bool // its rows have event times
+	Endless bool // it may never end
+	// Watermarked is set if watermarks advance before the end, as they do after a
+	// source with max_delay.
+	Watermarked bool
+}
+
+// Environment is what a pipeline knows of the process around it.
+type Environment struct {
+	// Params returns the value of ${name} as a vector of one row. It may be nil.
+	Params func(name string) (*tuple.Vector, bool)
+	// Resources is the files that lie beside the pipeline.
+	Resources fs.FS
+	// Stdin is buffered so that a typecheck can peek at it without taking anything.
+	Stdin  *bufio.Reader
+	Stdout io.Writer
+	// Terminal is set if Stdout is a terminal.
+	Terminal bool
+}
+
+// Typecheck is what an operator's typecheck can see, and where it reports mistakes.
+type Typecheck struct {
+	Environment
+	Name   string   // of the operator in its pipeline
+	Inputs []Stream // by port
+
+	problems []error
+	reads    map[int][]int
+}
+
+// Report records a mistake in a setting, named by its path ("window.every", or ""
+// for the operator as a whole), and returns whether err is one. The typecheck can
+// go on, so that the user sees every mistake at once; its plan is then not used.
+func (tc *Typecheck) Report(setting string, err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			tc.Report(setting, each)
+		}
+	} else if err != nil {
+		tc.problems = append(tc.problems, &SettingError{setting, err})
+	}
+	return err != nil
+}
+
+// Failed reports whether a mistake was recorded.
+func (tc *Typecheck) Failed() bool { return len(tc.problems) > 0 }
+
+// Err returns the mistakes so far, each a [*SettingError], joined.
+func (tc *Typecheck) Err() error { return errors.Join(tc.problems...) }
+
+// RequireInputs returns a [*PortCountError] unless exactly n inputs are connected.
+func (tc *Typecheck) RequireInputs(n int) error {
+	if len(tc.Inputs) != n {
+		return &PortCountError{Want: n, Got: len(tc.Inputs)}
+	}
+	return nil
+}
+
+// OpenResource opens a file that lies beside the pipeline.
+func (tc *Typecheck) OpenResource(name string) (fs.File, error) {
+	file, err := tc.Resources.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("resource file beside the pipeline: %w", err)
+	}
+	return file, nil
+}
+
+// Reads returns the columns of an input for which [InputColumn] gave handles.
+func (tc *Typecheck) Reads(port int) []int { return tc.reads[port] }
+
+// InputColumn returns a handle on a column of an input, which is then never pruned.
+// If there is no such column of a fitting type, it reports that.
+func InputColumn[T tuple.Scalar](tc *Typecheck, port int, name string) tuple.Column[T] {
+	column, err := tuple.ColumnOf[T](tc.Inputs[port].Schema, name)
+	if !tc.Report("", err) {
+		if tc.reads == nil {
+			tc.reads = map[int][]int{}
+		}
+		tc.reads[port] = append(tc.reads[port], column.Index())
+	}
+	return column
+}
+
+// OutputColumn returns a handle on a column of an output's schema. If there is no
+// such column of a fitting type, it reports that.
+func OutputColumn[T tuple.Scalar](tc *Typecheck, schema *tuple.Schema, name string) tuple.Column[T] {
+	column, err := tuple.ColumnOf[T](schema, name)
+	tc.Report("", err)
+	return column
+}
+
+// SettingError is a mistake in one of an operator's settings.
+type SettingError struct {
+	Setting string
+	Err     error
+}
+
+func (e *SettingError) Error() string {
+	if e.Setting == "" {
+		return e.Err.Error()
+	}
+	return e.Setting + ": " + e.Err.Error()
+}
+
+func (e *SettingError) Unwrap() error { return e.Err }
+
+// PortCountError says that an operator has the wrong number of inputs.
+type PortCountError struct{ Want, Got int }
+
+func (e *PortCountError) Error() string {
+	return fmt.Sprintf("wrong number of inputs: it needs %d, and has %d", e.Want, e.Got)
+}

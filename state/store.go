@@ -1,0 +1,116 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Scope says how state is shared out among an operator's partitions.
+type Scope uint8
+
+// The scopes.
+const (
+	// Unkeyed state belongs to one partition. When the number of partitions changes,
+	// an instance may load the rows of several earlier ones, or of none.
+	Unkeyed Scope = iota
+	// Keyed state follows its key, as the rows of an input hashed by that key do.
+	Keyed
+	// Broadcast state is the same in every partition, and each loads all of it.
+	Broadcast
+)
+
+// Spec declares one piece of state.
+type Spec struct {
+	Name   string
+	Scope  Scope
+	Schema *tuple.Schema // of the rows that its holder saves
+	Keys   int           // how many leading columns are the key, if it is keyed
+	// Meaning is whatever else must stay the same for saved rows to be valid, in
+	// words that a user can read: a window's size, a grouping expression.
+	Meaning string
+}
+
+// Holder keeps one piece of state in memory, in any form it likes.
+type Holder interface {
+	// Save yields the state as new batches, which the engine keeps.
+	Save() iter.Seq2[*tuple.Batch, error]
+	// Load adds saved rows, which may have been regrouped. It must not keep the batch.
+	Load(rows *tuple.Batch) error
+	// Size estimates the bytes held. It is called often, and must be quick.
+	Size() int
+}
+
+// Snapshot is the saved rows of one partition's state, by name.
+type Snapshot map[string][]*tuple.Batch
+
+// Store is the state of one operator instance.
+type Store struct {
+	specs   []Spec
+	saved   Snapshot
+	holders map[string]Holder
+	err     error
+}
+
+// NewStore returns a store of the declared state, which starts out as saved.
+func NewStore(specs []Spec, saved Snapshot) *Store {
+	return &Store{specs: specs, saved: saved, holders: map[string]Holder{}}
+}
+
+// Bind loads the named state into holder, which keeps it from then on. It is
+// called while the instance is built, and an error in it fails that step.
+func (s *Store) Bind(name string, holder Holder) {
+	declared := slices.ContainsFunc(s.specs, func(spec Spec) bool { return spec.Name == name })
+	if !declared || s.holders[name] != nil {
+		s.err = errors.Join(s.err, fmt.Errorf("state %q must be declared in the plan, and bound once", name))
+		return
+	}
+	s.holders[name] = holder
+	for _, rows := range s.saved[name] {
+		if err := holder.Load(rows); err != nil {
+			s.err = errors.Join(s.err, fmt.Errorf("loading state %q: %w", name, err))
+			return
+		}
+	}
+}
+
+// Seal ends the binding, and reports what went wrong in it or was left unbound.
+func (s *Store) Seal() error {
+	s.saved = nil
+	for _, spec := range s.specs {
+		if s.holders[spec.Name] == nil {
+			s.err = errors.Join(s.err, fmt.Errorf("state %q is declared but not bound", spec.Name))
+		}
+	}
+	return s.err
+}
+
+// Snapshot copies the state.
+func (s *Store) Snapshot() (Snapshot, error) {
+	snapshot := Snapshot{}
+	for _, spec := range s.specs {
+		for rows, err := range s.holders[spec.Name].Save() {
+			if err == nil && !rows.Schema.Equal(spec.Schema) {
+				err = fmt.Errorf("rows of {%s} where {%s} was declared", rows.Schema, spec.Schema)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("saving state %q: %w", spec.Name, err)
+			}
+			if rows.Len > 0 {
+				snapshot[spec.Name] = append(snapshot[spec.Name], rows)
+			}
+		}
+	}
+	return snapshot, nil
+}
+
+// Size estimates the bytes held.
+func (s *Store) Size() (size int) {
+	for _, holder := range s.holders {
+		size += holder.Size()
+	}
+	return size
+}
