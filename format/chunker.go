@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // DefaultChunkSize keeps a chunk and its batch within one core's cache.
@@ -37,6 +36,9 @@ type Chunker struct {
 
 	header *Header
 	at     Position // of the next chunk
+	// target is options.Size, but less after a chunk that came out short, so that a
+	// run of one-line chunks does not copy a full chunk for each.
+	target int
 	// unclosedUntil is the offset at which the last unclosed quote was given up. A
 	// line before it that ends inside quotes would fail the same way, and looking
 	// ahead again for each would take quadratic time.
@@ -48,7 +50,10 @@ func NewChunker(r io.Reader, format Format, options ChunkOptions) *Chunker {
 	if options.Size <= 0 {
 		options.Size = DefaultChunkSize
 	}
-	return &Chunker{in: input{reader: r}, format: format, options: options, limit: MaxRecordSize, at: Position{Line: 1}}
+	return &Chunker{
+		in: input{reader: r}, format: format, options: options, limit: MaxRecordSize,
+		at: Position{Line: 1}, target: options.Size,
+	}
 }
 
 // Header reads the start of the stream, if that is still to do, and returns its
@@ -140,7 +145,7 @@ func (c *Chunker) Next(buf []byte) (Chunk, error) {
 	if err != nil {
 		return Chunk{}, err
 	}
-	data, size, err := c.cut(buf[:0], c.options.Size, header.Quoting)
+	data, size, err := c.cut(buf[:0], c.target, header.Quoting)
 	if err != nil {
 		return Chunk{}, err
 	}
@@ -152,6 +157,7 @@ func (c *Chunker) Next(buf []byte) (Chunk, error) {
 	} else {
 		chunk.Data = data[:size]
 		c.consume(data, size)
+		c.target = min(c.options.Size, max(c.target/2, 16*size))
 	}
 	chunk.End = c.at
 	return chunk, err
@@ -176,7 +182,10 @@ func (c *Chunker) cut(data []byte, target int, quoting Quoting) (_ []byte, size 
 		if len(data) < target && !c.options.Live && !c.in.drained() {
 			continue
 		}
-		final := c.in.drained() && c.in.failure() == nil
+		if size := c.cutAfterUnclosed(data); size > 0 {
+			return data, size, nil
+		}
+		final := c.in.drained() && c.in.failure() == nil && len(data) < c.limit
 		scanner.scan(data, final)
 		switch {
 		case final && len(data) == 0:
@@ -187,26 +196,31 @@ func (c *Chunker) cut(data []byte, target int, quoting Quoting) (_ []byte, size 
 			return data, scanner.end, nil
 		case c.in.failure() != nil:
 			return nil, 0, c.in.failure()
-		}
-		hopeless := final || scanner.broken || len(data) == c.limit
-		if hopeless || c.at.Offset < c.unclosedUntil {
-			line := bytes.IndexByte(data, '\n') + 1
-			if hopeless {
-				c.unclosedUntil = max(c.unclosedUntil, c.at.Offset+int64(scanner.next))
-			}
-			switch {
-			case line > 0 && c.at.Offset+int64(line) <= c.unclosedUntil:
+		case final || scanner.broken || len(data) == c.limit:
+			if line := bytes.IndexByte(data, '\n') + 1; line > 0 {
+				c.unclosedUntil = c.at.Offset + int64(scanner.next)
 				return data, line, nil
-			case final:
-				return data, len(data), nil
-			case hopeless:
-				return data, oversize, nil
 			}
-		}
-		if len(data) == target {
+			if final {
+				return data, len(data), nil
+			}
+			return data, oversize, nil
+		case len(data) == target:
 			target = min(2*target, c.limit)
 		}
 	}
+}
+
+// cutAfterUnclosed returns the end of the first line with a quote, if that is
+// before unclosedUntil, and otherwise 0.
+func (c *Chunker) cutAfterUnclosed(data []byte) int {
+	data = data[:max(0, min(c.unclosedUntil-c.at.Offset, int64(len(data))))]
+	if quote := bytes.IndexByte(data, '"'); quote >= 0 {
+		if i := bytes.IndexByte(data[quote:], '\n'); i >= 0 {
+			return quote + i + 1
+		}
+	}
+	return 0
 }
 
 // skipLine moves past the next line end.
@@ -254,69 +268,4 @@ func (c *Chunker) Sample(offset int64, buf []byte) (Chunk, error) {
 	chunk, err := c.Next(buf)
 	chunk.Sample = true
 	return chunk, err
-}
-
-// input is a reader that takes bytes back.
-type input struct {
-	reader io.Reader
-	held   []byte // held[next:] comes before the reader's next byte
-	next   int
-	err    error // the reader's
-}
-
-// appendTo adds what one read gives, up to a length of size.
-func (in *input) appendTo(data []byte, size int) []byte {
-	data = slices.Grow(data, size-len(data))
-	room, n := data[len(data):size], 0
-	switch {
-	case in.next < len(in.held):
-		n = copy(room, in.held[in.next:])
-		in.next += n
-	case in.err == nil:
-		in.held, in.next = in.held[:0], 0
-		n, in.err = in.reader.Read(room)
-	}
-	return data[:len(data)+n]
-}
-
-// unread takes back the bytes that were read last.
-func (in *input) unread(last []byte) {
-	if len(last) <= in.next {
-		in.next -= len(last)
-	} else {
-		in.held, in.next = append(in.held[:0], last...), 0
-	}
-}
-
-// drained reports whether there is nothing more to read.
-func (in *input) drained() bool { return in.err != nil && in.next == len(in.held) }
-
-// failure returns the error, other than the stream's end, that drained the input.
-func (in *input) failure() error {
-	if !in.drained() || in.err == io.EOF { //nolint:errorlint // a wrapped EOF is a stream cut short
-		return nil
-	}
-	return in.err
-}
-
-var errTooShort = errors.New("the input ends before that")
-
-func (in *input) skip(n int64) error {
-	held := min(n, int64(len(in.held)-in.next))
-	in.next += int(held)
-	if n -= held; n == 0 {
-		return nil
-	}
-	if seeker, ok := in.reader.(io.Seeker); ok {
-		// The last byte is read, because a seek past the end succeeds. A pipe has
-		// a Seek method too, which fails.
-		if _, err := seeker.Seek(n-1, io.SeekCurrent); err == nil {
-			n = 1
-		}
-	}
-	_, err := io.CopyN(io.Discard, in.reader, n)
-	if errors.Is(err, io.EOF) {
-		return errTooShort
-	}
-	return err
 }

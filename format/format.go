@@ -77,7 +77,8 @@ type Inferrer interface {
 	// only a Header.
 	Add(chunk Chunk)
 	// Schema returns the columns in the order they were first seen. It fails if
-	// there are none or too many, or if a fixed type names none of them.
+	// there are none or too many. A fixed type that names none of them is an error
+	// in a format with a header line, and adds a column in one without.
 	Schema() (*tuple.Schema, error)
 }
 
@@ -91,6 +92,9 @@ type DecodeOptions struct {
 	// passes over it; and a column that one stream's header lacks is null, where a
 	// declared schema fails.
 	Inferred bool
+	// Fixed is the types that the inferrer was given. Their columns are read as
+	// declared ones are: 007 fills an int, where it does not fit an inferred one.
+	Fixed []tuple.Field
 	// Zone is where timestamps without an offset are read; nil means UTC.
 	Zone *time.Location
 }
