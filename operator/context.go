@@ -19,6 +19,9 @@ type Context interface {
 
 	// Store is the state that the plan declared. New binds all of it.
 	Store() *state.Store
+	// Watermark returns the last watermark that the operator dealt with, also before
+	// a restart, or [tuple.BeforeTime].
+	Watermark() int64
 	// Split returns a source's split of that name, adding it if it is new. New asks
 	// for every split that it knows of, since only those hold the watermark back.
 	// Rows that a source emits without one belong to a split named after it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/weirstream/weir/tuple"
 )
@@ -39,7 +40,7 @@ type Typecheck struct {
 	Name   string   // of the operator in its pipeline
 	Inputs []Stream // by port
 
-	problems []error
+	problems []*SettingError
 	reads    map[int][]int
 }
 
@@ -51,7 +52,7 @@ func (tc *Typecheck) Report(setting string, err error) bool {
 		for _, each := range joined.Unwrap() {
 			tc.Report(setting, each)
 		}
-	} else if err != nil {
+	} else if known, _ := err.(*SettingError); err != nil && !slices.Contains(tc.problems, known) {
 		tc.problems = append(tc.problems, &SettingError{setting, err})
 	}
 	return err != nil
@@ -60,8 +61,17 @@ func (tc *Typecheck) Report(setting string, err error) bool {
 // Failed reports whether a mistake was recorded.
 func (tc *Typecheck) Failed() bool { return len(tc.problems) > 0 }
 
-// Err returns the mistakes so far, each a [*SettingError], joined.
-func (tc *Typecheck) Err() error { return errors.Join(tc.problems...) }
+// Mistakes returns the mistakes so far.
+func (tc *Typecheck) Mistakes() []*SettingError { return tc.problems }
+
+// Err returns the mistakes so far as one error, or nil. Reporting or returning it
+// adds nothing to them.
+func (tc *Typecheck) Err() (err error) {
+	for _, problem := range tc.problems {
+		err = errors.Join(err, problem)
+	}
+	return err
+}
 
 // RequireInputs returns a [*PortCountError] unless exactly n inputs are connected.
 func (tc *Typecheck) RequireInputs(n int) error {

@@ -44,14 +44,21 @@ func (t *Timers) Cancel(id int32) {
 	}
 }
 
-// Pop removes the earliest timer, if the watermark has reached it.
-func (t *Timers) Pop(watermark int64) (id int32, at int64, ok bool) {
-	if len(t.heap) == 0 || t.heap[0].at > watermark {
+// Earliest returns the timer that is due first, if there is one.
+func (t *Timers) Earliest() (id int32, at int64, ok bool) {
+	if len(t.heap) == 0 {
 		return 0, 0, false
 	}
-	first := t.heap[0]
-	t.Cancel(first.id)
-	return first.id, first.at, true
+	return t.heap[0].id, t.heap[0].at, true
+}
+
+// Pop removes the earliest timer, if the watermark has reached it.
+func (t *Timers) Pop(watermark int64) (id int32, at int64, ok bool) {
+	if id, at, ok = t.Earliest(); !ok || at > watermark {
+		return 0, 0, false
+	}
+	t.Cancel(id)
+	return id, at, true
 }
 
 // Size returns the bytes that the timers take.

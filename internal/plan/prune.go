@@ -1,0 +1,54 @@
+package plan
+
+import "slices"
+
+// prune works from the sinks back to the sources, and finds which columns are read
+// and which ports have a use for window marks.
+func (p *Plan) prune() {
+	for _, step := range slices.Backward(p.Steps()) {
+		passesMarks := false
+		for _, out := range step.Ports() {
+			out.Used = make([]bool, out.Schema.Len())
+			for _, edge := range out.Edges {
+				include(out.Used, edge.To.Used)
+			}
+			passesMarks = passesMarks || out != step.Errors && out.UsesMarks()
+		}
+		if step.Late != nil {
+			include(step.Out[0].Used, step.Late.Used)
+		}
+		for _, in := range step.In {
+			in.Used, in.UsesMarks = in.columnsRead(step.Out), in.Needs.Marks || passesMarks
+		}
+	}
+}
+
+// UsesMarks reports whether window marks from this port reach anything that wants them.
+func (o *OutPort) UsesMarks() bool {
+	return slices.ContainsFunc(o.Edges, func(edge *Edge) bool { return edge.To.UsesMarks })
+}
+
+func include(set, more []bool) {
+	for i, used := range more {
+		set[i] = set[i] || used
+	}
+}
+
+func (in *InPort) columnsRead(outputs []*OutPort) []bool {
+	used := slices.Repeat([]bool{!in.Needs.Prune}, in.Schema.Len())
+	add := func(columns []int) {
+		for _, column := range columns {
+			used[column] = true
+		}
+	}
+	add(in.Needs.Reads)
+	add(in.Needs.Keys)
+	for _, out := range outputs {
+		for column, origin := range out.Origins {
+			if out.Used[column] && origin.Port == in.Index {
+				add(origin.Columns)
+			}
+		}
+	}
+	return used
+}

@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Replan typechecks other settings for an operator of a running pipeline. It
+// returns a plan for each of the operator's steps, if they fit the ports, exchanges
+// and pruning that are in place.
+func (p *Plan) Replan(op *Operator, config operator.Operator) ([]operator.Plan, error) {
+	definition := operator.DefinitionOf(config)
+	if !slices.Equal(definition.Inputs, op.Definition.Inputs) || !slices.Equal(definition.Outputs, op.Definition.Outputs) {
+		return nil, errors.New("the change would alter the operator's ports")
+	}
+	tc := &operator.Typecheck{Environment: p.settings.Environment, Name: op.Name}
+	for _, in := range op.Steps[0].In {
+		tc.Inputs = append(tc.Inputs, in.Stream)
+	}
+	steps := op.planSteps(tc, config)
+	if tc.Failed() {
+		return nil, tc.Err()
+	}
+	if len(steps) != len(op.Steps) {
+		return nil, errLayout
+	}
+	var plans []operator.Plan
+	for i, step := range steps {
+		if err := step.canReplace(op.Steps[i]); err != nil {
+			return nil, err
+		}
+		plans = append(plans, step.Plan)
+	}
+	return plans, nil
+}
+
+var errLayout = errors.New("the change would alter how the pipeline is laid out; stop the pipeline and edit its file instead")
+
+func (s *Step) canReplace(old *Step) error {
+	if len(s.Out) != len(old.Out) || s.Plan.Source.Parallel != old.Plan.Source.Parallel {
+		return errLayout
+	}
+	for port, out := range s.Out {
+		was := old.Out[port]
+		if !out.Schema.Equal(was.Schema) {
+			return fmt.Errorf("the change would alter a schema from {%s} to {%s}", was.Schema, out.Schema)
+		}
+		out.Used = was.Used
+		keepsKeys := len(s.In) == 0 || slices.Equal(out.copiesOf(old.In[0].layout().hashedBy), was.layout.hashedBy)
+		if out.Timed != was.Timed || out.Endless != was.Endless || out.Watermarked != was.Watermarked || !keepsKeys {
+			return errLayout
+		}
+	}
+	for port, in := range s.In {
+		was := old.In[port]
+		if in.Needs.Distribution != was.Needs.Distribution || in.Needs.Order != was.Needs.Order ||
+			in.Needs.Marks != was.Needs.Marks || !slices.Equal(in.Needs.Keys, was.Needs.Keys) {
+			return errLayout
+		}
+		for column, read := range in.columnsRead(s.Out) {
+			if read && !was.Used[column] {
+				return fmt.Errorf("the change reads column %s, which was pruned because nothing read it; "+
+					"stop the pipeline and edit its file instead", tuple.QuoteName(in.Schema.Field(column).Name))
+			}
+		}
+	}
+	return nil
+}
