@@ -1,0 +1,211 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// binder turns syntax into nodes, resolving names and types.
+type binder struct {
+	*mistakes
+	scope           Scope
+	grouping        *grouping // set where names and aggregates mean columns of groups
+	insideAggregate bool
+	variables       []*node // of the lambdas around the expression, innermost last
+	quiet           bool    // only success matters, so no effort goes into messages
+	bound           map[*syntax]*node
+}
+
+func newBinder(scope Scope) *binder { return &binder{mistakes: &mistakes{}, scope: scope} }
+
+// errReported stands for mistakes that are already recorded.
+var errReported = errors.New("already reported")
+
+// bind returns nil if s has mistakes, which it records.
+func (b *binder) bind(s *syntax) *node {
+	// The subject of a simple case is shared by its arms, and is bound once.
+	if n, done := b.bound[s]; done {
+		return n
+	}
+	n, err := b.resolve(s)
+	if err == nil && n.terms > MaxTerms {
+		err = fmt.Errorf("the expression has more than %d terms", MaxTerms)
+	}
+	if err != nil {
+		if n = nil; !errors.Is(err, errReported) {
+			b.add(s.offset, err)
+		}
+	}
+	if b.bound == nil {
+		b.bound = map[*syntax]*node{}
+	}
+	b.bound[s] = n
+	return n
+}
+
+func (b *binder) bindAll(list []*syntax) ([]*node, error) {
+	nodes := make([]*node, len(list))
+	for i, s := range list {
+		nodes[i] = b.bind(s)
+	}
+	if slices.Contains(nodes, nil) {
+		return nil, errReported
+	}
+	return nodes, nil
+}
+
+func (b *binder) resolve(s *syntax) (*node, error) {
+	if g := b.grouping; g != nil && g.isAggregate(s) {
+		return g.aggregate(s, b.mistakes)
+	} else if g != nil && s.kind != syntaxName && len(b.variables) == 0 {
+		if key := g.key(s); key != nil {
+			return key, nil
+		}
+	}
+	switch s.kind {
+	case syntaxNull:
+		return untypedNull(), nil
+	case syntaxBool:
+		return boolConstant(s.text == "true"), nil
+	case syntaxNumber:
+		return numberConstant(s.text)
+	case syntaxString:
+		return stringConstant(s.text), nil
+	case syntaxParam:
+		return b.param(s.text)
+	case syntaxName:
+		return b.name(s)
+	case syntaxField:
+		return b.field(s)
+	case syntaxCall:
+		return b.call(s)
+	case syntaxCast:
+		return b.cast(s)
+	case syntaxStruct:
+		values, err := b.bindAll(s.args)
+		if err != nil {
+			return nil, err
+		}
+		return structNode(s.names, values)
+	default:
+		return nil, errors.New("* stands alone in a select list, with no name, or in count(*)")
+	}
+}
+
+func (b *binder) param(name string) (*node, error) {
+	if b.scope.Params != nil {
+		if value, ok := b.scope.Params(name); ok {
+			return paramConstant(value), nil
+		}
+	}
+	return nil, fmt.Errorf("${%s} has no value", name)
+}
+
+func (b *binder) name(s *syntax) (*node, error) {
+	if variable := b.variable(s.text); variable != nil {
+		return variable, nil
+	}
+	if b.grouping != nil {
+		return b.grouping.name(s)
+	}
+	return b.scope.column(s.text)
+}
+
+func (b *binder) field(s *syntax) (*node, error) {
+	if side := b.scope.side(s.args[0].text); side >= 0 && s.args[0].kind == syntaxName {
+		i, err := b.scope.Sides[side].Schema.Find(s.text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", b.scope.Sides[side].Name, err)
+		}
+		return b.scope.sideColumn(side, i), nil
+	}
+	parent := b.bind(s.args[0])
+	if parent == nil {
+		return nil, errReported
+	}
+	return member(parent, s.text)
+}
+
+func (b *binder) cast(s *syntax) (*node, error) {
+	value := b.bind(s.args[0])
+	switch {
+	case value == nil:
+		return nil, errReported
+	case s.target.Kind() == tuple.KindDuration && spellsMonths(value):
+		return coerce(value, calendarInterval)
+	case s.text == "literal":
+		return coerce(value, s.target)
+	default:
+		return castNode(value, s.target, s.text == "try_cast")
+	}
+}
+
+func (b *binder) call(s *syntax) (*node, error) {
+	f, known := functionsByName()[s.text]
+	if !known {
+		err := b.unknownFunction(s.text)
+		b.add(s.offset, err)
+		for _, arg := range s.args {
+			if arg.kind != syntaxStar {
+				b.bind(arg)
+			}
+		}
+		return nil, errReported
+	}
+	if s.distinct || s.filter != nil {
+		return nil, fmt.Errorf("%s is no aggregate, so it takes neither distinct nor filter", s.text)
+	}
+	if finish, ok := lambdaFunctions[s.text]; ok && len(s.args) == 2 {
+		return b.lambdaCall(f.names[0], s, finish)
+	}
+	args, err := b.bindAll(s.args)
+	if err != nil {
+		return nil, err
+	}
+	if s.text == "event_time" && b.grouping != nil {
+		return nil, errors.New("event_time() has many values in a group; use an aggregate such as max(event_time())")
+	} else if s.text == "event_time" && !b.scope.Timed {
+		return nil, errors.New("event_time() needs rows that have an event time; set event_time on their source")
+	}
+	return f.apply(args)
+}
+
+// commonAggregates lets a misplaced aggregate be told from a misspelt function.
+var commonAggregates = []string{
+	"count", "sum", "avg", "min", "max", "first", "last", "arg_min", "arg_max", "stddev", "variance",
+	"median", "list", "string_agg", "approx_count_distinct", "approx_quantile",
+}
+
+func (b *binder) unknownFunction(name string) error {
+	switch isAggregate := slices.Contains(commonAggregates, name); {
+	case b.quiet:
+		return errReported
+	case isAggregate && b.insideAggregate:
+		return fmt.Errorf("the aggregate %s cannot be used inside another aggregate", name)
+	case isAggregate && b.grouping == nil:
+		return fmt.Errorf("%s is an aggregate, and belongs in the select of an aggregate operator", name)
+	}
+	names := slices.Sorted(maps.Keys(functionsByName()))
+	if b.grouping != nil {
+		names = append(slices.Clone(b.grouping.aggregates.Names), names...)
+	}
+	if nearest, ok := suggest.Nearest(name, names); ok {
+		return suggest.Unknown("function", name, []string{nearest})
+	}
+	return fmt.Errorf("unknown function %q", name)
+}
+
+func bindEventTime(name string, _ []*node) (*node, error) {
+	return operation(name+"()", tuple.Timestamp, nil, func([]step) step {
+		times := tuple.NewVector(tuple.Timestamp)
+		return func(f *frame, _ tuple.Bitmap) *tuple.Vector {
+			times.Ints = f.batch.Times[:f.batch.Len]
+			return times
+		}
+	}), nil
+}

@@ -1,0 +1,184 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// What an implicit cast costs in the choice among a function's forms.
+const (
+	costWidening          = 2
+	costToDecimal         = 3
+	costLossy             = 5
+	costReadLiteral       = 20
+	costUnreadableLiteral = 100 // chosen only to report that it cannot be read
+)
+
+func typeName(t tuple.Type) string {
+	if t.Equal(calendarInterval) {
+		return "interval"
+	}
+	return t.String()
+}
+
+// implicitCost says whether from becomes to without a written cast.
+func implicitCost(from, to tuple.Type) (int, bool) {
+	switch pair := [2]tuple.Kind{from.Kind(), to.Kind()}; {
+	case from.Equal(to):
+		return 0, true
+	case from.Kind() == tuple.KindDuration:
+		return costWidening, to.Equal(calendarInterval)
+	case pair == [2]tuple.Kind{tuple.KindList, tuple.KindList}:
+		return implicitCost(from.Element(), to.Element())
+	default:
+		cost, ok := implicitCosts[pair]
+		return cost, ok
+	}
+}
+
+var implicitCosts = map[[2]tuple.Kind]int{
+	{tuple.KindInt, tuple.KindFloat}:                costWidening,
+	{tuple.KindDate, tuple.KindTimestamp}:           costWidening,
+	{tuple.KindDate, tuple.KindTimestampNanos}:      costToDecimal,
+	{tuple.KindTimestampNanos, tuple.KindTimestamp}: costLossy,
+	{tuple.KindDecimal, tuple.KindFloat}:            costLossy,
+	{tuple.KindJSON, tuple.KindString}:              costLossy,
+}
+
+func coercionCost(n *node, to tuple.Type) (int, bool) {
+	switch {
+	case n.typ.Equal(to):
+		return 0, true
+	case n.literal == nullLiteral, n.literal == emptyLiteral && to.Kind() == tuple.KindList:
+		return costWidening, true
+	case n.literal == stringLiteral:
+		read, err := castNode(n, to, false)
+		if err != nil || read.failure != nil {
+			return costUnreadableLiteral, err == nil
+		}
+		return costReadLiteral, true
+	}
+	return implicitCost(n.typ, to)
+}
+
+// coerce applies an implicit cast.
+func coerce(n *node, to tuple.Type) (*node, error) {
+	if _, ok := coercionCost(n, to); !ok {
+		return nil, fmt.Errorf("expected %s, but %s is %s", typeName(to), abbreviate(n.text), typeName(n.typ))
+	}
+	return castOperand(n, to)
+}
+
+// castOperand casts n, and reports a literal that cannot be read even in a branch not taken.
+func castOperand(n *node, to tuple.Type) (*node, error) {
+	cast, err := castNode(n, to, false)
+	if err == nil && n.literal == stringLiteral && cast.failure != nil {
+		return nil, cast.failure
+	}
+	return cast, err
+}
+
+// unify casts nodes to their common type.
+func unify(nodes []*node) ([]*node, error) {
+	common, err := commonTypeOf(nodes)
+	if err != nil {
+		return nil, err
+	}
+	unified := make([]*node, len(nodes))
+	for i, n := range nodes {
+		if unified[i], err = castOperand(n, common); err != nil {
+			return nil, err
+		}
+	}
+	return unified, nil
+}
+
+func commonTypeOf(nodes []*node) (tuple.Type, error) {
+	hasDecimal := slices.ContainsFunc(nodes, func(n *node) bool { return n.typ.Kind() == tuple.KindDecimal })
+	var first *node
+	common, fallback := tuple.Type{}, tuple.Int
+	for _, n := range nodes {
+		t := n.typ
+		if exact, ok := exactDecimalType(n); ok && hasDecimal {
+			t = exact
+		}
+		switch {
+		case n.literal == nullLiteral:
+		case n.literal == stringLiteral || n.literal == emptyLiteral:
+			fallback = t
+		case first == nil:
+			first, common = n, t
+		default:
+			var ok bool
+			if common, ok = commonType(common, t); !ok {
+				return common, fmt.Errorf("%s is %s and %s is %s, which do not mix; convert one as in x::string",
+					abbreviate(first.text), typeName(first.typ), abbreviate(n.text), typeName(n.typ))
+			}
+		}
+	}
+	if first == nil {
+		return fallback, nil
+	}
+	return common, nil
+}
+
+func commonType(a, b tuple.Type) (tuple.Type, bool) {
+	isExact := func(t tuple.Type) bool { return t.Kind() == tuple.KindInt || t.Kind() == tuple.KindDecimal }
+	switch pair := [2]tuple.Kind{min(a.Kind(), b.Kind()), max(a.Kind(), b.Kind())}; {
+	case a.Equal(b):
+		return a, true
+	case isExact(a) && isExact(b):
+		return commonDecimalType(a, b, 0), true
+	case pair == [2]tuple.Kind{tuple.KindTimestamp, tuple.KindTimestampNanos}:
+		return tuple.TimestampNanos, true
+	case pair == [2]tuple.Kind{tuple.KindList, tuple.KindList}:
+		element, ok := commonType(a.Element(), b.Element())
+		return tuple.ListOf(element), ok
+	case pair == [2]tuple.Kind{tuple.KindStruct, tuple.KindStruct}:
+		return commonStructType(a, b)
+	}
+	if _, ok := implicitCost(a, b); ok {
+		return b, true
+	}
+	_, ok := implicitCost(b, a)
+	return a, ok
+}
+
+func commonStructType(a, b tuple.Type) (tuple.Type, bool) {
+	fields := slices.Clone(a.Fields())
+	if len(fields) != len(b.Fields()) {
+		return a, false
+	}
+	for i, field := range fields {
+		k, err := findName("field", field.Name, fieldNames(b.Fields()))
+		if err != nil {
+			return a, false
+		}
+		var ok bool
+		if fields[i].Type, ok = commonType(field.Type, b.Fields()[k].Type); !ok {
+			return a, false
+		}
+	}
+	common, err := tuple.StructOf(fields...)
+	return common, err == nil
+}
+
+// exactDecimalType returns the decimal type that holds a decimal, an int or a
+// literal such as 1.5. The widths are DuckDB's.
+func exactDecimalType(n *node) (tuple.Type, bool) {
+	switch {
+	case n.literal == numberLiteral:
+		whole, fraction, _ := strings.Cut(strings.TrimPrefix(n.digits, "-"), ".")
+		t, err := tuple.DecimalOf(len(whole)+len(fraction), len(fraction))
+		return t, err == nil
+	case n.isConstant(tuple.KindInt) && n.value.Ints[0] >= math.MinInt32 && n.value.Ints[0] <= math.MaxInt32:
+		return decimalType(10, 0), true
+	case n.typ.Kind() == tuple.KindInt:
+		return decimalType(intDigits, 0), true
+	}
+	return n.typ, n.typ.Kind() == tuple.KindDecimal
+}

@@ -1,0 +1,151 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Compile checks an expression against scope. Its error is one or more [*Error].
+func Compile(sql SQL, scope Scope) (*Program, error) { return CompileAs(sql, tuple.Type{}, scope) }
+
+// CompileAs is [Compile] for a result of type want. It applies only the casts
+// that a function's argument would get, such as date to timestamp and int to float.
+func CompileAs(sql SQL, want tuple.Type, scope Scope) (*Program, error) {
+	b := newBinder(scope)
+	tree, err := parseExpression(sql)
+	if err != nil {
+		b.add(err.offset, err)
+		return nil, b.err()
+	}
+	return b.program(tree, want), b.err()
+}
+
+// Named is a compiled item of a [List].
+type Named struct {
+	Name    string
+	Program *Program
+}
+
+// CompileList compiles every item of list and expands its stars. An item with
+// no name is called after its column or field, or else after its text.
+func CompileList(list List, scope Scope) ([]Named, error) { return newBinder(scope).list(list) }
+
+// program binds a whole expression. It returns nil after a mistake.
+func (b *binder) program(tree *syntax, want tuple.Type) *Program {
+	root := b.bind(tree)
+	if root == nil {
+		return nil
+	}
+	var err error
+	if want.Kind() != 0 {
+		root, err = coerce(root, want)
+	}
+	if err == nil {
+		err = root.certainFailure()
+	}
+	if err == nil && holdsMonths(root.typ) {
+		err = errors.New("an interval of months or years has no fixed length, so it is no duration; add it to a timestamp")
+	}
+	if err != nil {
+		b.add(0, err)
+		return nil
+	}
+	return newProgram(root)
+}
+
+func (b *binder) list(list List) ([]Named, error) {
+	var outputs []Named
+	taken := map[string]bool{}
+	for i, item := range list {
+		if b.item = item.Name; item.Name == "" {
+			b.item = strconv.Itoa(i)
+		}
+		selections, err := parseItem(item)
+		if err != nil {
+			b.add(err.offset, err)
+			continue
+		}
+		for _, selected := range selections {
+			for _, output := range b.selection(selected) {
+				if taken[output.Name] {
+					b.add(selected.value.offset, fmt.Errorf("two columns are named %q; rename one with as", output.Name))
+				}
+				taken[output.Name] = true
+				outputs = append(outputs, output)
+			}
+		}
+	}
+	if err := b.err(); err != nil {
+		return nil, err
+	}
+	return outputs, nil
+}
+
+func parseItem(item Item) ([]selection, *syntaxError) {
+	if item.Name == "" {
+		return parseSelections(item.SQL)
+	}
+	tree, err := parseExpression(item.SQL)
+	return []selection{{value: tree, alias: item.Name}}, err
+}
+
+func (b *binder) selection(selected selection) []Named {
+	if selected.value.kind == syntaxStar && selected.alias == "" {
+		outputs, err := b.star(selected.value)
+		if err != nil {
+			b.add(selected.value.offset, err)
+		}
+		return outputs
+	}
+	program := b.program(selected.value, tuple.Type{})
+	if program == nil {
+		return nil
+	}
+	name := selected.text
+	if selected.alias != "" {
+		name = selected.alias
+	} else if kind := selected.value.kind; kind == syntaxName || kind == syntaxField {
+		name = program.root.name
+	}
+	return []Named{{name, program}}
+}
+
+// star expands *, a side's columns or a struct's fields.
+func (b *binder) star(star *syntax) ([]Named, error) {
+	if b.grouping != nil {
+		return nil, errors.New("* cannot be selected from groups; list aggregates such as count(*) or first(x)")
+	}
+	values, err := b.scope.expand(star.text)
+	if err != nil {
+		return nil, err
+	}
+	for _, excluded := range star.names {
+		names := make([]string, len(values))
+		for i, value := range values {
+			names[i] = value.name
+		}
+		i, err := findName("column", excluded, names)
+		if err != nil {
+			return nil, err
+		}
+		values = slices.DeleteFunc(values, func(value *node) bool { return value.name == names[i] })
+	}
+	outputs := make([]Named, len(values))
+	for i, value := range values {
+		outputs[i] = Named{value.name, newProgram(value)}
+	}
+	return outputs, nil
+}
+
+func joinTexts(nodes []*node) string {
+	texts := make([]string, len(nodes))
+	for i, n := range nodes {
+		texts[i] = n.text
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,166 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+const intDigits = 19
+
+// decimalType returns the type of the given scale that is nearest to precision.
+func decimalType(precision, scale int) tuple.Type {
+	t, err := tuple.DecimalOf(min(max(precision, scale, 1), tuple.MaxPrecision), scale)
+	if err != nil {
+		panic(err) // callers pass the scale of a valid type
+	}
+	return t
+}
+
+// commonDecimalType holds the values of two decimal or int types, with extra digits to spare.
+func commonDecimalType(a, b tuple.Type, extra int) tuple.Type {
+	whole := func(t tuple.Type) int {
+		if t.Kind() == tuple.KindInt {
+			return intDigits
+		}
+		return t.Precision() - t.Scale()
+	}
+	scale := max(a.Scale(), b.Scale())
+	return decimalType(max(whole(a), whole(b))+scale+extra, scale)
+}
+
+// appendDecimal appends value if it was computed without overflow and fits out's type.
+func appendDecimal(out *tuple.Vector, value tuple.Decimal, ok bool) error {
+	if !ok || value.Abs().Sign() < 0 || !value.FitsInPrecision(int32(out.Type.Precision())) {
+		return fmt.Errorf("overflow: the result does not fit %s", out.Type)
+	}
+	out.Decimals = append(out.Decimals, value)
+	return nil
+}
+
+func withSign(magnitude tuple.Decimal, negative bool) tuple.Decimal {
+	if negative {
+		return magnitude.Negate()
+	}
+	return magnitude
+}
+
+// multiplyDecimals reports whether the product fits 127 bits.
+func multiplyDecimals(a, b tuple.Decimal) (tuple.Decimal, bool) {
+	large, small := a.Abs(), b.Abs()
+	if small.HighBits() != 0 {
+		large, small = small, large
+	}
+	carry, low := bits.Mul64(large.LowBits(), small.LowBits())
+	over, high := bits.Mul64(uint64(large.HighBits()), small.LowBits())
+	high, carry = bits.Add64(high, carry, 0)
+	ok := small.HighBits() == 0 && over == 0 && carry == 0 && high <= math.MaxInt64
+	return withSign(decimal128.New(int64(high), low), a.Sign()*b.Sign() < 0), ok
+}
+
+// divideDecimals truncates. The divisor is not zero.
+func divideDecimals(a, b tuple.Decimal) (quotient, remainder tuple.Decimal) {
+	dividend, divisor := a.Abs(), b.Abs()
+	if divisor.HighBits() != 0 {
+		return a.Div(b)
+	}
+	high, rest := bits.Div64(0, uint64(dividend.HighBits()), divisor.LowBits())
+	low, rest := bits.Div64(rest, dividend.LowBits(), divisor.LowBits())
+	return withSign(decimal128.New(int64(high), low), a.Sign()*b.Sign() < 0), withSign(decimal128.FromU64(rest), a.Sign() < 0)
+}
+
+type rounding uint8
+
+const (
+	halfAway rounding = iota // from zero
+	halfEven
+	towardZero
+	downward
+	upward
+)
+
+// shiftDecimal multiplies value by ten to the power of digits, which may be negative.
+func shiftDecimal(value tuple.Decimal, digits int, mode rounding) (tuple.Decimal, bool) {
+	switch {
+	case digits > tuple.MaxPrecision || digits < -tuple.MaxPrecision:
+		return tuple.Decimal{}, digits < 0 || value.Sign() == 0
+	case digits >= 0:
+		return multiplyDecimals(value, decimal128.GetScaleMultiplier(digits))
+	}
+	quotient, remainder := divideDecimals(value, decimal128.GetScaleMultiplier(-digits))
+	var away bool
+	switch half := remainder.Abs().Cmp(decimal128.GetHalfScaleMultiplier(-digits)); mode {
+	case halfAway:
+		away = half >= 0
+	case halfEven:
+		away = half > 0 || half == 0 && quotient.LowBits()%2 == 1
+	case downward:
+		away = remainder.Sign() < 0
+	case upward:
+		away = remainder.Sign() > 0
+	case towardZero:
+	}
+	if away {
+		quotient = quotient.Add(decimal128.FromI64(int64(value.Sign())))
+	}
+	return quotient, true
+}
+
+func decimalToInt(value tuple.Decimal) (int64, bool) {
+	low := int64(value.LowBits())
+	return low, value.HighBits() == low>>63
+}
+
+// decimalToFloat returns the nearest float.
+func decimalToFloat(value tuple.Decimal, scale int) float64 {
+	const exactInts, exactPowers = 1 << 53, 22
+	if small, ok := decimalToInt(value); ok && small > -exactInts && small < exactInts && scale <= exactPowers {
+		return float64(small) / math.Pow10(scale)
+	}
+	var buffer [48]byte
+	nearest, _ := text.ParseFloat(text.AppendDecimal(buffer[:0], value, scale))
+	return nearest
+}
+
+func floatToDecimal(value float64, scale int) (tuple.Decimal, bool) {
+	if scaled := math.Round(value * math.Pow10(scale)); math.Abs(scaled) < 1<<53 {
+		return decimal128.FromI64(int64(scaled)), true
+	}
+	var buffer [32]byte
+	return text.ParseDecimal(text.AppendFloat(buffer[:0], value), tuple.MaxPrecision, scale)
+}
+
+// alignedDecimals binds an operator whose operands are brought to the result's
+// scale. The result has extra digits more than they have.
+func alignedDecimals(extra int, run rowFunc) form {
+	return takes(aDecimal, aDecimal).binds("decimal", func(name string, args []*node) (*node, error) {
+		result := commonDecimalType(args[0].typ, args[1].typ, extra)
+		for i, arg := range args {
+			if arg.typ.Scale() == result.Scale() {
+				continue
+			}
+			var err error
+			if args[i], err = castNode(arg, result, false); err != nil {
+				return nil, err
+			}
+		}
+		return rowNode(name, result, args, nullGivesNull, run), nil
+	})
+}
+
+func bindDecimalProduct(name string, args []*node) (*node, error) {
+	a, b := args[0].typ, args[1].typ
+	scale := a.Scale() + b.Scale()
+	if scale > tuple.MaxPrecision {
+		return nil, fmt.Errorf("the product of %s and %s needs %d digits after the point, and the limit is %d; round one first",
+			a, b, scale, tuple.MaxPrecision)
+	}
+	return rowNode(name, decimalType(a.Precision()+b.Precision(), scale), args, nullGivesNull, func(r *row) error {
+		return r.putDecimal(multiplyDecimals(r.decimal(0), r.decimal(1)))
+	}), nil
+}

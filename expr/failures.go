@@ -1,0 +1,76 @@
+package expr
+
+import (
+	"iter"
+	"math/bits"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Failures is the rows of one batch for which an expression failed, each with
+// its first error. The zero value is ready to use.
+type Failures struct {
+	rows   tuple.Bitmap
+	errors []error // by row
+	count  int
+}
+
+// Reset forgets all rows, for the next batch.
+func (f *Failures) Reset() {
+	clear(f.errors)
+	f.rows, f.errors, f.count = f.rows[:0], f.errors[:0], 0
+}
+
+// Len returns the number of failed rows.
+func (f *Failures) Len() int { return f.count }
+
+// Has reports whether row has failed.
+func (f *Failures) Has(row int) bool { return f.rows.Has(row) }
+
+// Add records that row failed, unless it already has.
+func (f *Failures) Add(row int, err error) {
+	if f.Has(row) {
+		return
+	}
+	for len(f.errors) <= row {
+		f.errors = append(f.errors, nil)
+	}
+	f.rows.Add(row)
+	f.errors[row] = err
+	f.count++
+}
+
+// All yields the failed rows in order, with their errors.
+func (f *Failures) All() iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		for row := range members(f.rows) {
+			if !yield(row, f.errors[row]) {
+				return
+			}
+		}
+	}
+}
+
+// Survivors returns the rows below n that have not failed. It overwrites into,
+// and reuses its memory.
+func (f *Failures) Survivors(n int, into []int32) []int32 {
+	into = into[:0]
+	for row := range n {
+		if !f.Has(row) {
+			into = append(into, int32(row))
+		}
+	}
+	return into
+}
+
+func members(set tuple.Bitmap) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range set {
+			for ; word != 0; word &= word - 1 {
+				if !yield(64*i + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,299 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// FunctionDoc describes a built-in function.
+type FunctionDoc struct {
+	Name       string
+	Aliases    []string
+	Group      string   // such as "Text" or "Time"
+	Signatures []string // such as "left(string, int) → string"
+	Summary    string   // one line
+}
+
+// Functions lists the built-in functions by group. Operators are left out.
+func Functions() []FunctionDoc {
+	var docs []FunctionDoc
+	for _, group := range functionGroups() {
+		for _, f := range group.functions {
+			if f.doc != "" {
+				docs = append(docs, FunctionDoc{f.names[0], f.names[1:], group.name, f.signatures(), f.doc})
+			}
+		}
+	}
+	return docs
+}
+
+type functionGroup struct {
+	name      string
+	functions []function
+}
+
+func functionGroups() []functionGroup {
+	return []functionGroup{
+		{"Conditions", slices.Concat(logicOperators(), comparisonOperators(), conditionalFunctions())},
+		{"Numbers", slices.Concat(arithmeticOperators())},
+		{"Time", slices.Concat(intervalFunctions())},
+		{"Lists and structs", slices.Concat(structFunctions())},
+	}
+}
+
+var functionsByName = sync.OnceValue(func() map[string]function {
+	byName := map[string]function{}
+	for _, group := range functionGroups() {
+		for _, f := range group.functions {
+			for _, name := range f.names {
+				byName[name] = f
+			}
+		}
+	}
+	return byName
+})
+
+// function is a function or an operator, with a form for each signature.
+type function struct {
+	names []string // the first is canonical
+	doc   string   // empty for an operator
+	forms []form
+}
+
+func define(names, doc string, forms ...form) function {
+	return function{strings.Fields(names), doc, forms}
+}
+
+func operator(name string, forms ...form) function {
+	return function{names: []string{name}, forms: forms}
+}
+
+// apply binds the form that needs the least conversion, and the first among equals.
+func (f function) apply(args []*node) (*node, error) {
+	best, leastCost := -1, math.MaxInt
+	for i, candidate := range f.forms {
+		if cost, ok := candidate.cost(args); ok && cost < leastCost {
+			best, leastCost = i, cost
+		}
+	}
+	if best < 0 {
+		return nil, f.mismatch(args)
+	}
+	converted := make([]*node, len(args))
+	for i, arg := range args {
+		var err error
+		if converted[i], err = f.forms[best].param(i).convert(arg); err != nil {
+			return nil, err
+		}
+	}
+	return f.forms[best].bind(f.names[0], converted)
+}
+
+func (f function) mismatch(args []*node) error {
+	types := make([]string, len(args))
+	for i, arg := range args {
+		types[i] = typeName(arg.typ)
+	}
+	if f.doc == "" {
+		return fmt.Errorf("cannot apply %s to %s, in %s; convert a value as in x::float",
+			f.names[0], strings.Join(types, " and "), abbreviate(callText(f.names[0], args)))
+	}
+	return fmt.Errorf("%s cannot take (%s); it has the form %s",
+		f.names[0], strings.Join(types, ", "), strings.Join(f.signatures(), " or "))
+}
+
+func (f function) signatures() []string {
+	signatures := make([]string, len(f.forms))
+	for i, form := range f.forms {
+		signatures[i] = f.names[0] + form.String()
+	}
+	return signatures
+}
+
+// bindFunc makes the node for a call whose arguments fit its form.
+type bindFunc func(name string, args []*node) (*node, error)
+
+// form is one signature of a function. It is built as takes(…).gives(…).
+type form struct {
+	params   []param
+	required int
+	variadic bool // the last parameter repeats
+	result   string
+	bind     bindFunc
+}
+
+func takes(params ...param) form { return form{params: params, required: len(params)} }
+
+// maybe adds optional parameters.
+func (f form) maybe(params ...param) form {
+	f.params = slices.Concat(f.params, params)
+	return f
+}
+
+// more adds any number of arguments.
+func (f form) more(p param) form {
+	f.variadic = true
+	return f.maybe(p)
+}
+
+// binds finishes a form whose result type, described by result, depends on the arguments.
+func (f form) binds(result string, bind bindFunc) form {
+	f.result, f.bind = result, bind
+	return f
+}
+
+// gives finishes a form that is computed row by row, and is null for a null argument.
+func (f form) gives(result tuple.Type, run rowFunc) form {
+	return f.runs(result, nullGivesNull, eachRow(run))
+}
+
+// vectorised finishes a form that has a kernel of its own, and is null for a null argument.
+func (f form) vectorised(result tuple.Type, k kernel) form {
+	return f.runs(result, nullGivesNull, stateless(k))
+}
+
+func (f form) runs(result tuple.Type, rule nullRule, newKernel func() kernel) form {
+	return f.binds(typeName(result), func(name string, args []*node) (*node, error) {
+		return kernelNode(callText(name, args), result, args, rule, newKernel), nil
+	})
+}
+
+// parsing finishes a form whose argument k is a pattern or the like. A constant
+// one is parsed, and so checked, when the expression is compiled.
+func parsing[T any](f form, result tuple.Type, k int, parse func(string) (T, error), run func(*row, T) error) form {
+	return f.binds(typeName(result), func(name string, args []*node) (*node, error) {
+		if spelled, ok := args[k].constantString(); ok {
+			parsed, err := parse(spelled)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			return rowNode(name, result, args, nullGivesNull, func(r *row) error { return run(r, parsed) }), nil
+		}
+		return kernelNode(callText(name, args), result, args, nullGivesNull, func() kernel {
+			var seen memo[T]
+			return eachRow(func(r *row) error {
+				parsed, err := seen.get(r.string(k), parse)
+				if err != nil {
+					return err
+				}
+				return run(r, parsed)
+			})()
+		}), nil
+	})
+}
+
+func (f form) param(i int) param { return f.params[min(i, len(f.params)-1)] }
+
+func (f form) cost(args []*node) (total int, ok bool) {
+	if len(args) < f.required || len(args) > len(f.params) && !f.variadic {
+		return 0, false
+	}
+	for i, arg := range args {
+		cost, ok := f.param(i).cost(arg)
+		if !ok {
+			return 0, false
+		}
+		total += cost
+	}
+	return total, true
+}
+
+func (f form) String() string {
+	var spelled strings.Builder
+	for i, p := range f.params {
+		separator := ", "
+		if i == 0 {
+			separator = ""
+		}
+		switch {
+		case f.variadic && i == len(f.params)-1:
+			spelled.WriteString(separator + p.name + "…")
+		case i >= f.required:
+			spelled.WriteString("[" + separator + p.name + "]")
+		default:
+			spelled.WriteString(separator + p.name)
+		}
+	}
+	return "(" + spelled.String() + ") → " + f.result
+}
+
+// param is what an argument must be: of one type, of one kind, or anything.
+type param struct {
+	name     string
+	typ      tuple.Type
+	kind     tuple.Kind
+	constant bool               // it must be a constant string
+	check    func(string) error // of a constant string
+}
+
+var (
+	aBool      = typed(tuple.Bool)
+	anInt      = typed(tuple.Int)
+	aFloat     = typed(tuple.Float)
+	aString    = typed(tuple.String)
+	someBytes  = typed(tuple.Bytes)
+	aDate      = typed(tuple.Date)
+	aTimestamp = typed(tuple.Timestamp)
+	aDuration  = typed(tuple.Duration)
+	anInterval = typed(calendarInterval)
+	aDecimal   = param{name: "decimal", kind: tuple.KindDecimal}
+	aList      = param{name: "list", kind: tuple.KindList}
+	aStruct    = param{name: "struct", kind: tuple.KindStruct}
+	anyValue   = param{name: "value"}
+)
+
+func typed(t tuple.Type) param { return param{name: typeName(t), typ: t} }
+
+func constantText(name string) param { return param{name: name, typ: tuple.String, constant: true} }
+
+func (p param) named(name string) param {
+	p.name = name
+	return p
+}
+
+func (p param) cost(arg *node) (int, bool) {
+	switch {
+	case p.typ.Kind() != 0:
+		return coercionCost(arg, p.typ)
+	case p.kind == 0 || p.kind == arg.typ.Kind():
+		return 0, true
+	case arg.literal == nullLiteral:
+		return costWidening, p.kind != tuple.KindStruct
+	case p.kind == tuple.KindDecimal:
+		_, ok := exactDecimalType(arg)
+		return costToDecimal, ok
+	}
+	return 0, false
+}
+
+func (p param) convert(arg *node) (*node, error) {
+	switch {
+	case p.kind == tuple.KindDecimal:
+		exact, _ := exactDecimalType(arg)
+		return castNode(arg, exact, false)
+	case p.kind == tuple.KindList && arg.literal == nullLiteral:
+		list := nullConstant(tuple.ListOf(tuple.Int))
+		list.literal = emptyLiteral
+		return list, nil
+	case p.typ.Kind() == 0:
+		return arg, nil
+	}
+	arg, err := coerce(arg, p.typ)
+	if err != nil {
+		return nil, err
+	}
+	spelled, isConstant := arg.constantString()
+	if p.constant && !isConstant {
+		return nil, errors.New("the " + p.name + " must be constant text, in single quotes")
+	}
+	if p.check != nil && isConstant {
+		err = p.check(spelled)
+	}
+	return arg, err
+}

@@ -1,0 +1,137 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// lambdaUse says what a function does with its lambda's results.
+type lambdaUse uint8
+
+const (
+	transforms lambdaUse = iota
+	filters
+)
+
+var lambdaFunctions = map[string]lambdaUse{
+	"list_transform": transforms, "array_transform": transforms, "list_apply": transforms, "apply": transforms,
+	"list_filter": filters, "array_filter": filters, "filter": filters,
+}
+
+// variable returns the innermost lambda's variable of that name, or nil.
+func (b *binder) variable(name string) *node {
+	for _, variable := range slices.Backward(b.variables) {
+		if _, err := findName("variable", name, []string{variable.name}); err == nil {
+			return variable
+		}
+	}
+	return nil
+}
+
+func (b *binder) lambdaCall(name string, s *syntax, use lambdaUse) (*node, error) {
+	list, lambda, depth := b.bind(s.args[0]), s.args[1], len(b.variables)
+	if list == nil {
+		return nil, errReported
+	}
+	if list.typ.Kind() != tuple.KindList {
+		return nil, fmt.Errorf("%s needs a list, but %s is %s", name, abbreviate(list.text), list.typ)
+	}
+	variable := operation("#"+strconv.Itoa(depth+1), list.typ.Element(), nil, func([]step) step {
+		return func(f *frame, _ tuple.Bitmap) *tuple.Vector { return f.variables[depth] }
+	})
+	variable.name = lambda.text
+	b.variables = append(b.variables, variable)
+	body := b.bind(lambda.args[0])
+	b.variables = b.variables[:depth]
+	if body == nil {
+		return nil, errReported
+	}
+	result := tuple.ListOf(body.typ)
+	if use == filters {
+		var err error
+		if body, err = coerce(body, tuple.Bool); err != nil {
+			return nil, err
+		}
+		result = list.typ
+	}
+	args, captured := []*node{list, body}, body.reads()
+	return fold(&node{typ: result, text: callText(name, args), args: args, lazy: true, start: func(steps []step) step {
+		l := &lambdaStep{use: use, list: steps[0], body: steps[1], captured: captured, out: tuple.NewVector(result)}
+		return l.run
+	}}), nil
+}
+
+// lambdaStep runs a lambda's body over a batch that has a row for each element.
+type lambdaStep struct {
+	use        lambdaUse
+	list, body step
+	captured   []int // the columns that body reads
+	out        *tuple.Vector
+
+	inner    frame
+	batch    tuple.Batch
+	owners   []int32 // for each element, its list's row
+	elements []int32
+}
+
+func (l *lambdaStep) run(f *frame, skip tuple.Bitmap) *tuple.Vector {
+	lists := l.list(f, skip)
+	l.owners, l.elements = l.owners[:0], l.elements[:0]
+	for i := range f.batch.Len {
+		for k := lists.Offsets[i]; k < lists.Offsets[i+1] && !skip.Has(i) && !lists.IsNull(i); k++ {
+			l.owners, l.elements = append(l.owners, int32(i)), append(l.elements, int32(k))
+		}
+	}
+	variable := l.spread(f, lists.Children[0])
+	results := l.body(&l.inner, nil)
+
+	l.out.Reset()
+	for i, k := 0, 0; i < f.batch.Len; i++ {
+		for ; k < len(l.owners) && int(l.owners[k]) == i; k++ {
+			if l.use == transforms {
+				appendValue(l.out.Children[0], results, k)
+			} else if results.Bools[k] && !results.IsNull(k) {
+				appendValue(l.out.Children[0], variable, k)
+			}
+		}
+		l.out.EndList()
+	}
+	l.out.Nulls.Union(lists.Nulls)
+	for k, err := range l.inner.failed.All() {
+		f.failed.Add(int(l.owners[k]), err)
+		l.out.Nulls.Add(int(l.owners[k]))
+	}
+	return l.out
+}
+
+// spread fills the inner frame, and returns the lambda's own variable.
+func (l *lambdaStep) spread(outer *frame, elements *tuple.Vector) *tuple.Vector {
+	if l.inner.batch == nil {
+		l.inner.batch, l.inner.variables = &l.batch, make([]*tuple.Vector, len(outer.variables)+1)
+		l.batch.Columns = make([]*tuple.Vector, len(outer.batch.Columns))
+	}
+	l.inner.failed.Reset()
+	l.batch.Len, l.batch.Times = len(l.owners), l.batch.Times[:0]
+	if len(outer.batch.Times) > 0 {
+		tuple.Gather(&l.batch.Times, outer.batch.Times, l.owners)
+	}
+	for _, column := range l.captured {
+		regather(&l.batch.Columns[column], outer.batch.Columns[column], l.owners)
+	}
+	for i, variable := range outer.variables {
+		regather(&l.inner.variables[i], variable, l.owners)
+	}
+	return regather(&l.inner.variables[len(outer.variables)], elements, l.elements)
+}
+
+func regather(target **tuple.Vector, source *tuple.Vector, rows []int32) *tuple.Vector {
+	if *target == nil {
+		*target = tuple.NewVector(source.Type)
+	}
+	(*target).Reset()
+	(*target).AppendRows(source, rows)
+	return *target
+}

@@ -1,0 +1,133 @@
+package expr
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+type tokenKind uint8
+
+const (
+	tokenEnd tokenKind = iota
+	tokenWord
+	tokenQuotedName
+	tokenNumber
+	tokenString
+	tokenParam
+	tokenSymbol
+)
+
+type token struct {
+	kind        tokenKind
+	text        string // without quotes
+	offset, end int
+}
+
+// syntaxError is the first thing in the text that cannot be read.
+type syntaxError struct {
+	offset  int
+	message string
+}
+
+func (e *syntaxError) Error() string { return e.message }
+
+func syntaxErrorf(offset int, format string, args ...any) *syntaxError {
+	return &syntaxError{offset, fmt.Sprintf(format, args...)}
+}
+
+// symbols lists each symbol before its prefixes.
+var symbols = strings.Fields(`->> !~~* !~~ ~~* ~~ !~ -> :: := || && <= >= <> != == << >> // ** ^@
+	+ - * / % ^ = < > & | ~ ( ) [ ] { } , . :`)
+
+var numberPattern = regexp.MustCompile(`^(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)([eE][+-]?\d+)?`)
+
+// tokenize returns the tokens of sql, the last of which is a tokenEnd.
+func tokenize(sql string) ([]token, *syntaxError) {
+	if !utf8.ValidString(sql) {
+		return nil, syntaxErrorf(0, "the expression is not valid UTF-8")
+	}
+	var tokens []token
+	for offset := 0; ; {
+		rest := strings.TrimLeftFunc(sql[offset:], unicode.IsSpace)
+		offset = len(sql) - len(rest)
+		switch {
+		case rest == "":
+			return append(tokens, token{offset: offset, end: offset}), nil
+		case strings.HasPrefix(rest, "--"):
+			comment, _, _ := strings.Cut(rest, "\n")
+			offset += len(comment)
+		case strings.HasPrefix(rest, "/*"):
+			comment, _, closed := strings.Cut(rest[2:], "*/")
+			if !closed {
+				return nil, syntaxErrorf(offset, "this comment has no closing */")
+			}
+			offset += len(comment) + len("/**/")
+		default:
+			next, err := scanToken(rest, offset)
+			if err != nil {
+				return nil, err
+			}
+			tokens, offset = append(tokens, next), next.end
+		}
+	}
+}
+
+func scanToken(rest string, offset int) (token, *syntaxError) {
+	first, _ := utf8.DecodeRuneInString(rest)
+	switch {
+	case first == '\'':
+		return scanQuoted(tokenString, rest, offset)
+	case first == '"':
+		return scanQuoted(tokenQuotedName, rest, offset)
+	case strings.HasPrefix(rest, "${"):
+		name, _, closed := strings.Cut(rest[2:], "}")
+		if !closed {
+			return token{}, syntaxErrorf(offset, "this ${ has no closing }")
+		}
+		return token{tokenParam, name, offset, offset + len(name) + len("${}")}, nil
+	case first == '_' || unicode.IsLetter(first):
+		word := leadingWord(rest)
+		return token{tokenWord, word, offset, offset + len(word)}, nil
+	case isDigit(rest[0]) || len(rest) > 1 && first == '.' && isDigit(rest[1]):
+		number := numberPattern.FindString(rest)
+		if word := leadingWord(rest[len(number):]); word != "" {
+			return token{}, syntaxErrorf(offset,
+				"%q is no number; write a duration as interval '5s', and such a name in double quotes", abbreviate(number+word))
+		}
+		return token{tokenNumber, strings.ReplaceAll(number, "_", ""), offset, offset + len(number)}, nil
+	}
+	for _, symbol := range symbols {
+		if strings.HasPrefix(rest, symbol) {
+			return token{tokenSymbol, symbol, offset, offset + len(symbol)}, nil
+		}
+	}
+	return token{}, syntaxErrorf(offset, "unexpected %q; text goes in single quotes, and an unusual name in double quotes", first)
+}
+
+// scanQuoted reads up to the closing quote. A doubled quote stands for itself.
+func scanQuoted(kind tokenKind, rest string, offset int) (token, *syntaxError) {
+	quote := rest[:1]
+	for end := 1; ; end++ {
+		length := strings.Index(rest[end:], quote)
+		if length < 0 {
+			return token{}, syntaxErrorf(offset, "this %s has no closing %[1]s", quote)
+		}
+		if end += length + 1; !strings.HasPrefix(rest[end:], quote) {
+			return token{kind, strings.ReplaceAll(rest[1:end-1], quote+quote, quote), offset, offset + end}, nil
+		}
+	}
+}
+
+func leadingWord(text string) string {
+	rest := strings.TrimLeftFunc(text, func(r rune) bool {
+		return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+	})
+	return text[:len(text)-len(rest)]
+}
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func quoteString(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

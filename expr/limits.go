@@ -1,0 +1,13 @@
+package expr
+
+// Limits on expressions and on the values they make.
+const (
+	// MaxNesting is how deep operators, calls and brackets may lie in one another.
+	MaxNesting = 1000
+	// MaxTerms is how many operations and operands an expression may have.
+	MaxTerms = 100_000
+	// MaxGrowth is how many bytes repeat, lpad, replace and the like may add to a value.
+	MaxGrowth = 1 << 20
+	// MaxRange is how many elements range and generate_series may make.
+	MaxRange = 100_000
+)

@@ -1,0 +1,154 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// literalKind says how a constant adapts to the type that is needed beside it.
+type literalKind uint8
+
+const (
+	notLiteral    literalKind = iota
+	nullLiteral               // becomes any type; an int if nothing asks
+	emptyLiteral              // a list of nothing, or of nulls: becomes any list
+	stringLiteral             // is read as any type
+	numberLiteral             // is exact beside a decimal
+)
+
+// node is a typed expression: a constant, a column or an operation. It is
+// immutable once it is bound.
+type node struct {
+	typ   tuple.Type
+	text  string // canonical
+	name  string // of a column or field
+	terms int    // nodes below this one, counting a shared one each time
+
+	value   *tuple.Vector // a constant's one row
+	literal literalKind
+	digits  string // of a numberLiteral
+
+	isColumn bool
+	column   int
+
+	args    []*node
+	start   func(args []step) step // makes the step for one evaluator
+	lazy    bool                   // arguments after the first run only for some rows
+	catches bool                   // the arguments' failures become nulls
+	failure error                  // the arguments are constant, and the operation fails
+}
+
+// step computes a node for the rows of a batch. It returns a read-only vector
+// with a row for each, valid until it is called again. Rows in skip cannot fail,
+// and what they hold is unspecified. A row that fails is null.
+type step func(f *frame, skip tuple.Bitmap) *tuple.Vector
+
+// frame is what the steps of one evaluation share.
+type frame struct {
+	batch     *tuple.Batch
+	variables []*tuple.Vector // of the lambdas around the step, outermost first
+	failed    Failures
+}
+
+func columnNode(i int, field tuple.Field) *node {
+	return &node{typ: field.Type, text: tuple.QuoteName(field.Name), name: field.Name, isColumn: true, column: i}
+}
+
+// operation returns a node that computes a value from args, or that value if
+// the arguments are constant.
+func operation(text string, result tuple.Type, args []*node, start func(args []step) step) *node {
+	return fold(&node{typ: result, text: text, args: args, start: start})
+}
+
+// fold finishes an operation. If it has constant arguments and yet fails, it is
+// kept, since it may lie in a branch that no row takes.
+func fold(n *node) *node {
+	foldable := len(n.args) > 0
+	for _, arg := range n.args {
+		n.terms += arg.terms + 1
+		foldable = foldable && (arg.value != nil || arg.failure != nil)
+	}
+	if !foldable || n.terms > MaxTerms {
+		return n
+	}
+	f := frame{batch: &tuple.Batch{Len: 1}}
+	result := n.newStep()(&f, nil)
+	if f.failed.Len() > 0 {
+		n.failure = f.failed.errors[0]
+		return n
+	}
+	value := tuple.NewVector(n.typ)
+	appendValue(value, result, 0)
+	return constantNode(value)
+}
+
+// certainFailure returns the error that every row would meet, if there is one.
+func (n *node) certainFailure() error {
+	if n.failure != nil || n.catches {
+		return n.failure
+	}
+	args := n.args
+	if n.lazy {
+		args = args[:1]
+	}
+	for _, arg := range args {
+		if err := arg.certainFailure(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *node) reads() []int {
+	if n.isColumn {
+		return []int{n.column}
+	}
+	var columns []int
+	for _, arg := range n.args {
+		columns = append(columns, arg.reads()...)
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
+
+func (n *node) newStep() step {
+	switch {
+	case n.isColumn:
+		return func(f *frame, _ tuple.Bitmap) *tuple.Vector { return f.batch.Columns[n.column] }
+	case n.value != nil:
+		return constantStep(n.value)
+	}
+	args := make([]step, len(n.args))
+	for i, arg := range n.args {
+		args[i] = arg.newStep()
+	}
+	return n.start(args)
+}
+
+// constantStep repeats a value once, up to the longest batch it meets, so that
+// kernels need no second form for constant operands.
+func constantStep(value *tuple.Vector) step {
+	repeated, view := tuple.NewVector(value.Type), tuple.NewVector(value.Type)
+	return func(f *frame, _ tuple.Bitmap) *tuple.Vector {
+		for range f.batch.Len - repeated.Len() {
+			appendValue(repeated, value, 0)
+		}
+		viewPrefix(view, repeated, f.batch.Len)
+		return view
+	}
+}
+
+// callText spells an operator or function over args.
+func callText(name string, args []*node) string {
+	switch isOperator := infixPowers[name] > 0 || name == "is distinct from"; {
+	case name == "is null":
+		return "(" + args[0].text + " is null)"
+	case isOperator && len(args) == 1:
+		return "(" + name + " " + args[0].text + ")"
+	case isOperator && len(args) == 2:
+		return "(" + args[0].text + " " + name + " " + args[1].text + ")"
+	default:
+		return name + "(" + joinTexts(args) + ")"
+	}
+}

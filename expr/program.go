@@ -1,0 +1,58 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// Program is a compiled expression. It is immutable, and may be shared.
+type Program struct {
+	root  *node
+	reads []int
+}
+
+func newProgram(root *node) *Program { return &Program{root: root, reads: root.reads()} }
+
+// Type returns the type of the result.
+func (p *Program) Type() tuple.Type { return p.root.typ }
+
+// Reads returns the input columns that the program reads, in ascending order.
+// The others may be nil in a batch.
+func (p *Program) Reads() []int { return slices.Clone(p.reads) }
+
+// Column reports whether the program is just an input column, and which.
+func (p *Program) Column() (int, bool) { return p.root.column, p.root.isColumn }
+
+// Constant returns the result as a read-only vector of one row, if it is the
+// same for every row.
+func (p *Program) Constant() (*tuple.Vector, bool) { return p.root.value, p.root.value != nil }
+
+// String returns a canonical text, which is equal for equal expressions.
+func (p *Program) String() string { return p.root.text }
+
+// NewEvaluator returns an evaluator with buffers of its own.
+func (p *Program) NewEvaluator() *Evaluator { return &Evaluator{root: p.root.newStep()} }
+
+// Evaluator runs a [Program]. It is for one goroutine at a time.
+type Evaluator struct {
+	root   step
+	frame  frame
+	masked tuple.Vector
+}
+
+// Eval returns the result for each row of b. The vector is read-only, is valid
+// until the next Eval, and may share memory with b. A row that fails is null in
+// it, and is added to failed.
+func (e *Evaluator) Eval(b *tuple.Batch, failed *Failures) *tuple.Vector {
+	e.frame.batch = b
+	e.frame.failed.Reset()
+	result := e.root(&e.frame, nil)
+	if e.frame.failed.Len() == 0 {
+		return result
+	}
+	for row, err := range e.frame.failed.All() {
+		failed.Add(row, err)
+	}
+	return withNulls(&e.masked, result, e.frame.failed.rows)
+}

@@ -1,0 +1,139 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// Scope is what an expression may refer to.
+type Scope struct {
+	// Schema is that of the batches the expression is run on. Nil means no columns.
+	Schema *tuple.Schema
+	// Timed allows event_time().
+	Timed bool
+	// Params returns a vector of one row for ${name}, ${env:X} or ${here}. It may be nil.
+	Params func(name string) (*tuple.Vector, bool)
+	// Sides, if set, names Schema's columns in place of Schema itself: the first
+	// side's columns come first, and so on. They are written left.x, or x where
+	// only one side has it.
+	Sides []Side
+}
+
+// Side is one input of a join.
+type Side struct {
+	Name   string
+	Schema *tuple.Schema
+}
+
+func (s Scope) width() int {
+	if s.Schema == nil {
+		return 0
+	}
+	return s.Schema.Len()
+}
+
+// column resolves a name that has no qualifier.
+func (s Scope) column(name string) (*node, error) {
+	if len(s.Sides) > 0 {
+		return s.columnOfAnySide(name)
+	}
+	if s.Schema == nil {
+		return nil, &unknownColumnError{suggest.Unknown("column", name, nil), name}
+	}
+	i, err := s.Schema.Find(name)
+	if err != nil {
+		return nil, &unknownColumnError{err, name}
+	}
+	return columnNode(i, s.Schema.Field(i)), nil
+}
+
+func (s Scope) columnOfAnySide(name string) (*node, error) {
+	var found *node
+	var valid []string
+	for k, side := range s.Sides {
+		valid = append(valid, side.Schema.Names()...)
+		i, err := side.Schema.Find(name)
+		if err != nil {
+			continue
+		}
+		if found != nil {
+			return nil, fmt.Errorf("column %q could be %s or %s", name, found.text, s.sideColumn(k, i).text)
+		}
+		found = s.sideColumn(k, i)
+	}
+	if found == nil {
+		return nil, &unknownColumnError{suggest.Unknown("column", name, valid), name}
+	}
+	return found, nil
+}
+
+// side returns the index of the side called name, or -1.
+func (s Scope) side(name string) int {
+	return slices.IndexFunc(s.Sides, func(side Side) bool { return strings.EqualFold(side.Name, name) })
+}
+
+func (s Scope) sideColumn(side, i int) *node {
+	n := columnNode(i, s.Sides[side].Schema.Field(i))
+	for _, earlier := range s.Sides[:side] {
+		n.column += earlier.Schema.Len()
+	}
+	n.text = s.Sides[side].Name + "." + n.text
+	return n
+}
+
+// expand returns what qualifier.* stands for, or * if qualifier is empty.
+func (s Scope) expand(qualifier string) ([]*node, error) {
+	var values []*node
+	switch side := s.side(qualifier); {
+	case side >= 0 || qualifier == "" && len(s.Sides) > 0:
+		for k := range s.Sides {
+			for i := 0; i < s.Sides[k].Schema.Len() && (side < 0 || side == k); i++ {
+				values = append(values, s.sideColumn(k, i))
+			}
+		}
+	case qualifier == "":
+		for i := range s.width() {
+			values = append(values, columnNode(i, s.Schema.Field(i)))
+		}
+	default:
+		parent, err := s.column(qualifier)
+		if err != nil {
+			return nil, err
+		}
+		if parent.typ.Kind() != tuple.KindStruct {
+			return nil, fmt.Errorf("%s.* needs a struct, but %[1]s is %s", parent.text, parent.typ)
+		}
+		for i := range parent.typ.Fields() {
+			values = append(values, fieldNode(parent, i))
+		}
+	}
+	return values, nil
+}
+
+// findName matches exactly first, and then ignoring case.
+func findName(what, name string, valid []string) (int, error) {
+	if i := slices.Index(valid, name); i >= 0 {
+		return i, nil
+	}
+	matches := func(candidate string) bool { return strings.EqualFold(candidate, name) }
+	i := slices.IndexFunc(valid, matches)
+	if i < 0 {
+		return 0, suggest.Unknown(what, name, valid)
+	}
+	if other := slices.IndexFunc(valid[i+1:], matches); other >= 0 {
+		return 0, fmt.Errorf("%s %q could be %q or %q", what, name, valid[i], valid[i+1+other])
+	}
+	return i, nil
+}
+
+func fieldNames(fields []tuple.Field) []string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return names
+}

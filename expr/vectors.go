@@ -1,0 +1,145 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// TrueRows returns the rows of a bool vector that are true and not null. It
+// overwrites into, and reuses its memory.
+func TrueRows(v *tuple.Vector, into []int32) []int32 {
+	rows, found := resize(&into, len(v.Bools)), 0
+	if !v.Nulls.Any() {
+		for i, value := range v.Bools {
+			rows[found] = int32(i)
+			found += int(bit(value))
+		}
+		return rows[:found]
+	}
+	for i, value := range v.Bools {
+		rows[found] = int32(i)
+		found += int(bit(value) &^ (wordAt(v.Nulls, i/64) >> (uint(i) % 64)))
+	}
+	return rows[:found]
+}
+
+// bit compiles to no branch.
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func wordAt(set tuple.Bitmap, i int) uint64 {
+	if i < len(set) {
+		return set[i]
+	}
+	return 0
+}
+
+// resize gives *s the length n and returns it. Its contents are unspecified.
+func resize[S ~[]T, T any](s *S, n int) S {
+	*s = slices.Grow((*s)[:0], n)[:n]
+	return *s
+}
+
+func setTo(target *tuple.Bitmap, source tuple.Bitmap) { *target = append((*target)[:0], source...) }
+
+// setToComplement makes target the rows below n that are not in source.
+func setToComplement(target *tuple.Bitmap, source tuple.Bitmap, n int) {
+	for i := range resize(target, (n+63)/64) {
+		(*target)[i] = ^wordAt(source, i)
+	}
+	target.Truncate(n)
+}
+
+// setToRowsThatAre makes target the rows of a bool vector that hold value and are not null.
+func setToRowsThatAre(target *tuple.Bitmap, v *tuple.Vector, value bool) {
+	n, flip := len(v.Bools), bit(value)-1
+	for i := range resize(target, (n+63)/64) {
+		var word uint64
+		for k, b := range v.Bools[64*i : min(64*i+64, n)] {
+			word |= bit(b) << (uint(k) % 64)
+		}
+		(*target)[i] = (word ^ flip) &^ wordAt(v.Nulls, i)
+	}
+	target.Truncate(n)
+}
+
+// withNulls makes view share the values of source, with more rows null.
+func withNulls(view, source *tuple.Vector, more tuple.Bitmap) *tuple.Vector {
+	nulls := view.Nulls
+	*view = *source
+	setTo(&nulls, source.Nulls)
+	nulls.Union(more)
+	view.Nulls = nulls
+	return view
+}
+
+// viewPrefix makes view, a vector of the same type, share the first n rows of source.
+func viewPrefix(view, source *tuple.Vector, n int) {
+	setTo(&view.Nulls, source.Nulls)
+	view.Nulls.Truncate(n)
+	switch source.Type.Layout() {
+	case tuple.LayoutBools:
+		view.Bools = source.Bools[:n]
+	case tuple.LayoutInts:
+		view.Ints = source.Ints[:n]
+	case tuple.LayoutFloats:
+		view.Floats = source.Floats[:n]
+	case tuple.LayoutDecimals:
+		view.Decimals = source.Decimals[:n]
+	case tuple.LayoutBytes:
+		view.Offsets, view.Data = source.Offsets[:n+1], source.Data[:source.Offsets[n]]
+	case tuple.LayoutList:
+		view.Offsets = source.Offsets[:n+1]
+		viewPrefix(view.Children[0], source.Children[0], source.Offsets[n])
+	case tuple.LayoutStruct:
+		for i, field := range source.Children {
+			viewPrefix(view.Children[i], field, n)
+		}
+	}
+}
+
+func appendValue(out, source *tuple.Vector, i int) { out.AppendRange(source, i, i+1) }
+
+// pick makes row i of out that of sources[choice[i]].
+func pick(out *tuple.Vector, sources []*tuple.Vector, choice []int32) {
+	out.Reset()
+	switch out.Type.Layout() {
+	case tuple.LayoutInts:
+		for i := range resize(&out.Ints, len(choice)) {
+			out.Ints[i] = sources[choice[i]].Ints[i]
+		}
+	case tuple.LayoutFloats:
+		for i := range resize(&out.Floats, len(choice)) {
+			out.Floats[i] = sources[choice[i]].Floats[i]
+		}
+	case tuple.LayoutBytes:
+		for i, k := range choice {
+			out.AppendBytes(sources[k].BytesAt(i))
+		}
+	default:
+		for i, k := range choice {
+			appendValue(out, sources[k], i)
+		}
+		return
+	}
+	for i, k := range choice {
+		if sources[k].IsNull(i) {
+			out.Nulls.Add(i)
+		}
+	}
+}
+
+// subtract removes other's members from set, which has no words left if it is then empty.
+func subtract(set *tuple.Bitmap, other tuple.Bitmap) {
+	for i := range *set {
+		(*set)[i] &^= wordAt(other, i)
+	}
+	if !set.Any() {
+		*set = (*set)[:0]
+	}
+}
