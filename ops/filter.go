@@ -1,0 +1,108 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Filter sorts rows by a condition.
+type Filter struct {
+	Where expr.SQL `weir:"where,required" doc:"The condition, such as price * qty > 1000."`
+}
+
+const (
+	portOut = iota
+	portElse
+)
+
+// Define implements [operator.Operator].
+func (Filter) Define() operator.Definition {
+	return operator.Definition{
+		Type: "filter",
+		Doc: "Keeps the rows for which a condition is true. " +
+			"They leave by the out port, and those for which it is false or null by the else port. " +
+			"A row for which it fails is rejected, and leaves by neither.",
+		Inputs:  operator.In(),
+		Outputs: []string{portOut: "out", portElse: "else"},
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (f Filter) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if err := tc.RequireInputs(1); err != nil {
+		return operator.Plan{}, err
+	}
+	if f.Where == "" {
+		tc.Report("where", errors.New("a condition is required"))
+		return operator.Plan{}, nil
+	}
+	where, err := expr.CompileAs(f.Where, tuple.Bool, inputScope(tc))
+	if tc.Report("where", err) {
+		return operator.Plan{}, nil
+	}
+	output := operator.PassThrough(tc.Inputs[0])
+	return operator.Plan{
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: where.Reads()}},
+		Outputs: []operator.Output{output, output},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			instance := &filter{emitter: c, where: where.NewEvaluator()}
+			for port := range instance.outputs {
+				instance.outputs[port] = c.NewBatch(port)
+			}
+			return operator.Instance{Batch: instance.process}, nil
+		},
+	}, nil
+}
+
+func inputScope(tc *operator.Typecheck) expr.Scope {
+	return expr.Scope{Schema: tc.Inputs[0].Schema, Timed: tc.Inputs[0].Timed, Params: tc.Params}
+}
+
+type filter struct {
+	emitter        operator.Emitter
+	where          *expr.Evaluator
+	failed         expr.Failures
+	passed, others []int32
+	outputs        [2]*tuple.Batch
+}
+
+func (f *filter) process(_ context.Context, _ int, b *tuple.Batch) error {
+	f.failed.Reset()
+	f.passed = expr.TrueRows(f.where.Eval(b, &f.failed), f.passed)
+	for row, cause := range f.failed.All() {
+		if err := f.emitter.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("where: %w", cause)); err != nil {
+			return err
+		}
+	}
+	if err := f.emit(portOut, b, f.passed); err != nil || !f.emitter.Connected(portElse) {
+		return err
+	}
+	f.others = f.others[:0]
+	passed := f.passed
+	for row := range int32(b.Len) {
+		if len(passed) > 0 && passed[0] == row {
+			passed = passed[1:]
+		} else if !f.failed.Has(int(row)) {
+			f.others = append(f.others, row)
+		}
+	}
+	return f.emit(portElse, b, f.others)
+}
+
+func (f *filter) emit(port int, b *tuple.Batch, rows []int32) error {
+	switch len(rows) {
+	case 0:
+		return nil
+	case b.Len:
+		return f.emitter.Emit(port, b)
+	}
+	output := f.outputs[port]
+	output.Reset()
+	output.AppendRows(b, rows)
+	return f.emitter.Emit(port, output)
+}

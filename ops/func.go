@@ -1,0 +1,126 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// GoStep is a Go func as an operator. In is a struct with a field for each column
+// that it reads, and the fields of Out are the output's columns, as [tuple.Codec]
+// describes. Results keep their row's event time. It has no form in a pipeline file.
+type GoStep[In, Out any] struct {
+	appendResults func(results []Out, value In) ([]Out, error)
+	distribution  operator.Distribution
+}
+
+// Func returns a step that calls f for each row, one call at a time and in arrival
+// order. An error rejects the row.
+func Func[In, Out any](f func(In) (Out, error)) GoStep[In, Out] {
+	return GoStep[In, Out]{appendResults: func(results []Out, value In) ([]Out, error) {
+		result, err := f(value)
+		return append(results, result), err
+	}}
+}
+
+// FlatFunc is like [Func], but f gives any number of results for a row.
+func FlatFunc[In, Out any](f func(In) ([]Out, error)) GoStep[In, Out] {
+	return GoStep[In, Out]{appendResults: func(results []Out, value In) ([]Out, error) {
+		more, err := f(value)
+		return append(results, more...), err
+	}}
+}
+
+// Parallel returns the step with its func called from every partition at once.
+// Results still keep the order of their rows.
+func (s GoStep[In, Out]) Parallel() GoStep[In, Out] {
+	s.distribution = operator.Any
+	return s
+}
+
+// Define implements [operator.Operator].
+func (GoStep[In, Out]) Define() operator.Definition {
+	return operator.Definition{
+		Type: "go_step", Display: "Go step", Doc: "Calls a Go func for each row.",
+		Inputs: operator.In(), Outputs: operator.Out(),
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (s GoStep[In, Out]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	decoder, err := inputCodec[In](tc)
+	tc.Report("", err)
+	encoder, err := tuple.NewCodec[Out]()
+	if tc.Report("", err); tc.Failed() {
+		return operator.Plan{}, nil
+	}
+	return operator.Plan{
+		Inputs:  []operator.Input{{Distribution: s.distribution, Prune: true, Reads: decoder.Columns()}},
+		Outputs: []operator.Output{{Schema: encoder.Schema()}},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			instance := &caller[In, Out]{GoStep: s, c: c, decoder: decoder, encoder: encoder, output: c.NewBatch(0)}
+			return operator.Instance{Batch: instance.process}, nil
+		},
+	}, nil
+}
+
+// inputCodec returns the codec that reads the one input as values of T.
+func inputCodec[T any](tc *operator.Typecheck) (*tuple.Codec[T], error) {
+	if err := tc.RequireInputs(1); err != nil {
+		return nil, err
+	}
+	codec, err := tuple.NewCodec[T]()
+	if err != nil {
+		return nil, err
+	}
+	return codec.Reading(tc.Inputs[0].Schema)
+}
+
+type caller[In, Out any] struct {
+	GoStep[In, Out]
+	c       operator.Context
+	decoder *tuple.Codec[In]
+	encoder *tuple.Codec[Out]
+	value   In
+	results []Out
+	output  *tuple.Batch
+}
+
+func (c *caller[In, Out]) process(_ context.Context, _ int, b *tuple.Batch) error {
+	for i := range b.Len {
+		before := c.output.Len
+		if cause := c.call(b.Row(i)); cause != nil {
+			c.output.Truncate(before)
+			if err := c.c.RejectRow(b.Row(i), operator.Failed, cause); err != nil {
+				return err
+			}
+		}
+		if c.output.Len >= c.c.BatchSize() || i == b.Len-1 {
+			if err := c.c.Emit(0, c.output); err != nil {
+				return err
+			}
+			c.output.Reset()
+		}
+	}
+	return nil
+}
+
+func (c *caller[In, Out]) call(row tuple.Row) (err error) {
+	c.value = *new(In) // the func may have kept its slices and pointers
+	if err = c.decoder.Decode(row, &c.value); err != nil {
+		return err
+	}
+	if c.results, err = c.appendResults(c.results[:0], c.value); err != nil {
+		return err
+	}
+	for i := range c.results {
+		if err = c.encoder.Append(c.output, &c.results[i]); err != nil {
+			return err
+		}
+		if times := row.Batch.Times; len(times) > 0 {
+			c.output.Times = append(c.output.Times, times[row.Index])
+		}
+	}
+	return nil
+}

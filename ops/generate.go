@@ -1,0 +1,119 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Generate counts up from zero.
+type Generate struct {
+	Count *int64  `weir:"count" doc:"How many rows to make. Without it the stream is endless."`
+	Rate  float64 `weir:"rate" doc:"Rows a second, which may be a fraction. By default, as many as the pipeline takes. Time lost to a pause is not made up for."`
+	Time
+}
+
+var generatedSchema = tuple.MustSchema("n: int")
+
+// Define implements [operator.Operator].
+func (Generate) Define() operator.Definition {
+	return operator.Definition{
+		Type: "generate",
+		Doc: "Makes rows with one column, n, that counts 0, 1, 2 and so on. " +
+			"Follow it with a map to make test data, or give it a rate to make a heartbeat.",
+		Outputs: operator.Out(),
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (g Generate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	count, supply := int64(math.MaxInt64), source.Endless
+	if g.Count != nil {
+		count, supply = *g.Count, source.Stored
+	}
+	if count < 0 {
+		tc.Report("count", errors.New("it cannot be negative"))
+	}
+	if g.Rate < 0 || math.IsNaN(g.Rate) || math.IsInf(g.Rate, 0) {
+		tc.Report("rate", errors.New("it must be a positive number of rows a second"))
+	}
+	rules := g.Check(tc, generatedSchema, "")
+	plan := rules.Plan(supply)
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		instance := &generator{
+			info: c, count: count, finite: g.Count != nil, pacer: pacer{rate: g.Rate},
+			counter: source.NewCounter(c.Split(c.Name())), stamper: rules.NewStamper(c),
+		}
+		return operator.Instance{Pull: instance.pull}, nil
+	}
+	return plan, nil
+}
+
+type generator struct {
+	info    operator.Info
+	count   int64
+	finite  bool
+	pacer   pacer
+	counter *source.Counter
+	stamper *source.Stamper
+}
+
+func (g *generator) pull(context.Context) error {
+	first := g.counter.Taken()
+	if first >= g.count {
+		g.counter.Finish()
+		return io.EOF
+	}
+	rows := int(min(g.count-first, int64(g.info.BatchSize())))
+	if g.pacer.rate > 0 {
+		var wait time.Duration
+		if rows, wait = g.pacer.take(time.Now(), rows); rows == 0 {
+			return operator.Later{Wait: wait}
+		}
+	}
+	if column := g.stamper.Rows.Columns[0]; column != nil {
+		for n := range int64(rows) {
+			column.Ints = append(column.Ints, first+n)
+		}
+	}
+	g.stamper.Rows.Len = rows
+	if g.finite {
+		g.info.Progress(first+int64(rows), g.count)
+	}
+	return g.stamper.Emit(g.counter.Claim(rows), nil)
+}
+
+const (
+	// paceTick is the least time between batches that are not full.
+	paceTick = time.Millisecond
+	// paceSlack is how much lost time is made up for: a late timer, but not a pause.
+	paceSlack = 20 * time.Millisecond
+)
+
+// pacer is a token bucket that hands its tokens out in batches.
+type pacer struct {
+	rate float64   // rows a second
+	due  float64   // rows owed at last
+	last time.Time // when rows were last taken
+}
+
+// take returns how many rows to make now, up to most, or else how long to wait.
+func (p *pacer) take(now time.Time, most int) (rows int, wait time.Duration) {
+	due, elapsed := 1.0, now.Sub(p.last)
+	if !p.last.IsZero() {
+		due = min(p.due+elapsed.Seconds()*p.rate, 1+paceSlack.Seconds()*p.rate)
+	}
+	if due < 1 || due < float64(most) && elapsed < paceTick {
+		untilDue := min((1-due)/p.rate, time.Hour.Seconds())
+		return 0, max(time.Duration(untilDue*float64(time.Second))+1, paceTick-elapsed)
+	}
+	rows = int(min(due, float64(most)))
+	p.due, p.last = due-float64(rows), now
+	return rows, 0
+}

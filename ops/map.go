@@ -1,0 +1,188 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Map computes columns.
+type Map struct {
+	Select expr.List `weir:"select" doc:"The output's columns, exactly these and in this order. A * stands for all of the input's."`
+	Set    expr.List `weir:"set" doc:"Columns to add at the end, or to replace in place if the input has that name. The others are kept."`
+	Drop   []string  `weir:"drop" doc:"Columns of the input to leave out. Expressions in set can still read them."`
+}
+
+// Define implements [operator.Operator].
+func (Map) Define() operator.Definition {
+	return operator.Definition{
+		Type: "map",
+		Doc: "Computes, renames and drops columns. " +
+			"Use select to list the whole output, or set and drop to change a part of the input. " +
+			"Every expression sees the input's columns, never another expression's result. " +
+			"A row for which one fails is rejected; a column that nothing reads is not computed, and so cannot fail.",
+		Inputs:  operator.In(),
+		Outputs: operator.Out(),
+	}
+}
+
+// mapColumn is one column of a map's output.
+type mapColumn struct {
+	field   tuple.Field
+	origin  operator.Origin
+	program *expr.Program // nil for a copy
+	setting string        // names the expression in a reject
+}
+
+// Typecheck implements [operator.Operator].
+func (m Map) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if err := tc.RequireInputs(1); err != nil {
+		return operator.Plan{}, err
+	}
+	var columns []mapColumn
+	switch changes := len(m.Set)+len(m.Drop) > 0; {
+	case changes && len(m.Select) > 0:
+		tc.Report("select", errors.New("it lists the whole output, so it cannot go with set or drop"))
+	case changes:
+		columns = m.changedColumns(tc)
+	case len(m.Select) > 0:
+		columns = compileColumns(tc, "select", m.Select)
+	default:
+		tc.Report("", errors.New("a map needs select, set or drop"))
+	}
+	if tc.Failed() {
+		return operator.Plan{}, nil
+	}
+	if len(columns) == 0 {
+		return operator.Plan{}, errors.New("no column is left")
+	}
+	fields, origins := make([]tuple.Field, len(columns)), make([]operator.Origin, len(columns))
+	for i, column := range columns {
+		fields[i], origins[i] = column.field, column.origin
+	}
+	schema, err := tuple.NewSchema(fields...)
+	return operator.Plan{
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true}},
+		Outputs: []operator.Output{{Schema: schema, Origins: origins}},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			return operator.Instance{Batch: newMapper(c, columns).process}, nil
+		},
+	}, err
+}
+
+func compileColumns(tc *operator.Typecheck, setting string, list expr.List) []mapColumn {
+	items, err := expr.CompileList(list, inputScope(tc))
+	tc.Report(setting, err)
+	columns := make([]mapColumn, len(items))
+	for i, item := range items {
+		column := &columns[i]
+		column.field, column.setting = tuple.Field{Name: item.Name, Type: item.Program.Type()}, setting+"."+item.Name
+		if source, plain := item.Program.Column(); plain {
+			column.origin = operator.CopyOf(source)
+		} else {
+			column.origin, column.program = operator.Origin{Columns: item.Program.Reads()}, item.Program
+		}
+	}
+	return columns
+}
+
+// changedColumns applies set and drop to the input's columns.
+func (m Map) changedColumns(tc *operator.Typecheck) []mapColumn {
+	input := tc.Inputs[0].Schema
+	set := compileColumns(tc, "set", m.Set)
+	dropped := make([]bool, input.Len())
+	for _, name := range m.Drop {
+		if i, err := input.Find(name); !tc.Report("drop", err) {
+			dropped[i] = true
+		}
+	}
+	columns := make([]mapColumn, input.Len())
+	for i, field := range input.Fields() {
+		columns[i] = mapColumn{field: field, origin: operator.CopyOf(i)}
+	}
+	for _, column := range set {
+		i, err := input.Find(column.field.Name)
+		switch {
+		case err != nil || dropped[i] && input.Field(i).Name != column.field.Name:
+			columns = append(columns, column)
+		case dropped[i]:
+			tc.Report("drop", fmt.Errorf("column %q is also in set, which replaces it", column.field.Name))
+		case columns[i].setting != "":
+			tc.Report("set", fmt.Errorf("%q and %q both replace one column", columns[i].field.Name, column.field.Name))
+		default:
+			columns[i] = column
+		}
+	}
+	for i, drop := range slices.Backward(dropped) {
+		if drop {
+			columns = slices.Delete(columns, i, i+1)
+		}
+	}
+	return columns
+}
+
+type mapper struct {
+	emitter    operator.Emitter
+	columns    []mapColumn
+	used       []bool
+	evaluators []*expr.Evaluator // by column, of those that are used and computed
+
+	whole        *tuple.Batch // the input's and the evaluators' vectors, not copied
+	part         *tuple.Batch // a copy of the rows that did not fail
+	columnFailed expr.Failures
+	failed       expr.Failures
+	survivors    []int32
+}
+
+func newMapper(emitter operator.Emitter, columns []mapColumn) *mapper {
+	m := &mapper{
+		emitter: emitter, columns: columns, used: emitter.Used(0),
+		evaluators: make([]*expr.Evaluator, len(columns)), whole: emitter.NewBatch(0), part: emitter.NewBatch(0),
+	}
+	for i, column := range columns {
+		if m.used[i] && column.program != nil {
+			m.evaluators[i] = column.program.NewEvaluator()
+		}
+	}
+	return m
+}
+
+func (m *mapper) process(_ context.Context, _ int, b *tuple.Batch) error {
+	m.failed.Reset()
+	m.whole.Times, m.whole.Len = b.Times, b.Len
+	for i, used := range m.used {
+		if used {
+			m.whole.Columns[i] = m.compute(i, b)
+		}
+	}
+	if m.failed.Len() == 0 {
+		return m.emitter.Emit(0, m.whole)
+	}
+	for row, cause := range m.failed.All() {
+		if err := m.emitter.RejectRow(b.Row(row), operator.Failed, cause); err != nil {
+			return err
+		}
+	}
+	m.survivors = m.failed.Survivors(b.Len, m.survivors)
+	m.part.Reset()
+	m.part.AppendRows(m.whole, m.survivors)
+	return m.emitter.Emit(0, m.part)
+}
+
+func (m *mapper) compute(i int, b *tuple.Batch) *tuple.Vector {
+	column := &m.columns[i]
+	if column.program == nil {
+		return b.Columns[column.origin.Columns[0]]
+	}
+	m.columnFailed.Reset()
+	values := m.evaluators[i].Eval(b, &m.columnFailed)
+	for row, cause := range m.columnFailed.All() {
+		m.failed.Add(row, fmt.Errorf("%s: %w", column.setting, cause))
+	}
+	return values
+}

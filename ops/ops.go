@@ -1,0 +1,23 @@
+// Package ops holds the built-in operators. Each is a config struct whose zero
+// fields mean the defaults, as a setting left out of a pipeline file does:
+//
+//	ops.Read{Path: "trades.csv", Time: ops.Time{EventTime: "ts", MaxDelay: new(2 * time.Second)}}
+//	ops.Filter{Where: "price * qty > 1000"}
+//	ops.Write{Path: "large.jsonl"}
+//
+// Go values enter a pipeline through [FromSlice], [FromSeq] and [FromChan], pass
+// through [Func] and [FlatFunc], and leave by [ToSlice], [ToChan] and [ToFunc].
+package ops
+
+import (
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+)
+
+// Time is the event-time settings of a source.
+type Time = source.Time
+
+// Standard returns the operator types that every pipeline file may use.
+func Standard() operator.Registry {
+	return operator.Registry{}.With(Generate{}, Filter{}, Map{})
+}

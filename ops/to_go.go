@@ -1,0 +1,125 @@
+package ops
+
+import (
+	"context"
+	"errors"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/background"
+	"github.com/weirstream/weir/tuple"
+)
+
+// GoSink hands rows to Go code, in arrival order. T is a struct with a field for each
+// column that it reads, as [tuple.Codec] describes. A row that does not fit, such as
+// one with a null for a field that is no pointer, is rejected. The values are the
+// receiver's to keep. It has no form in a pipeline file.
+type GoSink[T any] struct {
+	start func(c operator.Context, codec *tuple.Codec[T]) (operator.Instance, error)
+}
+
+// ToSlice returns a sink that appends to *values. Read them once the run has ended.
+func ToSlice[T any](values *[]T) GoSink[T] {
+	return ToFunc(func(value T) error {
+		*values = append(*values, value)
+		return nil
+	})
+}
+
+// ToFunc returns a sink that calls f for each row, one call at a time. An error fails
+// the run, but [operator.BadRow] rejects the row and [operator.ErrNoReader] declines
+// the rest. The pipeline answers no command during a call, so use [ToChan] for work
+// that may block for long.
+func ToFunc[T any](f func(T) error) GoSink[T] {
+	return GoSink[T]{func(c operator.Context, codec *tuple.Codec[T]) (operator.Instance, error) {
+		return operator.Instance{Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+			return eachValue(c, codec, b, f)
+		}}, nil
+	}}
+}
+
+// ToChan returns a sink that sends to the channel, and holds the pipeline back while
+// nothing receives. It closes the channel at the end of the stream, or when a run
+// that has started stops or fails.
+func ToChan[T any](values chan<- T) GoSink[T] {
+	return GoSink[T]{func(c operator.Context, codec *tuple.Codec[T]) (operator.Instance, error) {
+		drain, err := background.OpenDrain(c, func() (background.Consumer[T], error) {
+			return channelConsumer(values, c.BatchSize()), nil
+		})
+		if err != nil {
+			return operator.Instance{}, err
+		}
+		var decoded []T
+		gather := func(value T) error {
+			decoded = append(decoded, value)
+			return nil
+		}
+		send := func(_ context.Context, _ int, b *tuple.Batch) error {
+			if err := drain.Ready(); err != nil {
+				return err
+			}
+			decoded = decoded[:0]
+			err := eachValue(c, codec, b, gather)
+			drain.Put(decoded)
+			return err
+		}
+		return operator.Instance{Batch: send, Flush: drain.Flush, Finish: drain.Finish}, nil
+	}}
+}
+
+func channelConsumer[T any](channel chan<- T, limit int) background.Consumer[T] {
+	return background.Consumer[T]{
+		Limit: limit,
+		Take: func(ctx context.Context, values []T) error {
+			for _, value := range values {
+				select {
+				case channel <- value:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+			return nil
+		},
+		Close: func(bool) error {
+			close(channel)
+			return nil
+		},
+	}
+}
+
+// eachValue calls f with each row that decodes, and rejects the bad ones.
+func eachValue[T any](emitter operator.Emitter, codec *tuple.Codec[T], b *tuple.Batch, f func(T) error) error {
+	var value T
+	for i := range b.Len {
+		value = *new(T) // f may have kept its slices and pointers
+		err := codec.Decode(b.Row(i), &value)
+		if err != nil {
+			err = operator.BadRow(err)
+		} else {
+			err = f(value)
+		}
+		if bad, ok := errors.AsType[*operator.BadRowError](err); ok {
+			err = emitter.RejectRow(b.Row(i), operator.Failed, bad.Err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Define implements [operator.Operator].
+func (GoSink[T]) Define() operator.Definition {
+	return operator.Definition{Type: "go_sink", Display: "Go sink", Doc: "Hands rows to Go code.", Inputs: operator.In()}
+}
+
+// Typecheck implements [operator.Operator].
+func (s GoSink[T]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	codec, err := inputCodec[T](tc)
+	if tc.Report("", err) {
+		return operator.Plan{}, nil
+	}
+	return operator.Plan{
+		Inputs: []operator.Input{{Prune: true, Reads: codec.Columns()}},
+		New:    func(_ context.Context, c operator.Context) (operator.Instance, error) { return s.start(c, codec) },
+	}, nil
+}
