@@ -31,7 +31,7 @@ const (
 type Node struct {
 	Shape    Shape
 	Position Position
-	Text     string  // of a scalar, with ${…} still in it
+	Text     string  // of a scalar, with ${…} still in it; of a null, how it was spelt
 	Quoted   bool    // the scalar was written in quotes
 	Items    []*Node // of a list
 	Entries  []Entry // of a mapping, in order

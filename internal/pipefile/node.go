@@ -1,0 +1,125 @@
+package pipefile
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// wiring is the settings that place an operator in the graph.
+type wiring struct {
+	Type string `weir:"type,required" doc:"The operator's type."`
+	From links  `weir:"from" doc:"The streams that feed the operator."`
+}
+
+// CommonSettings describes the settings that every operator has.
+func CommonSettings() []setting.Description {
+	return slices.Concat(setting.Describe(wiring{}), setting.Describe(plan.Options{}))
+}
+
+func (f *File) node(entry setting.Entry, registry operator.Registry) plan.Node {
+	node := plan.Node{Name: entry.Key.Text}
+	settings := entry.Value
+	if settings.Shape != setting.Mapping {
+		f.tree.report(settings, errors.New("expected the operator's settings, such as type and from, as a mapping"))
+		return node
+	}
+	prototype := f.prototype(settings, registry)
+	if prototype == nil {
+		if from := entryOf(settings, "from").Value; from != nil && !f.decode(from, (*links)(&node.From)) {
+			node.From = nil
+		}
+		return node
+	}
+
+	var wired wiring
+	config, result := copyOf(prototype)
+	targets := []any{&wired, &node.Options}
+	if config.Elem().Kind() == reflect.Struct {
+		targets = append(targets, config.Interface())
+	}
+	for _, mistake := range setting.DecodeShared(settings, f.scope.text, targets...) {
+		if f.tree.sites[mistake.Node] == nil { // a custom type made the node up
+			mistake.Node = settings
+		}
+		f.tree.mistakes = append(f.tree.mistakes, mistake)
+	}
+	if node.From = wired.From; !f.scope.usesFailed(settings) {
+		node.Operator = result.Interface().(operator.Operator)
+	}
+	return node
+}
+
+// prototype returns the registry's value for the type that settings names, or nil.
+func (f *File) prototype(settings *setting.Node, registry operator.Registry) operator.Operator {
+	typeNode := entryOf(settings, "type").Value
+	if typeNode == nil {
+		for _, entry := range settings.Entries {
+			if _, near := suggest.Nearest(entry.Key.Text, []string{"type"}); near && entry.Value.Shape == setting.Scalar {
+				if _, err := registry.Lookup(entry.Value.Text); err == nil {
+					f.tree.report(entry.Key, suggest.Unknown("setting", entry.Key.Text, []string{"type"}))
+					return nil
+				}
+			}
+		}
+		f.tree.report(settings, fmt.Errorf(`the setting "type" is required (one of %s)`, strings.Join(registry.Types(), ", ")))
+		return nil
+	}
+	var typeName string
+	if !f.decode(typeNode, &typeName) {
+		return nil
+	}
+	prototype, err := registry.Lookup(typeName)
+	if err != nil {
+		f.tree.report(typeNode, err)
+	}
+	return prototype
+}
+
+// copyOf returns a pointer to a copy of prototype, and that copy in the form that
+// prototype has: a value or a pointer.
+func copyOf(prototype operator.Operator) (pointer, result reflect.Value) {
+	original := reflect.ValueOf(prototype)
+	pointer = reflect.New(reflect.Indirect(original).Type())
+	pointer.Elem().Set(reflect.Indirect(original))
+	if original.Kind() == reflect.Pointer {
+		return pointer, pointer
+	}
+	return pointer, pointer.Elem()
+}
+
+// links is the from setting.
+type links []plan.Link
+
+func (l *links) DecodeSetting(node *setting.Node, decode func(*setting.Node, any) error) error {
+	if node.Shape != setting.Mapping {
+		return l.add("", node, decode)
+	}
+	var errs []error
+	for _, entry := range node.Entries {
+		errs = append(errs, l.add(entry.Key.Text, entry.Value, decode))
+	}
+	return errors.Join(errs...)
+}
+
+func (*links) SettingForm() string {
+	return "NAME, NAME.PORT, a list of these, or a mapping of input ports to any of those"
+}
+
+func (l *links) add(input string, node *setting.Node, decode func(*setting.Node, any) error) error {
+	var streams []string
+	if err := decode(node, &streams); err != nil {
+		return err
+	}
+	for _, stream := range streams {
+		*l = append(*l, plan.Link{Input: input, Stream: stream})
+	}
+	return nil
+}
