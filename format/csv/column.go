@@ -1,0 +1,158 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/internal/jsonvalue"
+	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/format/internal/swar"
+	"github.com/weirstream/weir/tuple"
+)
+
+// column parses one column of a schema. Its typed loops read the commonest
+// spellings, and hand every other field to parseField, which knows all the rules.
+type column struct {
+	tuple.Field
+	index  int
+	nulls  []string
+	reader scalar.Reader
+	nested *jsonvalue.ValueDecoder // for a list, a struct or json
+}
+
+func newColumn(index int, options format.DecodeOptions, inferred bool, nulls []string) column {
+	c := column{Field: options.Schema.Field(index), index: index, nulls: nulls, reader: scalar.NewReader(options.Zone, inferred)}
+	if kind := c.Type.Kind(); kind == tuple.KindList || kind == tuple.KindStruct || kind == tuple.KindJSON {
+		c.nested = jsonvalue.NewValueDecoder(c.Type, options.Zone)
+	}
+	return c
+}
+
+// parse appends one value to v for each row of b: the given field, or null if that is -1.
+func (c *column) parse(v *tuple.Vector, b *block, field int) {
+	if field < 0 {
+		for range b.rows {
+			v.AppendNull()
+		}
+		return
+	}
+	cells := b.cells(field)
+	// A word for null may look like a value, as -999 does.
+	switch kind, plain := c.Type.Kind(), len(c.nulls) == 0; {
+	case plain && kind == tuple.KindInt:
+		c.parseInts(v, b, cells)
+	case plain && kind == tuple.KindFloat:
+		c.parseFloats(v, b, cells)
+	case plain && kind == tuple.KindTimestamp:
+		c.parseTimestamps(v, b, cells)
+	case plain && kind == tuple.KindString && b.validUTF8:
+		c.parseStrings(v, b, cells)
+	default:
+		for row := range b.rows {
+			c.parseField(v, b, cells, row)
+		}
+	}
+}
+
+func (c *column) parseInts(v *tuple.Vector, b *block, cells cells) {
+	data := b.data
+	for row := range b.rows {
+		start, end := cells.at(row)
+		if value, size := scalar.ShortInt(swar.Load(data, start)); size == end-start && size > 0 {
+			v.Ints = append(v.Ints, value)
+		} else {
+			c.parseField(v, b, cells, row)
+		}
+	}
+}
+
+func (c *column) parseFloats(v *tuple.Vector, b *block, cells cells) {
+	data := b.data
+	for row := range b.rows {
+		start, end := cells.at(row)
+		if value, size := scalar.ShortFloat(swar.Load(data, start)); size == end-start && size > 0 {
+			v.Floats = append(v.Floats, value)
+		} else {
+			c.parseField(v, b, cells, row)
+		}
+	}
+}
+
+func (c *column) parseTimestamps(v *tuple.Vector, b *block, cells cells) {
+	data := b.data
+	for row := range b.rows {
+		start, end := cells.at(row)
+		if value, ok := c.reader.Clock.Parse(data[start:end]); ok {
+			v.Ints = append(v.Ints, value)
+		} else {
+			c.parseField(v, b, cells, row)
+		}
+	}
+}
+
+func (c *column) parseStrings(v *tuple.Vector, b *block, cells cells) {
+	data := b.data
+	for row := range b.rows {
+		if start, end := cells.at(row); end > start && data[start] != '"' && data[start] != ' ' {
+			v.Data = swar.Append(v.Data, data, start, end)
+			v.EndBytes()
+		} else {
+			c.parseField(v, b, cells, row)
+		}
+	}
+}
+
+// parseField appends exactly one value: null if the field does not fit.
+func (c *column) parseField(v *tuple.Vector, b *block, cells cells, row int) {
+	start, end := cells.at(row)
+	content, quoted := b.content(b.data[start:end])
+	if isText(c.Type) {
+		if !quoted && (len(content) == 0 || isOneOf(c.nulls, content)) {
+			v.AppendNull()
+			return
+		}
+	} else if content = bytes.TrimSpace(content); isNullWord(c.nulls, content) {
+		v.AppendNull()
+		return
+	}
+	var cause string
+	if c.nested != nil {
+		cause = c.nested.Append(v, content)
+	} else if !c.reader.Append(v, content) {
+		cause = c.explain(content)
+	}
+	if cause != "" {
+		b.reject(row, c.Name, cause)
+		v.AppendNull()
+	}
+}
+
+func (c *column) explain(content []byte) string {
+	shown := strconv.Quote(scalar.Excerpt(content))
+	switch {
+	case !utf8.Valid(content):
+		return scalar.InvalidUTF8
+	case c.reader.Inferred:
+		return scalar.InferredMisfit(shown, c.Type, c.Name, (scalar.GuessOf(c.Type) | scalar.Classify(content)).Type())
+	default:
+		return scalar.Misfit(shown, c.Type)
+	}
+}
+
+// isText reports whether "" is a value of type t, rather than null.
+func isText(t tuple.Type) bool { return t.Kind() == tuple.KindString || t.Kind() == tuple.KindBytes }
+
+// isNullWord reports whether content is null in a column that is not text.
+func isNullWord(nulls []string, content []byte) bool {
+	if nulls == nil {
+		return scalar.IsNullWord(content)
+	}
+	return len(content) == 0 || isOneOf(nulls, content)
+}
+
+func isOneOf(words []string, content []byte) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return word == string(content) })
+}

@@ -1,0 +1,115 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// NewEncoder implements [format.Format].
+func (f Format) NewEncoder(schema *tuple.Schema) (format.Encoder, error) {
+	if schema.Len() == 0 {
+		return nil, errors.New("delimited text needs at least one column")
+	}
+	e := &encoder{Format: f, schema: schema, plainNumbers: strings.IndexByte("+-.:", f.delimiter) < 0}
+	for _, c := range []byte{f.delimiter, '"', '\r', '\n'} {
+		e.special[c] = true
+	}
+	e.nullRow = append(bytes.Repeat([]byte{f.delimiter}, schema.Len()-1), '\n')
+	if i := slices.IndexFunc(schema.Fields(), func(field tuple.Field) bool { return !isText(field.Type) }); i >= 0 {
+		e.nullRow = slices.Insert(e.nullRow, i, '"', '"')
+	} else {
+		e.nullRow = append([]byte(nullRowMark), e.nullRow...)
+	}
+	return e, nil
+}
+
+type encoder struct {
+	Format
+	schema       *tuple.Schema
+	special      [256]bool // bytes that call for quotes
+	plainNumbers bool      // no number or time can contain the delimiter
+	nullRow      []byte    // a row of nulls, in a form that is not skipped as blank
+}
+
+// AppendHeader also quotes the names that would make a reader doubt the header.
+func (e *encoder) AppendHeader(dst []byte) []byte {
+	for i, name := range e.schema.Names() {
+		start := len(dst)
+		dst = append(dst, name...)
+		written := dst[start:]
+		doubtful := strings.ContainsAny(name, otherDelimiters+"=\x00\ufeff") || i == 0 && looksLikeData(written)
+		if doubtful || e.needsQuotes(written) {
+			dst = quoteFrom(dst, start)
+		}
+		dst = append(dst, e.delimiter)
+	}
+	dst[len(dst)-1] = '\n'
+	return dst
+}
+
+func (e *encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
+	data := records.Data
+	for row := range batch.Len {
+		start := len(data)
+		for _, v := range batch.Columns {
+			switch kind := v.Type.Kind(); {
+			case v.IsNull(row):
+			case kind == tuple.KindInt && e.plainNumbers:
+				data = text.AppendInt(data, v.Ints[row])
+			case kind == tuple.KindFloat && e.plainNumbers:
+				data = text.AppendFloat(data, v.Floats[row])
+			case kind == tuple.KindTimestamp && e.plainNumbers:
+				data = text.AppendTimestamp(data, v.Ints[row])
+			default:
+				field := len(data)
+				if data = text.Append(data, v, row); e.needsQuotes(data[field:]) {
+					data = quoteFrom(data, field)
+				}
+			}
+			data = append(data, e.delimiter)
+		}
+		data[len(data)-1] = '\n'
+		if len(data)-start == len(batch.Columns) {
+			data = append(data[:start], e.nullRow...)
+		}
+		records.Offsets = append(records.Offsets, len(data))
+	}
+	records.Data = data
+}
+
+// needsQuotes reports whether field would read back as something else if it were bare.
+func (e *encoder) needsQuotes(field []byte) bool {
+	if len(field) == 0 || field[0] <= ' ' || field[len(field)-1] <= ' ' {
+		return true
+	}
+	for _, c := range field {
+		if e.special[c] {
+			return true
+		}
+	}
+	return string(field) == nullRowMark || isOneOf(e.nulls, field)
+}
+
+// quoteFrom puts data[start:] in quotes, in place.
+func quoteFrom(data []byte, start int) []byte {
+	end := len(data)
+	data = append(data, make([]byte, 2+bytes.Count(data[start:], []byte{'"'}))...)
+	to := len(data) - 1
+	data[to] = '"'
+	for from := end - 1; from >= start; from-- {
+		c := data[from]
+		to--
+		if data[to] = c; c == '"' {
+			to--
+			data[to] = c
+		}
+	}
+	data[start] = '"'
+	return data
+}

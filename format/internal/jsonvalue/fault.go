@@ -1,0 +1,84 @@
+package jsonvalue
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/tuple"
+)
+
+// fault is a valid JSON value that has no place in the type.
+type fault struct {
+	node  *node
+	key   *key // set if the value is a member that node's object has no field for
+	value []byte
+}
+
+// explain says why data could not be decoded. Bad syntax anywhere comes first.
+func (s *session) explain(data []byte) (column, cause string) {
+	if err := Check(data); err != nil {
+		return "", err.Error()
+	}
+	f := s.fault
+	if f.node == nil {
+		return "", "the line is JSON, but not an object"
+	}
+	column, path := f.node.place()
+	shown := scalar.Excerpt(f.value)
+	if path != column {
+		shown += " at " + path
+	}
+	switch {
+	case !utf8.Valid(f.value), f.key != nil && !utf8.ValidString(f.key.name):
+		return column, scalar.InvalidUTF8
+	case f.key != nil && f.node.parent == nil:
+		name := scalar.Excerpt([]byte(f.key.name))
+		return name, "the inferred schema has no such key; " + scalar.Declare(name, typeOf(f.value))
+	case f.key != nil:
+		return column, fmt.Sprintf("the inferred type of %s has no key %.60q; %s, or as a struct with that key",
+			path, f.key.name, scalar.Declare(column, tuple.JSON))
+	case f.value[0] == '"' && !utf8.Valid(s.unescape(f.value[1:len(f.value)-1])):
+		return column, shown + " has half of a surrogate pair, which is not valid UTF-8"
+	case !f.node.reader.Inferred:
+		return column, scalar.Misfit(shown, f.node.field.Type)
+	case path != column:
+		return column, scalar.InferredMisfit(shown, f.node.field.Type, column, tuple.JSON)
+	default:
+		return column, scalar.InferredMisfit(shown, f.node.field.Type, column, widen(f.node.field.Type, typeOf(f.value)))
+	}
+}
+
+// place returns the column that n is part of, and a path to n such as a.b[].c.
+func (n *node) place() (column, path string) {
+	switch {
+	case n.parent == nil:
+		return "", ""
+	case n.parent.kind == tuple.KindList:
+		column, path = n.parent.place()
+		return column, path + "[]"
+	case n.parent.kind == tuple.KindStruct:
+		column, path = n.parent.place()
+		return column, path + "." + n.field.Name
+	default:
+		return n.field.Name, n.field.Name
+	}
+}
+
+// typeOf infers the type of one valid value, which is json if it is nested.
+func typeOf(value []byte) tuple.Type {
+	if value[0] == '[' || value[0] == '{' {
+		return tuple.JSON
+	}
+	var only shape
+	new(Inferrer).observe(&only, value, 0)
+	return only.inferredType()
+}
+
+// widen returns a type that, when declared, takes the values of both a and b.
+func widen(a, b tuple.Type) tuple.Type {
+	if a.Kind() >= tuple.KindList || b.Kind() >= tuple.KindList {
+		return tuple.JSON
+	}
+	return (scalar.GuessOf(a) | scalar.GuessOf(b)).Type()
+}

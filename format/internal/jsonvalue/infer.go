@@ -1,0 +1,197 @@
+package jsonvalue
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// Nested objects with more keys than these are taken for maps, whose keys are
+// data, and become json.
+const (
+	maxStructFields = 1024                 // in one object
+	maxNestedFields = 4 * tuple.MaxColumns // in all of them
+)
+
+// Inferrer finds the columns of JSON objects. The zero value is ready.
+type Inferrer struct {
+	unescaper
+	root         shape
+	nestedFields int
+}
+
+// sorts is a set of the sorts of JSON value.
+type sorts uint16
+
+const (
+	sortBool      sorts = 1 << iota
+	sortInt             // a whole number that fits
+	sortLong            // one that does not
+	sortFloat           // any other number
+	sortNonFinite       // a string that spells NaN or an infinity
+	sortString          // any other string
+	sortList
+	sortObject
+	sortOther // something that only json can hold
+)
+
+// shape is what was seen at one place in the objects.
+type shape struct {
+	name    string
+	sorts   sorts
+	strings scalar.Guess
+	element *shape
+	fields  []*shape
+	byName  map[string]int
+}
+
+// Add takes in data if it is a valid JSON object.
+func (in *Inferrer) Add(data []byte) {
+	if start := skipSpace(data, 0); peek(data, start) == '{' {
+		if end := skipValue(data, start, 0); end >= 0 && IsBlank(data[end:]) {
+			in.observe(&in.root, data, start)
+		}
+	}
+}
+
+// Columns returns the keys in the order they were first seen, with their types.
+func (in *Inferrer) Columns() ([]tuple.Field, error) {
+	if in.root.sorts&sortOther != 0 {
+		return nil, fmt.Errorf("the objects have more keys than the limit of %d columns; "+
+			"declare the ones to read with `schema`", tuple.MaxColumns)
+	}
+	return in.root.inferredFields(), nil
+}
+
+// observe adds the valid value at data[i] to s.
+func (in *Inferrer) observe(s *shape, data []byte, i int) int {
+	switch {
+	case s.sorts&sortOther != 0:
+		return skipValue(data, i, 0)
+	case data[i] == '{':
+		return in.observeObject(s, data, i)
+	case data[i] == '[':
+		if s.sorts |= sortList; s.element == nil {
+			s.element = new(shape)
+		}
+		i, more := enter(data, i, ']')
+		for more {
+			i, more = advance(data, in.observe(s.element, data, i), ']')
+		}
+		return i
+	}
+	end := skipValue(data, i, 0)
+	switch data[i] {
+	case 'n':
+	case 't', 'f':
+		s.sorts |= sortBool
+	case '"':
+		if s.sorts&sortString == 0 || s.strings&scalar.Text == 0 {
+			s.observeString(in.unescape(data[i+1 : end-1]))
+		}
+	default:
+		s.sorts |= sortOfNumber(data[i:end])
+	}
+	return end
+}
+
+func (s *shape) observeString(content []byte) {
+	s.strings |= scalar.ClassifyTime(content)
+	switch string(content) {
+	case "NaN", "Infinity", "-Infinity":
+		s.sorts |= sortNonFinite
+	default:
+		s.sorts |= sortString
+	}
+}
+
+func sortOfNumber(number []byte) sorts {
+	if _, ok := text.ParseInt(number); ok {
+		return sortInt
+	}
+	if isWholeNumber(number) {
+		return sortLong
+	}
+	if _, ok := text.ParseFloat(number); ok {
+		return sortFloat
+	}
+	return sortOther
+}
+
+func (in *Inferrer) observeObject(s *shape, data []byte, i int) int {
+	s.sorts |= sortObject
+	i, more := enter(data, i, '}')
+	for field := -1; more; i, more = advance(data, i, '}') {
+		var written []byte
+		written, i = skipKey(data, i)
+		name := in.unescape(written)
+		if field++; field >= len(s.fields) || s.fields[field].name != string(name) {
+			field = in.findField(s, name)
+		}
+		if field < 0 {
+			i = skipValue(data, i, 0)
+		} else {
+			i = in.observe(s.fields[field], data, i)
+		}
+	}
+	return i
+}
+
+// findField adds the field if it is new, and returns -1 if it cannot be one.
+func (in *Inferrer) findField(s *shape, name []byte) int {
+	if field, ok := s.byName[string(name)]; ok {
+		return field
+	}
+	if !utf8.Valid(name) {
+		return -1
+	}
+	nested := s != &in.root
+	if len(s.fields) == tuple.MaxColumns || nested && (len(s.fields) == maxStructFields || in.nestedFields == maxNestedFields) {
+		s.sorts |= sortOther
+		return -1
+	}
+	if nested {
+		in.nestedFields++
+	}
+	if s.byName == nil {
+		s.byName = map[string]int{}
+	}
+	field := &shape{name: string(name)}
+	s.byName[field.name] = len(s.fields)
+	s.fields = append(s.fields, field)
+	return len(s.fields) - 1
+}
+
+func (s *shape) inferredType() tuple.Type {
+	only := func(allowed sorts) bool { return s.sorts != 0 && s.sorts&^allowed == 0 }
+	switch {
+	case only(sortBool):
+		return tuple.Bool
+	case only(sortInt):
+		return tuple.Int
+	case only(sortInt | sortLong):
+		return tuple.String
+	case only(sortInt | sortLong | sortFloat | sortNonFinite):
+		return tuple.Float
+	case only(sortString | sortNonFinite):
+		return s.strings.Type()
+	case only(sortList):
+		return tuple.ListOf(s.element.inferredType())
+	case only(sortObject):
+		if t, err := tuple.StructOf(s.inferredFields()...); err == nil { // not if every object was empty
+			return t
+		}
+	}
+	return tuple.JSON
+}
+
+func (s *shape) inferredFields() []tuple.Field {
+	fields := make([]tuple.Field, len(s.fields))
+	for i, field := range s.fields {
+		fields[i] = tuple.Field{Name: field.name, Type: field.inferredType()}
+	}
+	return fields
+}

@@ -1,0 +1,130 @@
+// Package jsonl reads and writes JSON Lines: one object on each line.
+package jsonl
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/internal/jsonvalue"
+	"github.com/weirstream/weir/format/internal/names"
+	"github.com/weirstream/weir/format/internal/record"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// Format is JSON Lines. It implements [format.Format].
+type Format struct{}
+
+// Quoting is none: a line end always ends a record.
+func (Format) Quoting() format.Quoting { return format.Quoting{} }
+
+var (
+	arrayStart      = regexp.MustCompile(`^\[\s*($|[{\]])`)
+	objectAfterOnCR = regexp.MustCompile(`}\s*\r\s*{`)
+)
+
+// ReadHeader refuses input whose first line shows it to be another kind of JSON.
+func (Format) ReadHeader(data []byte) (*format.Header, int, error) {
+	first, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
+	first = bytes.TrimSpace(first)
+	switch {
+	case jsonvalue.IsBlank(data):
+		return nil, 0, nil
+	case arrayStart.Match(first):
+		return nil, 0, errors.New("the input is a JSON array, not one object on each line; convert it with `jq -c '.[]'`")
+	case string(first) == "{":
+		return nil, 0, errors.New("the JSON is spread over lines, not one object on each; convert it with `jq -c .`")
+	case bytes.IndexByte(first, '\r') >= 0 && objectAfterOnCR.Match(first):
+		return nil, 0, record.ErrLoneCR
+	default:
+		return &format.Header{}, 0, nil
+	}
+}
+
+// NewInferrer implements [format.Format].
+func (Format) NewInferrer(types []tuple.Field) format.Inferrer { return &inferrer{types: types} }
+
+type inferrer struct {
+	types   []tuple.Field
+	objects jsonvalue.Inferrer
+}
+
+func (in *inferrer) Add(chunk format.Chunk) {
+	for next := 0; next < len(chunk.Data) && !chunk.Oversize; {
+		var line record.Span
+		line, next = record.Line(chunk.Data, next)
+		in.objects.Add(line.Of(chunk.Data))
+	}
+}
+
+func (in *inferrer) Schema() (*tuple.Schema, error) {
+	columns, err := in.objects.Columns()
+	if err != nil {
+		return nil, err
+	}
+	unseen := names.Fix(columns, in.types)
+	if columns = append(columns, unseen...); len(columns) == 0 {
+		return nil, errors.New("no line is a JSON object with a key, so there are no columns to infer; declare them with `schema`")
+	}
+	return tuple.NewSchema(columns...)
+}
+
+// NewDecoder implements [format.Format].
+func (Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
+	return &decoder{rows: jsonvalue.NewRowDecoder(options)}, nil
+}
+
+type decoder struct {
+	record.Log
+	rows *jsonvalue.RowDecoder
+}
+
+func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRecord, error) {
+	batch.Reset()
+	data := d.Begin(chunk)
+	for next := 0; next < len(data); {
+		var line record.Span
+		if line, next = record.Line(data, next); jsonvalue.IsBlank(line.Of(data)) {
+			continue
+		}
+		if column, cause := d.rows.Append(batch, line.Of(data)); cause != "" {
+			d.Reject(line, column, cause)
+		} else {
+			d.Rows = append(d.Rows, line)
+		}
+	}
+	return d.Bad, nil
+}
+
+// NewEncoder implements [format.Format].
+func (Format) NewEncoder(schema *tuple.Schema) (format.Encoder, error) {
+	keys := make([][]byte, schema.Len())
+	for i, name := range schema.Names() {
+		if i > 0 {
+			keys[i] = []byte{','}
+		}
+		keys[i] = append(text.AppendJSONString(keys[i], name), ':')
+	}
+	return encoder{keys}, nil
+}
+
+type encoder struct {
+	keys [][]byte // what goes before each column's value
+}
+
+func (encoder) AppendHeader(dst []byte) []byte { return dst }
+
+func (e encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
+	data := records.Data
+	for row := range batch.Len {
+		data = append(data, '{')
+		for i, column := range batch.Columns {
+			data = text.AppendJSON(append(data, e.keys[i]...), column, row)
+		}
+		data = append(data, '}', '\n')
+		records.Offsets = append(records.Offsets, len(data))
+	}
+	records.Data = data
+}

@@ -1,0 +1,104 @@
+// Package lines reads and writes plain text, one row for each line.
+package lines
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/internal/names"
+	"github.com/weirstream/weir/format/internal/record"
+	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+const columnName = "line"
+
+// Format is plain lines. It implements [format.Format].
+type Format struct{}
+
+// Quoting is none: a line end always ends a record.
+func (Format) Quoting() format.Quoting { return format.Quoting{} }
+
+// ReadHeader refuses input that has carriage returns and no line feed at all.
+func (Format) ReadHeader(data []byte) (*format.Header, int, error) {
+	if bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(bytes.TrimSuffix(data, []byte("\r")), '\r') >= 0 {
+		return nil, 0, record.ErrLoneCR
+	}
+	return &format.Header{}, 0, nil
+}
+
+// NewInferrer returns an inferrer of one string column, line, whatever the input.
+func (Format) NewInferrer(types []tuple.Field) format.Inferrer { return inferrer{types} }
+
+type inferrer struct{ types []tuple.Field }
+
+func (inferrer) Add(format.Chunk) {}
+
+func (in inferrer) Schema() (*tuple.Schema, error) {
+	columns := []tuple.Field{{Name: columnName, Type: tuple.String}}
+	if unknown := names.Fix(columns, in.types); len(unknown) > 0 {
+		return nil, suggest.Unknown("column", unknown[0].Name, []string{columnName})
+	}
+	return tuple.NewSchema(columns...)
+}
+
+// NewDecoder takes a schema of one column: a string, or bytes for lines in any encoding.
+func (Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
+	if schema := options.Schema; schema.Len() == 1 {
+		if kind := schema.Field(0).Type.Kind(); kind == tuple.KindString || kind == tuple.KindBytes {
+			return new(decoder), nil
+		}
+	}
+	return nil, fmt.Errorf("the lines format gives one column of type string or bytes, not {%.200s}", options.Schema)
+}
+
+type decoder struct{ record.Log }
+
+func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRecord, error) {
+	batch.Reset()
+	data, column := d.Begin(chunk), batch.Columns[0]
+	allFit := column == nil || column.Type.Kind() == tuple.KindBytes || utf8.Valid(data)
+	for next := 0; next < len(data); {
+		var line record.Span
+		if line, next = record.Line(data, next); !allFit && !utf8.Valid(line.Of(data)) {
+			d.Reject(line, batch.Schema.Field(0).Name, scalar.InvalidUTF8)
+			continue
+		}
+		if column != nil {
+			column.AppendBytes(line.Of(data))
+		}
+		d.Rows = append(d.Rows, line)
+	}
+	batch.Len = len(d.Rows)
+	return d.Bad, nil
+}
+
+// NewEncoder takes a schema of one column, of any type. Null is an empty line,
+// and strings and bytes are written as they are.
+func (Format) NewEncoder(schema *tuple.Schema) (format.Encoder, error) {
+	if schema.Len() != 1 {
+		return nil, fmt.Errorf("the lines format writes one column, and there are %d; select one, or write csv or jsonl", schema.Len())
+	}
+	return encoder{}, nil
+}
+
+type encoder struct{}
+
+func (encoder) AppendHeader(dst []byte) []byte { return dst }
+
+func (encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
+	column := batch.Columns[0]
+	for row := range batch.Len {
+		if column.Type.Kind() == tuple.KindBytes && !column.IsNull(row) {
+			records.Data = append(records.Data, column.BytesAt(row)...)
+		} else {
+			records.Data = text.Append(records.Data, column, row)
+		}
+		records.Data = append(records.Data, '\n')
+		records.EndBytes()
+	}
+}
