@@ -151,7 +151,7 @@ func (c *Chunker) Next(buf []byte) (Chunk, error) {
 	}
 	chunk := Chunk{Header: header, Line: c.at.Line, Oversize: size == oversize}
 	if chunk.Oversize {
-		chunk.Data = append(buf[:0], data[:min(len(data), oversizeExcerpt)]...)
+		chunk.Data = bytes.Clone(data[:min(len(data), oversizeExcerpt)])
 		c.at.Offset += int64(len(data))
 		err = c.skipLine()
 	} else {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -53,22 +54,37 @@ func (e *encoder) AppendHeader(dst []byte) []byte {
 	return dst
 }
 
+// source is a column during one call of Encode.
+type source struct {
+	*tuple.Vector
+	kind       tuple.Kind // zero if any value may need quotes
+	timestamps text.Timestamps
+}
+
 func (e *encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
+	sources := make([]source, 0, 16) // on the stack, for all but wide rows
+	for _, v := range batch.Columns {
+		if sources = append(sources, source{Vector: v}); e.plainNumbers {
+			sources[len(sources)-1].kind = v.Type.Kind()
+		}
+	}
 	data := records.Data
 	for row := range batch.Len {
 		start := len(data)
-		for _, v := range batch.Columns {
-			switch kind := v.Type.Kind(); {
+		for i := range sources {
+			switch v := &sources[i]; {
 			case v.IsNull(row):
-			case kind == tuple.KindInt && e.plainNumbers:
+			case v.kind == tuple.KindInt:
 				data = text.AppendInt(data, v.Ints[row])
-			case kind == tuple.KindFloat && e.plainNumbers:
+			case v.kind == tuple.KindFloat:
 				data = text.AppendFloat(data, v.Floats[row])
-			case kind == tuple.KindTimestamp && e.plainNumbers:
-				data = text.AppendTimestamp(data, v.Ints[row])
+			case v.kind == tuple.KindTimestamp:
+				data = v.timestamps.Append(data, v.Ints[row])
+			case v.kind == tuple.KindString && !e.needsQuotes(v.BytesAt(row)):
+				data = swar.Append(data, v.Data, v.Offsets[row], v.Offsets[row+1])
 			default:
 				field := len(data)
-				if data = text.Append(data, v, row); e.needsQuotes(data[field:]) {
+				if data = text.Append(data, v.Vector, row); e.needsQuotes(data[field:]) {
 					data = quoteFrom(data, field)
 				}
 			}
@@ -93,7 +109,7 @@ func (e *encoder) needsQuotes(field []byte) bool {
 			return true
 		}
 	}
-	return string(field) == nullRowMark || isOneOf(e.nulls, field)
+	return string(field) == nullRowMark || len(e.nulls) > 0 && isOneOf(e.nulls, field)
 }
 
 // quoteFrom puts data[start:] in quotes, in place.

@@ -46,28 +46,37 @@ func ParseInt(b []byte) (int64, bool) {
 
 // AppendInt appends value in decimal.
 func AppendInt(dst []byte, value int64) []byte {
-	magnitude := uint64(value)
-	if value < 0 {
-		dst, magnitude = append(dst, '-'), -magnitude
+	var digits uint64
+	switch n := uint64(value); {
+	case n < 1e4:
+		digits = uint64(fourDigits[n]) << 32
+	case n < 1e8:
+		digits = eightDigits(n)
+	case value > 0:
+		return binary.LittleEndian.AppendUint64(AppendInt(dst, value/1e8), eightDigits(n%1e8)|asciiZeros)
+	case value > math.MinInt64:
+		return AppendInt(append(dst, '-'), -value)
+	default:
+		return strconv.AppendInt(dst, value, 10)
 	}
-	if magnitude >= 1e8 {
-		return strconv.AppendUint(dst, magnitude, 10)
-	}
-	digits := eightDigits(magnitude)
-	zeros := bits.TrailingZeros64(digits|1<<56) / 8
-	return appendPrefix(dst, (digits|asciiZeros)>>(8*zeros&63), 8-zeros)
+	zeroBits := bits.TrailingZeros64(digits|1<<56) & 56
+	return appendPrefix(dst, (digits|asciiZeros)>>zeroBits, 8-zeroBits>>3)
 }
 
 const asciiZeros = 0x3030303030303030
 
-// eightDigits spreads n, which is below 1e8, over the bytes of a word, the
-// first digit lowest. Each step divides all lanes at once by a multiplication.
+// fourDigits spreads each number below 1e4 over four bytes, the first digit lowest.
+var fourDigits [1e4]uint32
+
+func init() {
+	for n := range uint32(len(fourDigits)) {
+		fourDigits[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
+}
+
+// eightDigits is fourDigits for an n below 1e8.
 func eightDigits(n uint64) uint64 {
-	fours := n/1e4 | n%1e4<<32
-	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
-	twos := hundreds | (fours-hundreds*100)<<16
-	tens := twos * 103 >> 10 & 0x000f000f000f000f
-	return tens | (twos-tens*10)<<8
+	return uint64(fourDigits[n/1e4]) | uint64(fourDigits[n%1e4])<<32
 }
 
 // appendPrefix appends the low n bytes of word. It may write to all eight.

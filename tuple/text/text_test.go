@@ -121,6 +121,19 @@ func TestTimestampsAgreeWithTime(t *testing.T) {
 	})
 }
 
+func TestTimestampsAgreeWithAppendTimestamp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var column Timestamps
+		micros := rapid.Int64Range(2*tuple.MinTimestamp, 2*tuple.MaxTimestamp).Draw(t, "start")
+		for _, step := range rapid.SliceOf(rapid.Int64Range(-7e7, 7e7)).Draw(t, "steps") {
+			micros += step
+			if got, want := column.Append([]byte("x"), micros), AppendTimestamp([]byte("x"), micros); string(got) != string(want) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	})
+}
+
 func TestParseTimestamp(t *testing.T) {
 	newYork, err := Zone("America/New_York")
 	if err != nil {

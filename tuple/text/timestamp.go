@@ -3,6 +3,7 @@ package text
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"time"
 
 	"github.com/weirstream/weir/tuple"
@@ -142,6 +143,34 @@ func AppendTimestamp(dst []byte, micros int64) []byte {
 	dst = appendSeconds(dst, seconds)
 	if fraction != 0 {
 		dst = appendFraction(dst, uint64(fraction)*100)
+	}
+	return append(dst, 'Z')
+}
+
+// Timestamps is [AppendTimestamp] for a column. It remembers the text of the last
+// minute it wrote, which neighbouring rows mostly share. The zero value is ready.
+type Timestamps struct {
+	start  int64 // of the minute
+	minute [len("2006-01-02T15:04")]byte
+}
+
+// Append appends what [AppendTimestamp] would.
+func (t *Timestamps) Append(dst []byte, micros int64) []byte {
+	const minute = 60_000_000
+	if micros < tuple.MinTimestamp || micros > tuple.MaxTimestamp {
+		return AppendTimestamp(dst, micros)
+	}
+	if uint64(micros-t.start) >= minute || t.minute[0] == 0 {
+		minutes, _ := floorDivide(micros, minute)
+		t.start = minutes * minute
+		copy(t.minute[:], appendSeconds(dst, minutes*60)[len(dst):])
+	}
+	dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(t.minute[:]))
+	dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(t.minute[8:]))
+	digits := eightDigits(uint64(micros - t.start)) // two for the second, six for its fraction
+	dst = append(dst, ':', byte(digits)|'0', byte(digits>>8)|'0')
+	if fraction := digits >> 16; fraction != 0 {
+		dst = appendPrefix(dst, (fraction|asciiZeros)<<8|'.', 1+(bits.Len64(fraction)+7)>>3)
 	}
 	return append(dst, 'Z')
 }

@@ -43,6 +43,7 @@ type shape struct {
 	name    string
 	sorts   sorts
 	strings scalar.Guess
+	clock   scalar.Clock
 	element *shape
 	fields  []*shape
 	byName  map[string]int
@@ -50,7 +51,7 @@ type shape struct {
 
 // Add takes in data if it is a valid JSON object.
 func (in *Inferrer) Add(data []byte) {
-	if start := skipSpace(data, 0); peek(data, start) == '{' {
+	if start := skipSpace(data, 0); peek(data, start) == '{' && in.root.covers(data, start) < 0 {
 		if end := skipValue(data, start, 0); end >= 0 && IsBlank(data[end:]) {
 			in.observe(&in.root, data, start)
 		}
@@ -89,22 +90,21 @@ func (in *Inferrer) observe(s *shape, data []byte, i int) int {
 	case 't', 'f':
 		s.sorts |= sortBool
 	case '"':
-		if s.sorts&sortString == 0 || s.strings&scalar.Text == 0 {
-			s.observeString(in.unescape(data[i+1 : end-1]))
-		}
+		content := in.unescape(data[i+1 : end-1])
+		s.sorts |= sortOfString(content)
+		s.strings |= scalar.ClassifyTime(content)
 	default:
 		s.sorts |= sortOfNumber(data[i:end])
 	}
 	return end
 }
 
-func (s *shape) observeString(content []byte) {
-	s.strings |= scalar.ClassifyTime(content)
+func sortOfString(content []byte) sorts {
 	switch string(content) {
 	case "NaN", "Infinity", "-Infinity":
-		s.sorts |= sortNonFinite
+		return sortNonFinite
 	default:
-		s.sorts |= sortString
+		return sortString
 	}
 }
 

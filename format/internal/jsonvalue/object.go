@@ -1,6 +1,8 @@
 package jsonvalue
 
 import (
+	"bytes"
+
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/internal/names"
 	"github.com/weirstream/weir/format/internal/swar"
@@ -68,6 +70,7 @@ type member struct {
 }
 
 // gap is some text, with its first sixteen bytes ready to be compared as words.
+// The zero gap is found nowhere.
 type gap struct {
 	words, masks [2]uint64
 	text         []byte
@@ -82,11 +85,11 @@ func (g *gap) set(text []byte) {
 }
 
 func (g *gap) isAt(data []byte, i int) bool {
-	if len(g.text) <= 16 && i+16 <= len(data) {
+	if uint(len(g.text)-1) < 16 && i+16 <= len(data) {
 		next := data[i : i+16]
 		return (swar.Load(next, 0)&g.masks[0]^g.words[0])|(swar.Load(next, 8)&g.masks[1]^g.words[1]) == 0
 	}
-	return i+len(g.text) <= len(data) && string(data[i:i+len(g.text)]) == string(g.text)
+	return len(g.text) > 0 && bytes.HasPrefix(data[i:], g.text)
 }
 
 // Bounds on what an object remembers of its input.
@@ -114,7 +117,7 @@ func (o *object) decode(vectors []*tuple.Vector, rows int, data []byte, i int) i
 	o.inexact = o.inexact[:0]
 	filled := 0
 	for k := &o.start; ; {
-		if k.next != nil && k.gap.isAt(data, i) {
+		if k.gap.isAt(data, i) {
 			i, k = i+len(k.gap.text), k.next
 		} else if k, i = o.readKey(k, data, i); k == nil {
 			break

@@ -175,8 +175,8 @@ func skipNumber(data []byte, i int) int {
 
 func skipDigits(data []byte, start int) int {
 	i := start
-	for i < len(data) && data[i]-'0' <= 9 {
-		i++
+	for digits := 8; digits == 8; i += digits {
+		digits = swar.CountDigits(swar.Load(data, i))
 	}
 	if i == start {
 		return ^i
@@ -249,7 +249,8 @@ func (u *unescaper) unescape(written []byte) []byte {
 	if end == len(written) {
 		return written
 	}
-	out := append(u.buffer[:0], written[:end]...)
+	out := u.buffer[:0]
+	out = append(out, written[:end]...)
 	for end < len(written) {
 		r, size := readEscape(written[end:])
 		start := end + size
