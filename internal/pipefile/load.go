@@ -59,17 +59,13 @@ func loadText(path, text string, registry operator.Registry, params map[string]s
 	var top struct {
 		Name      deferred `weir:"name"`
 		Params    deferred `weir:"params"`
-		Operators deferred `weir:"operators,required"`
+		Operators deferred `weir:"operators"`
 	}
 	f.decode(tree.root, &top)
 	f.declareParams(f.section(top.Params, "names to defaults"), params)
 	f.Graph.Name = f.name(top.Name)
-	operators := f.section(top.Operators, "names to operators")
-	for _, entry := range operators.Entries {
+	for _, entry := range f.section(top.Operators, "names to operators").Entries {
 		f.Graph.Nodes = append(f.Graph.Nodes, f.node(entry, registry))
-	}
-	if node := top.Operators.node; node != nil && node.Text == "" && len(node.Items)+len(node.Entries) == 0 {
-		tree.report(node, errors.New("a pipeline needs at least one operator"))
 	}
 	f.gatherProblems()
 	return f, nil

@@ -156,5 +156,6 @@ func (t *tree) lostQuotes(node *setting.Node, mistake *expr.Error) string {
 	if line[start] == '"' && mistake.UnknownColumn != node.Text {
 		meant, sql = "a column's name", line[start:end]
 	}
-	return fmt.Sprintf("YAML took the quotes off %s; if it is %s, write: %s", line[start:end], meant, mendedLine(line, start, end, sql))
+	return fmt.Sprintf("YAML took the quotes off %s; if it is %s, write: %s",
+		line[start:end], meant, strings.TrimSpace(line[:start]+quote(sql)+line[end:]))
 }

@@ -15,7 +15,7 @@ var (
 	oneQuoted = regexp.MustCompile(`^("([^"\\]|\\.)*"|'([^']|'')*')$`)
 )
 
-// longestMend keeps the search for a value's end from being quadratic in a long line.
+// longestMend keeps the search for values from being quadratic in a long line.
 const longestMend = 2000
 
 // valueAround finds the outermost scalar value that holds the byte at offset.
@@ -24,7 +24,7 @@ func valueAround(line string, offset int) (start, end int, found bool) {
 		if start = lead[1]; start > offset || start == len(line) {
 			break
 		}
-		if line[start] == '{' || line[start] == '[' {
+		if line[start] == '{' || line[start] == '[' || offset-start > longestMend {
 			continue
 		}
 		inList := line[lead[2]] == '[' || line[lead[2]] == ','
@@ -91,9 +91,4 @@ func quote(text string) string {
 		return "'" + text + "'"
 	}
 	return strconv.Quote(text)
-}
-
-// mendedLine returns line with the bytes from start to end replaced by value, in quotes.
-func mendedLine(line string, start, end int, value string) string {
-	return strings.TrimSpace(line[:start] + quote(value) + line[end:])
 }

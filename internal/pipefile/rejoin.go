@@ -11,7 +11,7 @@ import (
 )
 
 // rejoin returns the content of a list or mapping. Where flow style cut a value at
-// its commas, as in {x: round(f, 2)}, it reports that and puts the value together
+// its commas, as in {x: round(f, 2)}, it notes that and puts the value together
 // again, so that the pieces cause no further messages.
 func (t *tree) rejoin(node *setting.Node, collection *yaml.Node) []*yaml.Node {
 	// Among parameters, a key with no value is one that must be given.
@@ -43,15 +43,35 @@ func (t *tree) rejoin(node *setting.Node, collection *yaml.Node) []*yaml.Node {
 
 		piece := &setting.Node{Position: t.positionOf(value)}
 		t.sites[piece] = t.sites[node]
-		t.report(piece, fmt.Errorf("YAML splits this value at its comma; write: %s", mendedLine(line, start, end, whole.Value)))
+		t.cuts[value.Line] = append(t.cuts[value.Line], cut{piece, start, end})
 	}
 	return content
+}
+
+// cut is a value that YAML split, by its bytes in a line.
+type cut struct {
+	node       *setting.Node
+	start, end int
+}
+
+// reportCuts shows each line that has cuts once, with all of them mended.
+func (t *tree) reportCuts() {
+	for number, cuts := range t.cuts {
+		slices.SortStableFunc(cuts, func(a, b cut) int { return a.start - b.start })
+		line, mended, done := t.lines[number-1], "", 0
+		for _, c := range cuts {
+			if c.start >= done { // an alias repeats its anchor's cuts
+				mended, done = mended+line[done:c.start]+quote(line[c.start:c.end]), c.end
+			}
+		}
+		t.report(cuts[0].node, fmt.Errorf("YAML splits this value at its comma; write: %s", strings.TrimSpace(mended+line[done:])))
+	}
 }
 
 // mayBeCut reports whether value is bare, and leaves something open or is followed
 // by a key that has no value.
 func mayBeCut(value *yaml.Node, rest []*yaml.Node, inList bool) bool {
-	if value.Kind != yaml.ScalarNode || value.Style != 0 || value.Value == "" {
+	if value.Kind != yaml.ScalarNode || value.Style != 0 || value.Value == "" || value.Column > longestMend {
 		return false
 	}
 	text := value.Value

@@ -48,6 +48,7 @@ type tree struct {
 	sites    map[*setting.Node]*site
 	mistakes []*setting.Error
 
+	cuts     map[int][]cut // by line
 	textSize int
 	tooLarge error
 }
@@ -57,8 +58,9 @@ func newTree(s *source) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{source: s, sites: map[*setting.Node]*site{}}
+	t := &tree{source: s, sites: map[*setting.Node]*site{}, cuts: map[int][]cut{}}
 	t.root = t.convert(document, site{})
+	t.reportCuts()
 	return t, t.tooLarge
 }
 
@@ -78,6 +80,8 @@ func (t *tree) convert(written *yaml.Node, at site) *setting.Node {
 	}
 	if written.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(written.Tag, "!!") {
 		t.report(node, fmt.Errorf("YAML reads %s as a tag; put the value in quotes", written.Tag))
+		node.Shape, node.Text = setting.Scalar, written.Tag
+		return node
 	}
 	switch written.Kind {
 	case yaml.SequenceNode:
