@@ -11,13 +11,20 @@ package ops
 
 import (
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file"
 	"github.com/weirstream/weir/ops/source"
 )
 
-// Time is the event-time settings of a source.
-type Time = source.Time
+type (
+	// Read is the source of rows from files or a pipe.
+	Read = file.Read
+	// Write is the sink of rows into a file or a pipe.
+	Write = file.Write
+	// Time is the event-time settings of a source.
+	Time = source.Time
+)
 
 // Standard returns the operator types that every pipeline file may use.
 func Standard() operator.Registry {
-	return operator.Registry{}.With(Generate{}, Filter{}, Map{})
+	return operator.Registry{}.With(Read{}, Write{}, Generate{}, Filter{}, Map{})
 }

@@ -1,0 +1,86 @@
+package file
+
+import (
+	"bufio"
+	"errors"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// maxZstdWindow bounds the memory of one zstd reader. The zstd command has the same limit.
+const maxZstdWindow = 128 << 20
+
+// compression wraps streams. Its readers start no goroutines, and need no closing.
+type compression struct {
+	newReader func(io.Reader) (io.Reader, error)
+	newWriter func(io.Writer) (compressor, error)
+}
+
+// compressor is a writer that holds bytes back. Closing it leaves what it writes to open.
+type compressor interface {
+	io.WriteCloser
+	Flush() error
+}
+
+var compressionByExtension = map[string]*compression{
+	".gz": {
+		newReader: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+		newWriter: func(w io.Writer) (compressor, error) { return gzip.NewWriter(w), nil },
+	},
+	".zst": {
+		newReader: func(r io.Reader) (io.Reader, error) {
+			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		},
+		newWriter: func(w io.Writer) (compressor, error) {
+			return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+		},
+	},
+}
+
+// compressionOf returns nil for a plain file.
+func compressionOf(path string) *compression { return compressionByExtension[extension(path)] }
+
+var errCutArchive = errors.New("the archive is cut short")
+
+// decompress returns the text in r, which holds the file at path.
+func decompress(path string, r io.Reader) (io.Reader, error) {
+	compression := compressionOf(path)
+	if compression == nil {
+		return r, nil
+	}
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	_, err := buffered.Peek(1)
+	if err == nil {
+		r, err = compression.newReader(buffered)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCutArchive
+	}
+	return archiveReader{r}, err
+}
+
+// archiveReader says in plain words that an archive ends too soon.
+type archiveReader struct{ io.Reader }
+
+func (r archiveReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCutArchive
+	}
+	return n, err
+}
+
+// compress returns a writer of the text of the file at path, which w takes.
+func compress(path string, w io.Writer) (compressor, error) {
+	if compression := compressionOf(path); compression != nil {
+		return compression.newWriter(w)
+	}
+	return uncompressed{w}, nil
+}
+
+type uncompressed struct{ io.Writer }
+
+func (uncompressed) Flush() error { return nil }
+func (uncompressed) Close() error { return nil }

@@ -1,0 +1,118 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+)
+
+// files is an input of one or more regular files, in name order.
+type files []storedFile
+
+type storedFile struct {
+	path string
+	size int64 // on disk, at the time of the check
+}
+
+func (all files) size() (total int64) {
+	for _, f := range all {
+		total += f.size
+	}
+	return total
+}
+
+func (all files) formatName() (string, error) {
+	first := formatOf(all[0].path)
+	for _, f := range all[1:] {
+		if formatOf(f.path) != first {
+			return "", fmt.Errorf("%s and %s seem to be in different formats; narrow the path with a glob, or set format", all[0].path, f.path)
+		}
+	}
+	return first, nil
+}
+
+func (all files) start() (name string, text []byte, err error) {
+	const enough = 4 << 10
+	for _, f := range all {
+		opened, err := openFile(f.path)
+		if err == nil {
+			text, err = io.ReadAll(io.LimitReader(opened, enough))
+			opened.close()
+		}
+		if err != nil || len(text) > 0 {
+			return f.path, text, named(f.path, err)
+		}
+	}
+	return all[0].path, nil, nil
+}
+
+func (all files) plan(rules *source.Rules) operator.Plan {
+	plan := rules.Plan(source.Stored)
+	plan.Source.ManySplits = len(all) > 1
+	for _, f := range all {
+		plan.ReadsFiles = append(plan.ReadsFiles, f.path)
+	}
+	return plan
+}
+
+// openedFile reads a file's text, and knows how far it has come.
+type openedFile struct {
+	file       *os.File
+	compressed bool
+	disk       meter // the file's bytes
+	text       meter // the same, decompressed
+}
+
+func openFile(path string) (*openedFile, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &openedFile{file: file, compressed: compressionOf(path) != nil, disk: meter{reader: file}}
+	if f.text.reader, err = decompress(path, &f.disk); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *openedFile) Read(p []byte) (int, error) { return f.text.Read(p) }
+
+// Seek fails in a compressed file, which tells a chunker to read its way forward.
+func (f *openedFile) Seek(offset int64, whence int) (int64, error) {
+	if f.compressed {
+		return 0, errors.ErrUnsupported
+	}
+	at, err := f.file.Seek(offset, whence)
+	if err == nil {
+		f.disk.offset, f.text.offset = at, at
+	}
+	return at, err
+}
+
+// endsAt reports whether the text is known to end at this position.
+func (f *openedFile) endsAt(position format.Position) bool {
+	return f.text.ended && f.text.offset == position.Offset
+}
+
+// close cannot lose anything, as the file was only read.
+func (f *openedFile) close() { _ = f.file.Close() }
+
+// meter counts the bytes that are read through it.
+type meter struct {
+	reader io.Reader
+	offset int64
+	ended  bool
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.reader.Read(p)
+	m.offset += int64(n)
+	m.ended = err == io.EOF //nolint:errorlint // a wrapped EOF is a stream cut short
+	return n, err
+}

@@ -1,0 +1,102 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// findInput resolves a path. One that exists is taken as it is, whatever its characters.
+func findInput(tc *operator.Typecheck, path string) (input, error) {
+	switch path {
+	case "":
+		return nil, errors.New("a path is required")
+	case standardStream, "/dev/stdin", "/dev/fd/0":
+		return stdinPipe(tc.Stdin)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return filesInFolder(path)
+	case err == nil && info.Mode().IsRegular():
+		return files{{path, info.Size()}}, nil
+	case err == nil:
+		return &pipe{name: path}, nil
+	case strings.ContainsAny(path, "*?[{"):
+		return filesOfGlob(path)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, noSuchFile(path)
+	default:
+		return nil, named(path, err)
+	}
+}
+
+func filesInFolder(folder string) (files, error) {
+	paths, err := visibleEntries(folder)
+	if err != nil {
+		return nil, named(folder, err)
+	}
+	found, err := regularFiles(paths)
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("the folder %s holds no files; to read its subfolders, write %s", folder, filepath.Join(folder, "**"))
+	}
+	return found, err
+}
+
+func visibleEntries(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	var paths []string
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return paths, err
+}
+
+func filesOfGlob(pattern string) (files, error) {
+	paths, err := doublestar.FilepathGlob(pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", pattern, err)
+	}
+	slices.Sort(paths)
+	found, err := regularFiles(slices.Compact(paths))
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("no file matches %s", pattern)
+	}
+	return found, err
+}
+
+func regularFiles(paths []string) (files, error) {
+	var found files
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, named(path, err)
+		}
+		if info.Mode().IsRegular() {
+			found = append(found, storedFile{path, info.Size()})
+		}
+	}
+	return found, nil
+}
+
+func noSuchFile(path string) error {
+	neighbours, _ := visibleEntries(filepath.Dir(path)) // only for a hint
+	for i, neighbour := range neighbours {
+		neighbours[i] = filepath.Base(neighbour)
+	}
+	if nearest, ok := suggest.Nearest(filepath.Base(path), neighbours); ok {
+		return fmt.Errorf("%s: %w; did you mean %q?", path, fs.ErrNotExist, nearest)
+	}
+	return named(path, fs.ErrNotExist)
+}

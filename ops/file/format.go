@@ -1,0 +1,139 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/csv"
+	"github.com/weirstream/weir/format/jsonl"
+	"github.com/weirstream/weir/format/lines"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// ReadFormat names a format that can be read.
+type ReadFormat string
+
+// WriteFormat names a format that can be written.
+type WriteFormat string
+
+// The formats. Table can only be written.
+const (
+	CSV   = "csv"
+	TSV   = "tsv"
+	JSONL = "jsonl"
+	Lines = "lines"
+	Table = "table"
+)
+
+// Choices lists the formats, for package setting.
+func (ReadFormat) Choices() []string { return []string{CSV, TSV, JSONL, Lines} }
+
+// Choices lists the formats, for package setting.
+func (WriteFormat) Choices() []string { return []string{CSV, TSV, JSONL, Lines, Table} }
+
+var formatByExtension = map[string]string{
+	".csv": CSV, ".tsv": TSV, ".tab": TSV, ".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL, ".log": Lines,
+}
+
+// formatOf returns the format that a file's name stands for, or "".
+func formatOf(path string) string {
+	if compressionOf(path) != nil {
+		path = strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	return formatByExtension[extension(path)]
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func checkFormatName(name string, choices []string) error {
+	if name == "" || slices.Contains(choices, name) {
+		return nil
+	}
+	return suggest.Unknown("format", name, choices)
+}
+
+func formatUnknown(name string, choices []string) error {
+	return fmt.Errorf("the format of %s cannot be told; set format to one of %s", name, strings.Join(choices, ", "))
+}
+
+// firstLine returns the first line of text that is not blank, and what follows it.
+func firstLine(text []byte) (line, rest []byte, whole bool) {
+	return bytes.Cut(bytes.TrimLeft(text, "\ufeff \r\n"), []byte{'\n'})
+}
+
+// sniffFormat returns the format that the start of a stream looks like, or "".
+func sniffFormat(start []byte) string {
+	switch line, _, _ := firstLine(start); {
+	case len(line) == 0 || line[0] == '{':
+		return JSONL
+	case bytes.Count(line, []byte{'\t'}) > bytes.Count(line, []byte{','}):
+		return TSV
+	case bytes.ContainsRune(line, ','):
+		return CSV
+	default:
+		return ""
+	}
+}
+
+// dialect is the settings of delimited text.
+type dialect struct {
+	delimiter string
+	nulls     []string
+}
+
+// impliedFormat returns the format that the dialect is for, if any of it is set.
+func (d dialect) impliedFormat() string {
+	if d.delimiter != "" {
+		return CSV
+	}
+	return ""
+}
+
+// newFormat returns the named format, or nil after reporting a mistake.
+func (d dialect) newFormat(tc *operator.Typecheck, name string) format.Format {
+	switch name {
+	case CSV:
+		return d.delimited(tc, ",")
+	case TSV:
+		return d.delimited(tc, "\t")
+	}
+	d.refuse(tc, name)
+	if name == Lines {
+		return lines.Format{}
+	}
+	return jsonl.Format{}
+}
+
+// refuse reports what is set, for a format that is not delimited.
+func (d dialect) refuse(tc *operator.Typecheck, name string) {
+	unfit := fmt.Errorf("it is for csv and tsv, but the format is %s", name)
+	if d.delimiter != "" {
+		tc.Report("delimiter", unfit)
+	}
+	if d.nulls != nil {
+		tc.Report("nulls", unfit)
+	}
+}
+
+func (d dialect) delimited(tc *operator.Typecheck, usual string) format.Format {
+	delimiter := cmp.Or(d.delimiter, usual)
+	if delimiter == `\t` { // YAML reads this as a tab only in double quotes
+		delimiter = "\t"
+	}
+	if len(delimiter) != 1 {
+		tc.Report("delimiter", errors.New(`it must be one ASCII character, such as ";", "|" or "\t"`))
+		return nil
+	}
+	delimited, err := csv.New(csv.Options{Delimiter: delimiter[0], Nulls: d.nulls})
+	if tc.Report("delimiter", err) {
+		return nil
+	}
+	return delimited
+}

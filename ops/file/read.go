@@ -1,0 +1,172 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// Read is the source of rows from files or a pipe.
+type Read struct {
+	Path      string        `weir:"path,required" doc:"A file, a folder of files, a glob such as logs/**/*.csv, a named pipe, or - for standard input. Folders and wildcards pass over hidden files."`
+	Format    ReadFormat    `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log), which may be under .gz or .zst, or else from the first line. The format lines gives one column, line."`
+	Schema    *tuple.Schema `weir:"schema" doc:"The columns to read, with their types; others are passed over. Without it they are inferred: from all of the input up to 64 MB, from samples throughout larger files (within the first 256 MB of compressed text), and from the first rows of a pipe."`
+	Types     *tuple.Schema `weir:"types" doc:"Fixes the types of some columns, and leaves the rest to inference."`
+	Where     expr.SQL      `weir:"where" doc:"Rows for which this is not true are passed over, before their event time is taken."`
+	Zone      string        `weir:"zone" doc:"The time zone, such as Europe/Berlin, of timestamps that are written without an offset. UTC by default."`
+	Delimiter string        `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
+	Nulls     []string      `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A and NULL, and only outside text columns. A bare empty field is always null."`
+	source.Time
+}
+
+// Define implements [operator.Operator].
+func (Read) Define() operator.Definition {
+	return operator.Definition{
+		Type: "read",
+		Doc: "Reads rows from files, a pipe or standard input. " +
+			"Each file is a split, whose rows keep their order though all cores decode it; " +
+			"the columns of several files are matched by name. " +
+			"A record that does not fit is rejected with its file and line, and a file that cannot be read to its end fails the run. " +
+			"Columns that nothing reads are neither decoded nor checked. " +
+			"Rows from a pipe flow as they arrive, and a pipe counts as endless if it has a max_delay.",
+		Outputs: operator.Out(),
+	}
+}
+
+// input is what a read's path stands for: some files, or a pipe.
+type input interface {
+	// formatName returns the format that the input's names stand for, or "".
+	formatName() (string, error)
+	// start returns the name and first bytes of the first stream.
+	start() (name string, text []byte, err error)
+	// sample gives visit chunks that stand for the input, or with headersOnly a chunk
+	// of no rows for each header that can be had without waiting.
+	sample(f namedFormat, headersOnly bool, visit func(format.Chunk) error) error
+	// plan returns the source's plan, but for its New.
+	plan(rules *source.Rules) operator.Plan
+	// newScanner returns one partition's way to the chunks. With byTime, the splits are
+	// kept level in event time.
+	newScanner(c operator.Context, f format.Format, byTime bool) (scanner, error)
+}
+
+type namedFormat struct {
+	format.Format
+	name    string
+	sniffed bool
+}
+
+// Typecheck implements [operator.Operator].
+func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	options := r.decodeOptions(tc)
+	in, err := findInput(tc, r.Path)
+	tc.Report("path", err)
+	var f namedFormat
+	if !tc.Report("format", checkFormatName(string(r.Format), r.Format.Choices())) && err == nil {
+		f = r.findFormat(tc, in)
+	}
+	if f.Format != nil && options.Inferred {
+		options.Schema, err = infer(in, f, options.Fixed)
+		tc.Report("path", err)
+	}
+	if f.Format != nil && options.Schema != nil {
+		tc.Report("schema", checkDecodable(in, f, options))
+	}
+	rules := r.Check(tc, options.Schema, r.Where)
+	if tc.Failed() {
+		return operator.Plan{}, nil
+	}
+	plan := in.plan(rules)
+	plan.Source.Parallel = true
+	if f.sniffed {
+		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
+	}
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		chunks, err := in.newScanner(c, f.Format, r.MaxDelay != nil)
+		if err != nil {
+			return operator.Instance{}, err
+		}
+		reader, err := newReader(c, chunks, f.Format, options, rules)
+		return operator.Instance{Pull: reader.pull}, err
+	}
+	return plan, nil
+}
+
+func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
+	options := format.DecodeOptions{Schema: r.Schema, Inferred: r.Schema == nil}
+	switch {
+	case r.Schema != nil && r.Schema.Len() == 0:
+		tc.Report("schema", errors.New("it has no columns; leave it out to have them inferred"))
+	case r.Schema != nil && r.Types != nil:
+		tc.Report("types", errors.New("it guides inference, so it cannot go with schema"))
+	case r.Types != nil:
+		options.Fixed = r.Types.Fields()
+	}
+	if r.Zone != "" {
+		var err error
+		options.Zone, err = text.Zone(r.Zone)
+		tc.Report("zone", err)
+	}
+	return options
+}
+
+// findFormat returns no Format after reporting a mistake.
+func (r Read) findFormat(tc *operator.Typecheck, in input) namedFormat {
+	dialect := dialect{r.Delimiter, r.Nulls}
+	f := namedFormat{name: string(r.Format)}
+	if f.name == "" {
+		byName, err := in.formatName()
+		if tc.Report("path", err) {
+			return f
+		}
+		f.name = cmp.Or(byName, dialect.impliedFormat())
+	}
+	if f.name == "" {
+		name, start, err := in.start()
+		if tc.Report("path", err) {
+			return f
+		}
+		if f.name, f.sniffed = sniffFormat(start), true; f.name == "" {
+			tc.Report("path", formatUnknown(name, r.Format.Choices()))
+			return f
+		}
+	}
+	f.Format = dialect.newFormat(tc, f.name)
+	return f
+}
+
+func infer(in input, f namedFormat, types []tuple.Field) (*tuple.Schema, error) {
+	inferrer := f.NewInferrer(types)
+	if f.name == Lines { // its column does not depend on the input
+		return inferrer.Schema()
+	}
+	err := in.sample(f, false, func(chunk format.Chunk) error {
+		inferrer.Add(chunk)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return inferrer.Schema()
+}
+
+// checkDecodable checks that the format can fill the schema, and that every header
+// has the declared columns.
+func checkDecodable(in input, f namedFormat, options format.DecodeOptions) error {
+	decoder, err := f.NewDecoder(options)
+	if err != nil || options.Inferred {
+		return err
+	}
+	rows := tuple.NewBatch(options.Schema)
+	return in.sample(f, true, func(chunk format.Chunk) error {
+		_, err := decoder.Decode(chunk, rows)
+		return err
+	})
+}

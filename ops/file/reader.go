@@ -1,0 +1,86 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+)
+
+// bytesPerRow turns the batch size into a chunk size. Most rows are longer, so most
+// chunks fit one batch.
+const bytesPerRow = 32
+
+func chunkSize(info operator.Info) int { return bytesPerRow * info.BatchSize() }
+
+// scanner is one partition's way to the chunks of an input.
+type scanner interface {
+	// next cuts and claims a chunk, in buf's memory if it can. Its error is that of a Pull.
+	next(buf []byte) (claimedChunk, error)
+}
+
+// claimedChunk is records whose place in their split's order is settled.
+type claimedChunk struct {
+	format.Chunk
+	stream string // the name of the file or pipe
+	place  operator.Chunk
+}
+
+// reader is one partition of a read.
+type reader struct {
+	emitter operator.Emitter
+	scanner scanner
+	decoder format.Decoder
+	stamper *source.Stamper
+	chunk   claimedChunk
+	locator operator.Locator
+}
+
+func newReader(c operator.Context, chunks scanner, f format.Format, options format.DecodeOptions, rules *source.Rules) (r *reader, err error) {
+	r = &reader{emitter: c, scanner: chunks, stamper: rules.NewStamper(c)}
+	r.locator = func(row int) (position, data string) { return r.describe(r.decoder.Locate(row)) }
+	options.Used = r.stamper.Needed
+	r.decoder, err = f.NewDecoder(options)
+	return r, err
+}
+
+func (r *reader) pull(context.Context) error {
+	chunk, err := r.scanner.next(r.chunk.Data)
+	if err != nil {
+		return err
+	}
+	r.chunk = chunk
+	bad, err := r.decoder.Decode(chunk.Chunk, r.stamper.Rows)
+	if err != nil {
+		return named(chunk.stream, err)
+	}
+	for _, record := range bad {
+		reject := operator.Reject{Reason: operator.Undecodable, Message: record.Message()}
+		reject.Position, reject.Data = r.describe(record.Line, record.Raw)
+		if err := r.emitter.Reject(reject); err != nil {
+			return err
+		}
+	}
+	return r.stamper.Emit(chunk.place, r.locator)
+}
+
+func (r *reader) describe(line int64, raw []byte) (position, data string) {
+	return fmt.Sprintf("%s:%d", r.chunk.stream, line), strings.ToValidUTF8(string(raw), "\ufffd")
+}
+
+// named puts the name of a file or pipe before an error, in place of any system
+// call and path. It returns nil for nil.
+func named(name string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

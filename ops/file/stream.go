@@ -1,0 +1,94 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/background"
+)
+
+// streamBacklog is how many bytes may wait for a slow reader before the pipeline does.
+const streamBacklog = 1 << 20
+
+// openStream returns a destination whose records can be read as soon as they are
+// written, and whose writes may block.
+func openStream(c operator.Context, open func() (background.Consumer[byte], error)) (destination, error) {
+	drain, err := background.OpenDrain(c, open)
+	write := func(records []byte) error {
+		err := drain.Ready()
+		if err == nil {
+			drain.Put(records)
+		}
+		return err
+	}
+	return destination{write: write, flush: drain.Flush, finish: drain.Finish}, err
+}
+
+// stream writes records straight through. It is opened at the first write, because
+// opening a named pipe waits for its reader.
+type stream struct {
+	name   string
+	header []byte
+	open   func() (io.WriteCloser, error)
+
+	file io.WriteCloser
+	text compressor
+}
+
+func (s *stream) consumer() background.Consumer[byte] {
+	return background.Consumer[byte]{
+		Limit: streamBacklog,
+		Take:  func(_ context.Context, records []byte) error { return writeError(s.name, s.write(records)) },
+		Close: func(finished bool) error { return writeError(s.name, s.close(finished)) },
+	}
+}
+
+func (s *stream) begin() error {
+	if s.text != nil {
+		return nil
+	}
+	file, err := s.open()
+	if err != nil {
+		return err
+	}
+	text, err := compress(s.name, file)
+	if err == nil && len(s.header) > 0 {
+		_, err = text.Write(s.header)
+	}
+	if err != nil {
+		return cmp.Or(err, file.Close())
+	}
+	s.file, s.text = file, text
+	return nil
+}
+
+func (s *stream) write(records []byte) error {
+	if err := s.begin(); err != nil {
+		return err
+	}
+	if _, err := s.text.Write(records); err != nil {
+		return err
+	}
+	return s.text.Flush()
+}
+
+func (s *stream) close(finished bool) error {
+	if s.text == nil && !finished {
+		return nil
+	}
+	if err := s.begin(); err != nil {
+		return err
+	}
+	return cmp.Or(s.text.Close(), s.file.Close())
+}
+
+// writeError names the stream in err, or says that its reader has gone.
+func writeError(name string, err error) error {
+	if errors.Is(err, io.ErrClosedPipe) || isBrokenPipe(err) {
+		return operator.ErrNoReader
+	}
+	return named(name, err)
+}

@@ -1,0 +1,114 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/background"
+)
+
+// target is what a write's path stands for.
+type target struct {
+	kind   targetKind
+	path   string
+	stdout io.Writer
+}
+
+type targetKind uint8
+
+const (
+	toWholeFile   targetKind = iota // it appears when the run succeeds
+	toGrowingFile                   // it is written in place
+	toDevice                        // or named pipe
+	toStdout
+)
+
+func findTarget(tc *operator.Typecheck, path string) (target, error) {
+	switch {
+	case path == "":
+		return target{}, errors.New("a path is required")
+	case path == standardStream || path == "/dev/stdout" || path == "/dev/fd/1":
+		if tc.Stdout == nil {
+			return target{}, errors.New("this pipeline has no standard output")
+		}
+		return target{kind: toStdout, path: "stdout", stdout: tc.Stdout}, nil
+	case path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/"):
+		// These may lead to a regular file, which is not ours to replace.
+		return target{kind: toDevice, path: path}, nil
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir() || os.IsPathSeparator(path[len(path)-1]):
+		return target{}, fmt.Errorf("%s is a folder; name a file in it", path)
+	case err == nil && !info.Mode().IsRegular():
+		return target{kind: toDevice, path: path}, nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return target{}, named(path, err)
+	case tc.Inputs[0].Endless:
+		return target{kind: toGrowingFile, path: path}, nil
+	default:
+		return target{kind: toWholeFile, path: path}, nil
+	}
+}
+
+// usualFormat is the format where nothing names one. A file has none.
+func (t target) usualFormat(terminal bool) string {
+	switch {
+	case t.kind == toStdout && terminal:
+		return Table
+	case t.kind == toStdout || t.kind == toDevice:
+		return JSONL
+	default:
+		return ""
+	}
+}
+
+// files returns the regular file that is replaced, if there is one.
+func (t target) files() []string {
+	if t.kind == toWholeFile || t.kind == toGrowingFile {
+		return []string{t.path}
+	}
+	return nil
+}
+
+func (t target) open(c operator.Context, encoder format.Encoder) (destination, error) {
+	header := encoder.AppendHeader(nil)
+	if t.kind == toWholeFile {
+		return openStaged(c, t.path, header)
+	}
+	return openStream(c, func() (background.Consumer[byte], error) {
+		out := &stream{name: t.path, header: header}
+		switch table, isTable := encoder.(tableEncoder); {
+		case isTable:
+			return tableConsumer(t.stdout, table), nil
+		case t.kind == toStdout:
+			out.open = func() (io.WriteCloser, error) { return keptOpen{t.stdout}, nil }
+		case t.kind == toDevice:
+			out.open = func() (io.WriteCloser, error) { return os.OpenFile(t.path, os.O_WRONLY|os.O_APPEND, 0) }
+		default:
+			out.open = func() (io.WriteCloser, error) { return createFile(t.path) }
+			// This cannot block, and its failure should keep the run from starting.
+			return out.consumer(), named(t.path, out.begin())
+		}
+		return out.consumer(), nil
+	})
+}
+
+func createFile(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.Create(path)
+}
+
+// keptOpen is a writer that is not ours to close.
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }

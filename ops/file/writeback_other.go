@@ -1,0 +1,8 @@
+//go:build !linux
+
+package file
+
+import "os"
+
+// startWriteback does nothing where the system takes no such hint.
+func startWriteback(*os.File, int64, int64) {}
