@@ -102,7 +102,7 @@ func (c *Chunker) readHeader() error {
 	if size != oversize {
 		records = data[:size]
 	}
-	if err := checkText(records); err != nil {
+	if err := checkText(records); err != nil && c.at.Line == 1 {
 		return err
 	}
 	header, size, err := c.format.ReadHeader(records)
@@ -123,8 +123,9 @@ func (c *Chunker) readHeader() error {
 // checkText refuses the start of a stream that is evidently not lines of UTF-8.
 func checkText(start []byte) error {
 	startsWith := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
-	halfZeros := len(start) >= 4 && (start[0] == 0) != (start[1] == 0) &&
-		(start[0] == 0 && start[2] == 0 || start[1] == 0 && start[3] == 0)
+	line, _, _ := bytes.Cut(start, []byte{'\n'})
+	zero := func(i int) bool { return i >= len(line) || line[i] == 0 }
+	halfZeros := len(line) >= 2 && zero(0) != zero(1) && (zero(0) && zero(2) || zero(1) && zero(3))
 	switch {
 	case startsWith("\xff\xfe"), startsWith("\xfe\xff"), halfZeros:
 		return errors.New("the text is UTF-16; convert it to UTF-8")

@@ -20,7 +20,6 @@ const otherDelimiters = ";\t|,"
 // refuses one that shows the file to be in another dialect.
 func (f Format) ReadHeader(data []byte) (*format.Header, int, error) {
 	t := table{Quoting: f.Quoting(), data: data, width: tuple.MaxColumns}
-	t.Padded = f.delimiter != ' '
 	start := 0
 	for {
 		if start == len(data) {
@@ -32,6 +31,9 @@ func (f Format) ReadHeader(data []byte) (*format.Header, int, error) {
 		}
 		start = next
 	}
+	// The header ends where a chunker, which knows of no padding yet, ends it.
+	_, next, _, _ := t.splitRecord(start)
+	t.data, t.bounds, t.Padded = data[:next], nil, f.delimiter != ' '
 	line, next, count, flaw := t.splitRecord(start)
 	fields := make([][]byte, min(count, t.width))
 	for i := range fields {

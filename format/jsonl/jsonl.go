@@ -27,7 +27,7 @@ var (
 
 // ReadHeader refuses input whose first line shows it to be another kind of JSON.
 func (Format) ReadHeader(data []byte) (*format.Header, int, error) {
-	first, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
+	first, _, _ := bytes.Cut(bytes.TrimLeft(data, " \t\r\n"), []byte("\n"))
 	first = bytes.TrimSpace(first)
 	switch {
 	case jsonvalue.IsBlank(data):

@@ -43,7 +43,7 @@ func RoundTrip(t *testing.T, f format.Format) {
 }
 
 func drawFields(t *rapid.T, depth int) (fields []tuple.Field) {
-	name := awkwardText.Filter(func(name string) bool { return name != "" })
+	name := awkwardText.Filter(func(name string) bool { return name != "" && !strings.Contains(name, "\x00") })
 	for _, name := range rapid.SliceOfNDistinct(name, 1, 4, rapid.ID).Draw(t, "names") {
 		fields = append(fields, tuple.Field{Name: name, Type: drawType(t, depth)})
 	}
