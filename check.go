@@ -1,0 +1,163 @@
+package weir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/rejects"
+	"github.com/weirstream/weir/operator"
+)
+
+// Problem is one mistake in a pipeline: its Position, Operator, Setting and Err.
+type Problem = plan.Problem
+
+// CheckError is every mistake that the check found.
+type CheckError struct{ Problems []*Problem }
+
+func (e *CheckError) Error() string {
+	lines := make([]string, len(e.Problems))
+	for i, problem := range e.Problems {
+		lines[i] = problem.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (e *CheckError) Unwrap() []error {
+	errs := make([]error, len(e.Problems))
+	for i, problem := range e.Problems {
+		errs[i] = problem
+	}
+	return errs
+}
+
+// Plan is a pipeline that has passed the check.
+type Plan struct {
+	plan     *plan.Plan
+	pipeline *Pipeline
+	config   Config
+}
+
+// Check typechecks and plans the pipeline. It may read inputs to infer their schemas,
+// and changes nothing. Its error is a [*CheckError].
+func (p *Pipeline) Check(config Config) (*Plan, error) {
+	config = config.withDefaults(p.Name())
+	if err := config.validate(); err != nil {
+		return nil, &CheckError{[]*Problem{{Err: err}}}
+	}
+	settings := plan.Settings{
+		Parallelism: config.Parallelism,
+		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
+		Environment: operator.Environment{
+			Resources: p.Resources, Stdin: config.bufferedStdin(), Stdout: config.Stdout, Terminal: config.Terminal,
+		},
+	}
+	if p.file != nil {
+		settings.Environment.Params = p.file.Params
+	}
+	built, problems := plan.Build(p.graph, settings)
+	if built != nil {
+		problems = fileClashes(built)
+	}
+	if problems = p.locate(problems); len(problems) > 0 {
+		return nil, &CheckError{problems}
+	}
+	return &Plan{built, p, config}, nil
+}
+
+// locate places problems in the pipeline's file, and adds those found in loading it.
+func (p *Pipeline) locate(problems []*Problem) []*Problem {
+	if p.file == nil {
+		for _, node := range p.graph.Nodes {
+			if node.Operator == nil {
+				problems = append(problems, &Problem{Operator: node.Name, Err: errNoOperator})
+			}
+		}
+		return problems
+	}
+	for _, problem := range problems {
+		p.file.Locate(problem)
+	}
+	problems = slices.Concat(p.file.Problems, problems)
+	slices.SortStableFunc(problems, func(a, b *Problem) int {
+		return cmp.Or(cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Position.Column, b.Position.Column))
+	})
+	return problems
+}
+
+var errNoOperator = errors.New("the operator is nil")
+
+// fileClashes finds the files that would be written while something else reads or writes them.
+func fileClashes(p *plan.Plan) (problems []*Problem) {
+	type use struct{ path, by, verb string }
+	var uses []use
+	for _, step := range p.Steps() {
+		for _, path := range step.Plan.ReadsFiles {
+			uses = append(uses, use{path, step.Operator.Name, "reads"})
+		}
+	}
+	for _, step := range p.Steps() {
+		for _, path := range step.Plan.WritesFiles {
+			if i := slices.IndexFunc(uses, func(u use) bool { return sameFile(path, u.path) }); i >= 0 {
+				problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
+					"it would replace %s, which %s %s; write to another file", uses[i].path, uses[i].by, uses[i].verb)})
+			}
+			uses = append(uses, use{path, step.Operator.Name, "writes"})
+		}
+	}
+	return problems
+}
+
+// sameFile reports whether two paths name one regular file, which need not exist yet.
+func sameFile(a, b string) bool {
+	aInfo, aErr := os.Stat(a)
+	bInfo, bErr := os.Stat(b)
+	if aErr == nil || bErr == nil {
+		return aErr == nil && bErr == nil && aInfo.Mode().IsRegular() && os.SameFile(aInfo, bInfo)
+	}
+	return resolved(a) == resolved(b)
+}
+
+func resolved(path string) string {
+	path, _ = filepath.Abs(path)
+	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		return filepath.Join(folder, filepath.Base(path))
+	}
+	return path
+}
+
+// StreamInfo describes one output of an operator.
+type StreamInfo struct {
+	Name string // as `from` would give it
+	operator.Stream
+}
+
+// Streams returns each operator's first output, and the others that are connected.
+func (p *Plan) Streams() (streams []StreamInfo) {
+	for _, op := range p.plan.Declared() {
+		for i, port := range op.Last().Out {
+			if i == 0 {
+				streams = append(streams, StreamInfo{op.Name, port.Stream})
+			} else if len(port.Edges) > 0 {
+				streams = append(streams, StreamInfo{op.Name + "." + port.Name, port.Stream})
+			}
+		}
+		for _, port := range []*plan.OutPort{op.Steps[0].Late, op.Steps[0].Errors} {
+			if port != nil && len(port.Edges) > 0 && port.Edges[0].To.Step.Operator.Name != plan.RejectsName {
+				streams = append(streams, StreamInfo{op.Name + "." + port.Name, port.Stream})
+			}
+		}
+	}
+	return streams
+}
+
+// Notes returns what the check has to say that is no mistake.
+func (p *Plan) Notes() []string { return p.plan.Notes }
+
+// Explain describes the physical plan: stages, partitions and exchanges, each with its reason.
+func (p *Plan) Explain() string { return p.plan.Explain() }

@@ -1,0 +1,40 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+var (
+	// ErrCutShort ends a run that was stopped with work undone and nothing to resume from.
+	ErrCutShort = errors.New("the run was cut short, and there is nothing to resume it from")
+	// ErrEnded answers a command to a pipeline that is no longer running.
+	ErrEnded = errors.New("the pipeline has ended")
+)
+
+// OperatorError is a failure of one operator.
+type OperatorError struct {
+	Operator string
+	Err      error
+}
+
+func (e *OperatorError) Error() string { return e.Operator + ": " + e.Err.Error() }
+func (e *OperatorError) Unwrap() error { return e.Err }
+
+// TimeoutError names an operator whose goroutines did not follow a change of state
+// in time. It has been shut down and cut off.
+type TimeoutError struct {
+	Operator, Change string
+	Timeout          time.Duration
+}
+
+func (e *TimeoutError) Error() string {
+	return fmt.Sprintf("%s: its goroutines did not %s within state_change_timeout (%v), so it was shut down and cut off",
+		e.Operator, e.Change, e.Timeout)
+}
+
+func stuckError(n *node) error {
+	return &OperatorError{n.member.Name, fmt.Errorf(
+		"it is stuck in a call that has not returned within state_change_timeout (%v)", n.member.timeout)}
+}

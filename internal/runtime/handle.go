@@ -1,0 +1,215 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+const (
+	// rowSlice is how long a row-at-a-time operator runs before it yields, so that a
+	// slow one still sends its rows on promptly.
+	rowSlice = 2 * time.Millisecond
+	// keptRows is how many rows are copied at once for an operator that may keep them.
+	keptRows = 512
+)
+
+// handle deals with a message, and reports whether that is complete. If it is not,
+// the message is to be handled again later.
+func (n *node) handle(m *message) (done bool) {
+	if m.kind == chunkEndMessage {
+		n.sendToAll(message{kind: chunkEndMessage, chunk: m.chunk})
+		return true
+	}
+	behaviour := n.behaviour()
+	if m.kind == barrierMessage {
+		return n.passBarrier(m.barrier, behaviour)
+	}
+	if behaviour != operator.Process {
+		return behaviour == operator.Drop && n.drop(m)
+	}
+	done = n.process(m)
+	m.begun = !done
+	return done
+}
+
+func (n *node) process(m *message) (done bool) {
+	n.chunk = m.chunk
+	defer func() { n.chunk = 0 }()
+	hooks, ctx := &n.instance.hooks, n.instance.ctx
+	switch m.kind {
+	case rowsMessage:
+		return n.processRows(m)
+	case markMessage:
+		return n.processMark(m)
+	case watermarkMessage:
+		if hooks.Watermark != nil && m.watermark > n.watermark {
+			if _, done := n.attempt(&n.retry, func() error { return hooks.Watermark(ctx, m.watermark) }); !done {
+				return false
+			}
+		}
+		n.takeWatermark(m)
+		return true
+	case finalMessage:
+		if hooks.Final != nil && !n.closed[m.port] && !n.check(n.work(func() error { return hooks.Final(ctx, m.port) })) {
+			return false
+		}
+		n.closed[m.port] = true
+		return true
+	default:
+		return n.finish()
+	}
+}
+
+// drop deals with a message without the instance. The end of input waits for it.
+func (n *node) drop(m *message) (done bool) {
+	switch {
+	case n.finished.Load():
+	case m.kind == rowsMessage:
+		n.dropped.Add(int64(m.batch.Len - m.done))
+	case m.begun, m.kind == finalMessage, m.kind == finishMessage, m.watermark == tuple.AfterTime:
+		return false
+	case m.kind == markMessage:
+		n.completeEcho(m)
+	case n.instance.hooks.Watermark == nil && !n.instance.tracksTime:
+		n.takeWatermark(m)
+	default:
+		n.offered, n.idle = m.watermark, m.idle
+	}
+	return true
+}
+
+func (n *node) takeWatermark(m *message) {
+	n.watermark, n.idle = max(n.watermark, m.watermark), m.idle
+	n.passWatermark()
+}
+
+func (n *node) processRows(m *message) (done bool) {
+	hooks, left := &n.instance.hooks, m.batch.Len-m.done
+	var taken int
+	var later operator.Later
+	switch {
+	case n.discarding:
+		return true
+	case hooks.Row != nil:
+		_, done = n.attempt(&n.retry, func() error { return n.eachRow(m, &taken) })
+	case hooks.Batch != nil:
+		rest := n.rest(m, m.done, m.batch.Len, false)
+		later, done = n.attempt(&n.retry, func() error { return hooks.Batch(n.instance.ctx, m.port, rest) })
+		taken = later.Done
+	default:
+		done = true
+	}
+	if taken < 0 || taken > left {
+		return n.check(fmt.Errorf("it says that it is done with %d rows of %d", taken, left))
+	}
+	if done {
+		taken = left
+	}
+	m.done += taken
+	n.rowsIn.Add(int64(taken))
+	if m.done == m.batch.Len && !done {
+		n.retry = delay{} // nothing is left to wait for
+	}
+	return m.done == m.batch.Len
+}
+
+// rest returns some rows of a message: its own batch if that will do, or a copy.
+func (n *node) rest(m *message, from, to int, keepable bool) *tuple.Batch {
+	if from == 0 && to == m.batch.Len && !keepable {
+		return m.batch
+	}
+	in := n.step.In[m.port]
+	rows := tuple.NewPrunedBatch(in.Schema, in.Used)
+	rows.AppendRange(m.batch, from, to)
+	return rows
+}
+
+// eachRow feeds a message's rows to the Row hook, counting them in taken.
+func (n *node) eachRow(m *message, taken *int) error {
+	inst, start := n.instance, time.Now()
+	defer func() { inst.row = tuple.Row{} }()
+	rows, i := m.batch, m.done
+	for at := m.done; at < m.batch.Len; at, i = at+1, i+1 {
+		if !inst.hooks.ReuseRows && *taken%keptRows == 0 {
+			rows, i = n.rest(m, at, min(at+keptRows, m.batch.Len), true), 0
+		}
+		inst.row = rows.Row(i)
+		if err := inst.hooks.Row(inst.ctx, m.port, inst.row); err != nil {
+			bad, ok := errors.AsType[*operator.BadRowError](err)
+			if !ok {
+				return err
+			}
+			if err := inst.RejectRow(inst.row, operator.Failed, bad.Err); err != nil {
+				return err
+			}
+		}
+		*taken++
+		// Reading the clock costs as much as a quick row, so it is read less and less often.
+		timed := *taken&(*taken-1) == 0 || *taken%256 == 0
+		if n.task.interrupted.Load() || timed && time.Since(start) > rowSlice {
+			return operator.Later{}
+		}
+	}
+	return nil
+}
+
+func (n *node) processMark(m *message) (done bool) {
+	inst := n.instance
+	inst.echoing, done = m.echo, true
+	switch {
+	case m.silent:
+	case inst.hooks.Mark != nil:
+		_, done = n.attempt(&n.retry, func() error { return inst.hooks.Mark(inst.ctx, m.port) })
+	default:
+		for _, out := range n.declaredOutputs() {
+			inst.sendMark(out)
+		}
+	}
+	inst.echoing = false
+	if done {
+		n.completeEcho(m)
+	}
+	return done
+}
+
+// completeEcho sees that each output gets exactly one echo of an echoed mark.
+func (n *node) completeEcho(m *message) {
+	for _, out := range n.declaredOutputs() {
+		if m.echo && !out.echoed {
+			out.send(message{kind: markMessage, echo: true, silent: true})
+		}
+		out.echoed = false
+	}
+}
+
+func (n *node) finish() (done bool) {
+	inst := n.instance
+	if inst.hooks.Finish != nil && !n.discarding {
+		if _, done := n.attempt(&n.retry, func() error { return inst.hooks.Finish(inst.ctx) }); !done {
+			return false
+		}
+	}
+	n.finished.Store(true)
+	n.source.finish()
+	n.sendToAll(message{kind: finalMessage})
+	if inst.hooks.Commit == nil {
+		n.shutDown()
+	}
+	n.job.nodeFinished()
+	return true
+}
+
+// flush has the instance give up the rows that it holds outside its state.
+func (n *node) flush() (done bool) {
+	if inst := n.instance; n.unflushed && !n.discarding && !n.finished.Load() {
+		if _, done := n.attempt(&n.retry, func() error { return inst.hooks.Flush(inst.ctx) }); !done {
+			return false
+		}
+	}
+	n.unflushed = false
+	return true
+}

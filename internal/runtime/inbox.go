@@ -1,0 +1,188 @@
+package runtime
+
+import (
+	"math"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/tuple"
+)
+
+// inbox makes one stream, for a stage's first node, of the queues that lead to it.
+// It merges chunks back into order, aligns barriers and echoed marks, takes the
+// least watermark, and gives each port one final mark.
+type inbox struct {
+	node    *node
+	lanes   []*lane
+	next    int       // the lane whose turn it is
+	clocks  [][]*lane // the lanes that carry time, by the step that they come from
+	clockOf map[*plan.Step]int
+	open    []int // by port: the lanes that have not ended
+	running int   // the ports that have not ended
+
+	watermark int64
+	idle      bool
+	atBarrier int
+}
+
+// lane is the consumer's view of one queue.
+type lane struct {
+	*queue
+	inlet *inlet
+
+	watermark           int64
+	idle                bool
+	atBarrier, atEchoed bool
+}
+
+// inlet is the lanes of one edge.
+type inlet struct {
+	lanes     []*lane
+	nextChunk uint64 // the last that may be taken
+	atEchoed  int
+	audible   bool // one of the echoes was not silent
+}
+
+func newInbox(n *node) *inbox {
+	return &inbox{
+		node: n, clockOf: map[*plan.Step]int{}, watermark: tuple.BeforeTime,
+		open: make([]int, len(n.step.In)), running: len(n.step.In),
+	}
+}
+
+// connect adds the queues of one edge, one from each producer.
+func (in *inbox) connect(edge *plan.Edge, queues []*queue) {
+	edgeInlet := &inlet{nextChunk: math.MaxUint64}
+	if edge.Merge {
+		edgeInlet.nextChunk = 1
+	}
+	for _, q := range queues {
+		edgeInlet.lanes = append(edgeInlet.lanes, &lane{queue: q, inlet: edgeInlet, watermark: tuple.BeforeTime})
+	}
+	in.lanes = append(in.lanes, edgeInlet.lanes...)
+	in.open[edge.To.Index] += len(queues)
+	// An input without time holds the watermark until it ends, if it ever does.
+	if edge.To.Timed || !edge.To.Endless {
+		clock, known := in.clockOf[edge.From.Step]
+		if !known {
+			clock, in.clockOf[edge.From.Step], in.clocks = len(in.clocks), len(in.clocks), append(in.clocks, nil)
+		}
+		in.clocks[clock] = append(in.clocks[clock], edgeInlet.lanes...)
+	}
+}
+
+// deliver takes one message, from each lane in turn, and reports whether there was any.
+func (in *inbox) deliver() bool {
+	for range in.lanes {
+		l := in.lanes[in.next]
+		in.next = (in.next + 1) % len(in.lanes)
+		if l.atBarrier || l.atEchoed {
+			continue
+		}
+		if m, ok := l.pop(l.inlet.nextChunk); ok {
+			m.port, m.chunk = l.edge.To.Index, 0
+			in.receive(l, m)
+			return true
+		}
+	}
+	return false
+}
+
+func (in *inbox) receive(l *lane, m message) {
+	switch m.kind {
+	case rowsMessage:
+		in.node.accept(m)
+		l.recycle(m.batch)
+	case markMessage:
+		in.receiveMark(l, m)
+	case watermarkMessage:
+		l.watermark, l.idle = m.watermark, m.idle
+		in.advanceWatermark()
+	case chunkEndMessage:
+		l.inlet.nextChunk++
+	case barrierMessage:
+		l.atBarrier = true
+		if in.atBarrier++; in.atBarrier == len(in.lanes) {
+			in.atBarrier = 0
+			for _, each := range in.lanes {
+				each.atBarrier = false
+			}
+			in.node.accept(m)
+		}
+	case finalMessage:
+		in.receiveFinal(l, m)
+	}
+}
+
+func (in *inbox) receiveMark(l *lane, m message) {
+	if l.edge.Exchange == plan.Forward {
+		in.node.accept(m)
+		return
+	}
+	if edge := l.inlet; m.echo {
+		l.atEchoed, edge.audible = true, edge.audible || !m.silent
+		if edge.atEchoed++; edge.atEchoed < len(edge.lanes) {
+			return
+		}
+		for _, each := range edge.lanes {
+			each.atEchoed = false
+		}
+		m.silent, edge.atEchoed, edge.audible = !edge.audible, 0, false
+	}
+	if !m.silent {
+		m.echo = in.node.step.Stage.Partitions > 1
+		in.node.accept(m)
+	}
+}
+
+func (in *inbox) receiveFinal(l *lane, m message) {
+	l.watermark, l.idle = tuple.AfterTime, false
+	if in.open[m.port]--; in.open[m.port] > 0 {
+		if l.edge.To.Timed {
+			in.advanceWatermark()
+		}
+		return
+	}
+	if in.running--; in.running == 0 {
+		in.node.accept(message{kind: watermarkMessage, watermark: tuple.AfterTime})
+		in.node.accept(m)
+		return
+	}
+	in.node.accept(m)
+	in.advanceWatermark()
+}
+
+// advanceWatermark takes the least watermark of the upstream steps that are not
+// idle. If all that have not ended are idle, it takes the greatest of theirs, so
+// that the result does not depend on which fell silent first.
+func (in *inbox) advanceWatermark() {
+	var least, greatestIdle int64 = tuple.AfterTime, tuple.BeforeTime
+	anyIdle := false
+	for _, lanes := range in.clocks {
+		watermark, idle := clockOf(lanes)
+		if idle {
+			greatestIdle, anyIdle = max(greatestIdle, watermark), true
+		} else {
+			least = min(least, watermark)
+		}
+	}
+	idle := least == tuple.AfterTime && anyIdle
+	if least == tuple.AfterTime {
+		least = greatestIdle
+	}
+	if least > in.watermark || idle != in.idle {
+		in.watermark, in.idle = max(least, in.watermark), idle
+		in.node.accept(message{kind: watermarkMessage, watermark: in.watermark, idle: idle})
+	}
+}
+
+// clockOf returns the watermark of one upstream step. Its partitions share their
+// splits, so none can be left out; the step is idle when all of them are.
+func clockOf(lanes []*lane) (watermark int64, idle bool) {
+	watermark, idle = tuple.AfterTime, true
+	for _, l := range lanes {
+		if l.watermark != tuple.AfterTime {
+			watermark, idle = min(watermark, l.watermark), idle && l.idle
+		}
+	}
+	return watermark, idle && watermark != tuple.AfterTime
+}

@@ -1,0 +1,116 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// instance is one life of a node's operator. It is the operator.Context.
+type instance struct {
+	node      *node
+	hooks     operator.Instance
+	store     *state.Store
+	behaviour operator.SuspendBehaviour
+
+	// ctx is given to callbacks, and is cancelled when the instance is to shut down.
+	ctx    context.Context
+	cancel context.CancelFunc
+	state  atomic.Pointer[operator.State]
+
+	crew      crew
+	tasks     schedule
+	listeners map[operator.Event][]operator.Hook
+	closers   []io.Closer
+	gauges    sync.Map // name to *atomic.Int64
+
+	mayEmit    atomic.Bool
+	mayAddCrew atomic.Bool
+	portsReady bool
+	tracksTime bool      // it had a Watermark hook before it shut down
+	row        tuple.Row // that the Row hook is processing
+	echoing    bool      // the Mark hook is processing an echoed mark
+}
+
+var _ operator.Context = (*instance)(nil)
+
+func newInstance(n *node, planned operator.Plan) *instance {
+	inst := &instance{
+		node:      n,
+		store:     state.NewStore(planned.State, n.saved),
+		behaviour: cmp.Or(n.member.Options.OnSuspend, planned.OnSuspend, operator.Hold),
+		listeners: map[operator.Event][]operator.Hook{},
+	}
+	inst.ctx, inst.cancel = context.WithCancel(n.job.ctx)
+	inst.crew.prepare(n)
+	inst.tasks.node = n
+	inst.setState(operator.NotYetStarted)
+	return inst
+}
+
+func (i *instance) setState(s operator.State) { i.state.Store(&s) }
+
+func (i *instance) Name() string                                { return i.node.member.Name }
+func (i *instance) BatchSize() int                              { return i.node.job.batchSize }
+func (i *instance) State() operator.State                       { return *i.state.Load() }
+func (i *instance) SuspendBehaviour() operator.SuspendBehaviour { return i.behaviour }
+func (i *instance) Store() *state.Store                         { return i.store }
+func (i *instance) Watermark() int64                            { return i.node.watermark }
+func (i *instance) Wake()                                       { i.node.member.wake() }
+func (i *instance) Progress(done, total int64)                  { i.node.member.setProgress(done, total) }
+func (i *instance) Tags(name string) map[string]string          { return i.node.member.tagsNamed(name) }
+func (i *instance) SetTags(name string, tags map[string]string) { i.node.member.setTags(name, tags) }
+func (i *instance) CloseAtShutdown(closer io.Closer)            { i.closers = append(i.closers, closer) }
+
+func (i *instance) Partition() (index, count int) {
+	return i.node.partition, i.node.step.Stage.Partitions
+}
+
+func (i *instance) Ports() (inputs, outputs []*tuple.Schema) {
+	for _, in := range i.node.step.In {
+		inputs = append(inputs, in.Schema)
+	}
+	for _, out := range i.node.step.Out {
+		outputs = append(outputs, out.Schema)
+	}
+	return inputs, outputs
+}
+
+func (i *instance) Logger() *slog.Logger {
+	return i.node.job.logger.With("operator", i.Name(), "partition", i.node.partition)
+}
+
+func (i *instance) Counter(name string) *atomic.Int64 { return numberIn(&i.node.counters, name) }
+func (i *instance) Gauge(name string) *atomic.Int64   { return numberIn(&i.gauges, name) }
+
+func numberIn(numbers *sync.Map, name string) *atomic.Int64 {
+	held, _ := numbers.LoadOrStore(name, new(atomic.Int64))
+	number, _ := held.(*atomic.Int64)
+	return number
+}
+
+func (i *instance) Listen(event operator.Event, listener operator.Hook) {
+	i.listeners[event] = append(i.listeners[event], listener)
+}
+
+func (i *instance) Share(key reflect.Type, outlives bool, create func() (any, error)) (any, error) {
+	if outlives {
+		return i.node.member.session.get(key, create)
+	}
+	return i.node.member.shared.get(key, create)
+}
+
+func (i *instance) Split(name string) operator.Split {
+	if i.node.source == nil {
+		panic("only a source has splits")
+	}
+	return i.node.source.split(name)
+}

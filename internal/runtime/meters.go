@@ -1,0 +1,78 @@
+package runtime
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// stateSizeInterval is how often a busy node adds up the size of its state.
+const stateSizeInterval = 50 * time.Millisecond
+
+// meters is a node's figures, which any goroutine may read.
+type meters struct {
+	rowsIn, rowsOut atomic.Int64
+	rejected        atomic.Int64
+	discarded       atomic.Int64 // by on_error: drop
+	dropped         atomic.Int64 // while suspended
+	counters        sync.Map     // name to *atomic.Int64
+
+	busy       atomic.Int64 // nanoseconds in its own callbacks
+	busyAtCall atomic.Int64 // when the latest began
+
+	parkedRows, parkedBytes atomic.Int64
+	stateBytes              atomic.Int64
+	shownWatermark          atomic.Int64
+	blocked                 atomic.Bool // there is no room downstream
+	holding                 atomic.Bool // something is parked
+
+	unmeasured bool
+	measuredAt time.Time
+}
+
+// publish stores only a change, since a load is far cheaper than a store.
+func publish[T comparable](meter interface {
+	Load() T
+	Store(T)
+}, value T,
+) {
+	if meter.Load() != value {
+		meter.Store(value)
+	}
+}
+
+func (n *node) measure(now time.Time, room bool) {
+	rows := n.parked.rows
+	if first := n.parked.at(0); first != nil {
+		rows -= first.done
+	}
+	publish(&n.parkedRows, int64(rows))
+	publish(&n.parkedBytes, int64(n.parked.size))
+	publish(&n.shownWatermark, n.watermark)
+	publish(&n.blocked, !room)
+	publish(&n.holding, n.parked.len() > 0)
+	if !n.unmeasured {
+		return
+	}
+	if next := n.measuredAt.Add(stateSizeInterval); now.Before(next) {
+		n.task.wakeAt(next)
+		return
+	}
+	n.unmeasured, n.measuredAt = false, now
+	n.stateBytes.Store(int64(n.stateSize()))
+}
+
+func (n *node) stateSize() (size int) {
+	if store := n.instance.store; store != nil {
+		n.check(n.call(func() error {
+			size = store.Size()
+			return nil
+		}))
+	}
+	for _, batches := range n.saved {
+		for _, rows := range batches {
+			size += rows.Size()
+		}
+	}
+	return size
+}

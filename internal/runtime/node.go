@@ -1,0 +1,245 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// node is one partition of a step. It stays in place while instances come and go.
+// All but its atomic fields belong to its task's goroutine.
+type node struct {
+	job       *Job
+	member    *member
+	step      *plan.Step
+	task      *task
+	partition int
+	outputs   []*output // in the order of step.Ports
+
+	instance *instance
+	current  atomic.Pointer[instance] // the same, for other goroutines
+	saved    state.Snapshot           // the state, while there is no instance to hold it
+
+	parked   backlog
+	retry    delay  // of the first parked message
+	welcomes bool   // it has room for more input
+	chunk    uint64 // that the callback in progress works on
+	closed   []bool // by input port: it has had its final mark
+
+	offered, watermark int64 // the latest watermark that arrived, and that was dealt with
+	idle               bool
+	holdAt             int64
+	sent               message // the last watermark passed on
+
+	source *sourceNode // nil unless it is one
+
+	unflushed  bool // a callback has run since the last Flush
+	finishing  bool
+	restarting bool
+	discarding bool // it is a sink that has no reader
+
+	finished atomic.Bool
+	meters
+}
+
+// delay is the wait that a callback asked for with operator.Later.
+type delay struct {
+	until time.Time
+	wakes int64 // the operator's count before the call
+}
+
+func (n *node) waiting(d delay, now time.Time) bool {
+	if !now.Before(d.until) || n.member.wakes.Load() != d.wakes {
+		return false
+	}
+	n.task.wakeAt(d.until)
+	return true
+}
+
+// waitsForItself reports whether the node has input that it will go on with unasked.
+func (n *node) waitsForItself() bool {
+	return n.parked.len() > 0 && n.behaviour() == operator.Process && !n.retry.until.IsZero()
+}
+
+// behaviour says what is done with input just now.
+func (n *node) behaviour() operator.SuspendBehaviour {
+	if n.finished.Load() {
+		return operator.Drop // only barriers still come
+	}
+	declared := n.instance.behaviour
+	switch state := n.instance.State(); {
+	case state == operator.ShutDown && declared == operator.Drop && !n.restarting:
+		return operator.Drop
+	case state == operator.NotYetStarted, n.instance.ctx.Err() != nil:
+		return operator.Hold
+	case state == operator.Suspended:
+		return declared
+	default:
+		return operator.Process
+	}
+}
+
+// accept handles a message now if it can, and otherwise parks it.
+func (n *node) accept(m message) {
+	if n.job.ctx.Err() != nil || n.parked.len() == 0 && n.handle(&m) {
+		return
+	}
+	if m.kind == rowsMessage {
+		n.parked.addRows(m, n.step.In[m.port], nil)
+	} else {
+		n.parked.add(m)
+	}
+}
+
+// advance does one piece of each kind of work that the node has, if there is room
+// downstream, and reports whether there was any.
+func (n *node) advance(now time.Time) (worked bool) {
+	room := !slices.ContainsFunc(n.outputs, (*output).full)
+	resumed := room && n.parked.len() > 0 && !n.waiting(n.retry, now) && n.resumeParked()
+	worked = resumed
+	running := room && n.instance.State() == operator.Started && !n.finishing && !n.source.isPaused()
+	if running {
+		worked = n.instance.crew.serve() || worked
+		worked = n.instance.tasks.runDue(now) || worked
+	}
+	if n.source != nil {
+		worked = n.source.advance(now, running) || worked
+	}
+	if room && n.parked.len() == 0 && n.behaviour() == operator.Process {
+		worked = n.catchUp() || worked
+	}
+	// A node that is working off its parked input takes no more until it has caught up.
+	n.welcomes = room && n.parked.size <= backlogLimit && (!resumed || n.parked.len() == 0)
+	n.measure(now, room)
+	return worked
+}
+
+// resumeParked gives the first parked message another try, and reports whether that got anywhere.
+func (n *node) resumeParked() bool {
+	n.retry = delay{}
+	if n.handle(n.parked.at(0)) {
+		if m := n.parked.pop(); m.kind == rowsMessage && len(n.step.In) == 1 {
+			n.parked.recycle(m.batch)
+		}
+		return true
+	}
+	return n.behaviour() == operator.Process
+}
+
+// catchUp delivers a watermark that came while input was dropped, or begins to finish.
+func (n *node) catchUp() bool {
+	switch {
+	case n.offered > n.watermark:
+		n.accept(message{kind: watermarkMessage, watermark: n.offered, idle: n.idle})
+	case !n.finishing && n.hasNothingLeft():
+		n.finishing = true
+		n.accept(message{kind: finishMessage})
+	default:
+		return false
+	}
+	return true
+}
+
+func (n *node) hasNothingLeft() bool {
+	return !slices.Contains(n.closed, false) && n.source.isExhausted() &&
+		n.instance.crew.allReturned() && n.instance.tasks.empty()
+}
+
+// call runs one of the instance's callbacks, and sends on what it left pending.
+func (n *node) call(callback func() error) (err error) {
+	outer := n.task.switchTo(n)
+	n.busyAtCall.Store(n.busy.Load())
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = panicError(recovered)
+		}
+		n.task.switchTo(outer)
+	}()
+	err = callback()
+	n.instance.flushRows()
+	n.source.endChunks()
+	return err
+}
+
+func panicError(recovered any) error {
+	return fmt.Errorf("it panicked with %v\n%s", recovered, debug.Stack())
+}
+
+// work runs a callback that may change state and emit.
+func (n *node) work(callback func() error) error {
+	n.unflushed, n.unmeasured = n.instance.hooks.Flush != nil, true
+	err := n.call(callback)
+	n.passWatermark()
+	return err
+}
+
+// attempt runs a callback that may return operator.Later, and reports whether it is done.
+func (n *node) attempt(wait *delay, callback func() error) (later operator.Later, done bool) {
+	wakes := n.member.wakes.Load()
+	err := n.work(callback)
+	if later, ok := errors.AsType[operator.Later](err); ok {
+		if later.Wait > 0 {
+			*wait = delay{time.Now().Add(later.Wait), wakes}
+		}
+		return later, false
+	}
+	if errors.Is(err, operator.ErrNoReader) && n.member.IsSink() {
+		n.loseReader()
+		return later, true
+	}
+	return later, n.check(err)
+}
+
+// check fails the run for a callback's error, unless the callback only gave up
+// because it was cancelled. It reports whether there was no error.
+func (n *node) check(err error) bool {
+	if err != nil && (!errors.Is(err, context.Canceled) || n.instance.ctx.Err() == nil) {
+		n.job.fail(&OperatorError{n.member.Name, err})
+	}
+	return err == nil
+}
+
+func (n *node) loseReader() {
+	if !n.discarding {
+		n.discarding = true
+		n.job.readerLost(n.member)
+	}
+}
+
+// passWatermark sends the node's watermark on, if it has moved. The end of time is
+// not sent: the final mark says it, once the node has nothing more to emit.
+func (n *node) passWatermark() {
+	watermark := max(min(n.watermark, n.holdAt), n.sent.watermark)
+	if watermark == tuple.AfterTime || watermark == n.sent.watermark && n.idle == n.sent.idle {
+		return
+	}
+	n.sent = message{kind: watermarkMessage, watermark: watermark, idle: n.idle}
+	for _, out := range n.declaredOutputs() {
+		out.send(n.sent)
+	}
+}
+
+func (n *node) declaredOutputs() []*output { return n.outputs[:len(n.step.Out)] }
+func (n *node) errorsOutput() *output      { return n.outputs[len(n.step.Out)] }
+func (n *node) lateOutput() *output        { return n.outputs[len(n.step.Out)+1] }
+
+func (n *node) sendToAll(m message) {
+	for _, out := range n.outputs {
+		out.send(m)
+	}
+}
+
+// endsWork reports whether a source or task said that it has no more to do.
+func endsWork(err error) bool {
+	return err == io.EOF //nolint:errorlint // a wrapped EOF is some failed read, and no clean end
+}

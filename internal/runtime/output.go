@@ -1,0 +1,164 @@
+package runtime
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// output is one port of a node, with the edges that leave it.
+type output struct {
+	port   *plan.OutPort
+	fused  []*node
+	routes []*route
+	taps   *tapSet
+
+	pending *tuple.Batch // rows that were emitted one at a time
+	builder *tuple.Builder
+	piece   *tuple.Batch // part of a batch that is too large
+	echoed  bool         // the mark being handled has gone out
+}
+
+// route sends one edge's messages to the queues of the consumer's partitions.
+type route struct {
+	edge   *plan.Edge
+	queues []*queue
+	home   *queue // where rows go that need not move
+
+	keyColumns []*tuple.Vector
+	keys       state.KeyList
+	chosen     [][]int32 // by partition
+}
+
+func (o *output) newBatch() *tuple.Batch { return tuple.NewPrunedBatch(o.port.Schema, o.port.Used) }
+
+// checkSchema and checkBatch catch an operator's mistake where it is made, and not
+// as a panic or a wrong result further on.
+func (o *output) checkSchema(b *tuple.Batch) error {
+	if !b.Schema.Equal(o.port.Schema) || len(b.Columns) != b.Schema.Len() {
+		return fmt.Errorf("emitted rows of {%s} to port %s, which has {%s}", b.Schema, o.port.Name, o.port.Schema)
+	}
+	for i, column := range b.Columns {
+		if column == nil && o.port.Used[i] {
+			return fmt.Errorf("emitted rows without column %s, which is used", o.port.Schema.Field(i))
+		}
+	}
+	return nil
+}
+
+func (o *output) checkBatch(b *tuple.Batch) error {
+	if err := o.checkSchema(b); err != nil {
+		return err
+	}
+	for i, column := range b.Columns {
+		if field := b.Schema.Field(i); o.port.Used[i] && (column.Len() != b.Len || !column.Type.Equal(field.Type)) {
+			return fmt.Errorf("emitted %d rows with %d values of type %s in column %s", b.Len, column.Len(), column.Type, field)
+		}
+	}
+	if o.port.Timed && len(b.Times) != b.Len {
+		return fmt.Errorf("emitted %d rows with %d event times to port %s", b.Len, len(b.Times), o.port.Name)
+	}
+	return nil
+}
+
+// sendRows sends a batch on, in pieces of at most batchSize rows.
+func (o *output) sendRows(b *tuple.Batch, chunk uint64, batchSize int) {
+	if !o.port.Timed && len(b.Times) > 0 {
+		b = &tuple.Batch{Schema: b.Schema, Columns: b.Columns, Len: b.Len}
+	}
+	o.offerToTaps(b)
+	if b.Len <= batchSize {
+		o.send(message{kind: rowsMessage, batch: b, chunk: chunk})
+		return
+	}
+	if o.piece == nil {
+		o.piece = o.newBatch()
+	}
+	for from := 0; from < b.Len; from += batchSize {
+		o.piece.Reset()
+		o.piece.AppendRange(b, from, min(from+batchSize, b.Len))
+		o.send(message{kind: rowsMessage, batch: o.piece, chunk: chunk})
+	}
+}
+
+func (o *output) send(m message) {
+	for _, r := range o.routes {
+		if carries(r.edge, m) {
+			r.send(m)
+		}
+	}
+	for _, consumer := range o.fused {
+		if carries(consumer.step.In[0].Edges[0], m) {
+			if m.kind == finalMessage {
+				consumer.accept(message{kind: watermarkMessage, watermark: tuple.AfterTime})
+			}
+			consumer.accept(m)
+		}
+	}
+}
+
+// carries reports whether anything past the edge has a use for the message.
+func carries(edge *plan.Edge, m message) bool {
+	switch m.kind {
+	case markMessage:
+		return edge.To.UsesMarks
+	case watermarkMessage:
+		return edge.To.Timed
+	case chunkEndMessage:
+		return edge.Sequenced
+	default:
+		return true
+	}
+}
+
+func (r *route) send(m message) {
+	stays := r.edge.Exchange == plan.Forward
+	switch {
+	case m.kind == rowsMessage && r.edge.Exchange == plan.Shuffle:
+		r.shuffle(m)
+	case m.kind == rowsMessage, m.kind == markMessage && stays:
+		r.home.push(m, nil)
+	default:
+		for _, q := range r.queues {
+			q.push(m, nil)
+		}
+	}
+}
+
+func (r *route) shuffle(m message) {
+	r.keyColumns = r.keyColumns[:0]
+	for _, column := range r.edge.To.Needs.Keys {
+		r.keyColumns = append(r.keyColumns, m.batch.Columns[column])
+	}
+	r.keys.Encode(r.keyColumns, 0, m.batch.Len)
+	chosen := r.chosen
+	for row := range m.batch.Len {
+		partition := state.PartitionOf(r.keys.Group(row), len(chosen))
+		chosen[partition] = append(chosen[partition], int32(row))
+	}
+	for partition, rows := range chosen {
+		if len(rows) > 0 {
+			r.queues[partition].push(m, rows)
+			chosen[partition] = rows[:0]
+		}
+	}
+}
+
+// full reports whether anything downstream of the port has no room.
+func (o *output) full() bool {
+	for _, r := range o.routes {
+		for _, q := range r.queues {
+			if q.full() {
+				return true
+			}
+		}
+	}
+	for _, consumer := range o.fused {
+		if !consumer.welcomes {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,279 @@
+package runtime
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+const defaultMaxAhead = 24 * time.Hour
+
+// sourceNode is what a node needs to be a source. The methods that every node calls
+// accept a nil receiver.
+type sourceNode struct {
+	node   *node
+	splits *splitSet
+	rules  operator.Source
+
+	pull      delay
+	exhausted bool // Pull has said that there is no more
+	paused    bool // for a barrier, or for a stop
+	listening bool
+	claimed   []*chunk
+	own       *split // for rows that are emitted without a split
+
+	onTime, late []int32
+	scratch      *tuple.Batch
+}
+
+func (s *sourceNode) isPaused() bool { return s != nil && s.paused }
+
+func (s *sourceNode) isExhausted() bool {
+	return s == nil || !s.paused && (s.exhausted || s.node.instance.hooks.Pull == nil)
+}
+
+func (s *sourceNode) advance(now time.Time, running bool) (worked bool) {
+	n := s.node
+	if listening := running || n.finished.Load(); listening != s.listening {
+		s.listening = listening
+		if listening {
+			s.splits.stall(-1)
+		} else {
+			s.splits.stall(1)
+		}
+	}
+	if !running {
+		return false
+	}
+	if inst := n.instance; inst.hooks.Pull != nil && !s.exhausted && inst.ctx.Err() == nil && !n.waiting(s.pull, now) {
+		worked = true
+		n.attempt(&s.pull, func() error {
+			err := inst.hooks.Pull(inst.ctx)
+			if s.exhausted = endsWork(err); s.exhausted {
+				return nil
+			}
+			return err
+		})
+	}
+	watermark, idle, again := s.splits.watermark()
+	if again > 0 {
+		n.task.wakeAt(now.Add(again))
+	}
+	if watermark > n.watermark || idle != n.idle {
+		n.takeWatermark(&message{watermark: watermark, idle: idle})
+		n.member.wakeTasks() // a partition with nothing to read must move on too
+		worked = true
+	}
+	return worked
+}
+
+func (s *sourceNode) finish() {
+	if s != nil && s.node.step.Stage.Partitions > 1 {
+		s.splits.finish(s.splits.get(s.ownName(s.node.partition)))
+		s.node.member.wakeTasks()
+	}
+}
+
+func (s *sourceNode) ownName(partition int) string {
+	if s.node.step.Stage.Partitions == 1 {
+		return s.node.member.Name
+	}
+	return fmt.Sprintf("%s#%d", s.node.member.Name, partition)
+}
+
+// emitUnsplit sends rows as a chunk of the partition's own split.
+func (s *sourceNode) emitUnsplit(b *tuple.Batch) {
+	if s.own == nil {
+		// The other partitions' splits hold time back from now on, before they have spoken.
+		for partition := range s.node.step.Stage.Partitions {
+			s.splits.get(s.ownName(partition))
+		}
+		s.own = s.splits.get(s.ownName(s.node.partition))
+	}
+	s.emit(s.claim(s.own, nil), b, nil)
+}
+
+func (s *sourceNode) split(name string) operator.Split { return splitHandle{s, s.splits.get(name)} }
+
+// splitHandle is one partition's hold on a split.
+type splitHandle struct {
+	source *sourceNode
+	split  *split
+}
+
+func (h splitHandle) Claim(position []byte) operator.Chunk { return h.source.claim(h.split, position) }
+
+func (h splitHandle) Finish() {
+	h.source.splits.finish(h.split)
+}
+
+func (h splitHandle) Position() []byte {
+	h.source.splits.mu.Lock()
+	defer h.source.splits.mu.Unlock()
+	return slices.Clone(h.split.position)
+}
+
+func (h splitHandle) Greatest() int64 {
+	h.source.splits.mu.Lock()
+	defer h.source.splits.mu.Unlock()
+	return h.split.greatest
+}
+
+func (h splitHandle) Finished() bool {
+	h.source.splits.mu.Lock()
+	defer h.source.splits.mu.Unlock()
+	return h.split.finished
+}
+
+// chunk is a claimed place in a split's order.
+type chunk struct {
+	source   *sourceNode
+	split    *split
+	number   uint64
+	previous *chunk // of the same split
+	greatest int64  // of the split, up to and including this chunk, once timed is closed
+
+	timed, ended chan struct{}
+}
+
+func (s *sourceNode) claim(of *split, position []byte) *chunk {
+	c := s.splits.claim(of, position)
+	c.source, s.claimed = s, append(s.claimed, c)
+	s.node.chunk = s.claimed[0].number
+	return c
+}
+
+func (c *chunk) Emit(b *tuple.Batch, locate operator.Locator) error {
+	s, inst := c.source, c.source.node.instance
+	out, err := inst.openOutput(0)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(s.claimed, c) {
+		return inst.mistake(errors.New("a chunk is emitted once, in the callback that claimed it, and before later ones"))
+	}
+	if err := out.checkBatch(b); err != nil {
+		return inst.mistake(err)
+	}
+	s.emit(c, b, locate)
+	return s.node.job.ctx.Err()
+}
+
+// endChunks ends, as empty, the chunks that a callback claimed and did not emit.
+func (s *sourceNode) endChunks() {
+	for s != nil && len(s.claimed) > 0 {
+		s.emit(s.claimed[0], &tuple.Batch{}, nil)
+	}
+}
+
+func (s *sourceNode) emit(c *chunk, b *tuple.Batch, locate operator.Locator) {
+	for s.claimed[0] != c {
+		s.emit(s.claimed[0], &tuple.Batch{}, nil)
+	}
+	n := s.node
+	if s.rules.MaxDelay == nil || !n.outputs[0].port.Timed {
+		c.previous = nil
+		close(c.timed)
+		n.sendRows(n.outputs[0], b)
+	} else {
+		s.sendOnTime(c, b, locate)
+	}
+	n.instance.flushOutput(n.errorsOutput())
+	n.sendToAll(message{kind: chunkEndMessage, chunk: c.number})
+	s.splits.end(c)
+	if s.claimed, n.chunk = slices.Delete(s.claimed, 0, 1), 0; len(s.claimed) > 0 {
+		n.chunk = s.claimed[0].number
+	}
+}
+
+// sendOnTime sorts a chunk's rows into those on time, late, and too far ahead. Only
+// the greatest time passes from chunk to chunk, so the wait for it is short.
+func (s *sourceNode) sendOnTime(c *chunk, b *tuple.Batch, locate operator.Locator) {
+	n, delay := s.node, s.rules.MaxDelay.Microseconds()
+	horizon := time.Now().Add(cmp.Or(s.rules.MaxAhead, defaultMaxAhead)).UnixMicro()
+	before := c.greatest
+	if c.previous != nil {
+		select {
+		case <-c.previous.timed:
+			before, c.previous = c.previous.greatest, nil
+		case <-n.job.ctx.Done():
+			return
+		}
+	}
+	greatest, trouble := max(before, tuple.MinTimestamp-1), false
+	for _, t := range b.Times {
+		if t > horizon || t < greatest-delay {
+			trouble = true
+		} else {
+			greatest = max(greatest, t)
+		}
+	}
+	if c.greatest = before; greatest >= tuple.MinTimestamp {
+		c.greatest = greatest
+	}
+	close(c.timed)
+	if !trouble {
+		n.sendRows(n.outputs[0], b)
+		return
+	}
+	s.onTime, s.late, greatest = s.onTime[:0], s.late[:0], max(before, tuple.MinTimestamp-1)
+	for row, t := range b.Times {
+		switch {
+		case t > horizon:
+			s.reject(b.Row(row), locate, operator.Failed, fmt.Sprintf(
+				"event time %s is more than max_ahead past the wall clock", timeText(t)))
+		case t >= greatest-delay:
+			s.onTime, greatest = append(s.onTime, int32(row)), max(greatest, t)
+		case len(n.step.Late.Edges) > 0:
+			s.late = append(s.late, int32(row))
+		default:
+			s.reject(b.Row(row), locate, operator.Late, fmt.Sprintf(
+				"event time %s is %s behind an earlier row's, which is more than max_delay (%s)",
+				timeText(t), text.AppendDuration(nil, greatest-t), text.AppendDuration(nil, delay)))
+		}
+	}
+	s.sendChosen(n.outputs[0], b, s.onTime)
+	s.sendChosen(n.lateOutput(), b, s.late)
+}
+
+func (s *sourceNode) sendChosen(out *output, b *tuple.Batch, rows []int32) {
+	if s.scratch == nil {
+		s.scratch = s.node.outputs[0].newBatch()
+	}
+	s.scratch.Reset()
+	s.scratch.AppendRows(b, rows)
+	s.node.sendRows(out, s.scratch)
+}
+
+func (s *sourceNode) reject(row tuple.Row, locate operator.Locator, reason operator.Reason, why string) {
+	reject := operator.Reject{Reason: reason, Message: why}
+	if locate == nil {
+		reject.Data = string(text.AppendRowJSON(nil, row))
+	} else {
+		reject.Position, reject.Data = locate(row.Index)
+	}
+	_ = s.node.instance.Reject(reject) // an error has failed the run, which the emit reports
+}
+
+func timeText(t int64) string { return string(text.AppendTimestamp(nil, t)) }
+
+// awaitEarlierChunks lets the partitions that hold earlier chunks fail first, so
+// that a run stops at its first bad row whatever the parallelism.
+func (j *Job) awaitEarlierChunks(n *node) {
+	source := n.task.nodes[0].source
+	if source == nil || j.ctx.Err() != nil {
+		return
+	}
+	for _, earlier := range source.splits.openBefore(n.chunk) {
+		select {
+		case <-earlier.ended:
+		case <-j.ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package runtime
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Status is a job at one moment.
+type Status struct {
+	Name    string        `json:"name"`
+	Elapsed time.Duration `json:"elapsed_ns"`
+	// Progress is how much of the input has been read, from 0 to 1, or -1 if that is not known.
+	Progress float64 `json:"progress"`
+	// Diagnosis says in a sentence what the pipeline is waiting for, or what limits it.
+	Diagnosis string `json:"diagnosis"`
+
+	Read     int64 `json:"read"`     // rows that sources took in, good or bad
+	Written  int64 `json:"written"`  // rows that sinks took
+	Rejected int64 `json:"rejected"` // rows in the rejects file
+	Dropped  int64 `json:"dropped"`  // by on_error or on_suspend
+
+	RejectsFile string `json:"rejects_file,omitempty"`
+	FirstReject string `json:"first_reject,omitempty"`
+
+	Operators []OperatorStatus `json:"operators"`
+}
+
+// OperatorStatus is one operator's figures, over all its partitions.
+type OperatorStatus struct {
+	Name       string         `json:"name"`
+	Type       string         `json:"type"`
+	State      operator.State `json:"state"`
+	Finished   bool           `json:"finished"`
+	Partitions int            `json:"partitions"`
+
+	RowsIn   int64 `json:"rows_in"`
+	RowsOut  int64 `json:"rows_out"`
+	Rejected int64 `json:"rejected"`
+	Dropped  int64 `json:"dropped"`
+
+	// Rows a second, and the share of its partitions' time spent in its own code, of late.
+	RateIn  float64 `json:"rate_in"`
+	RateOut float64 `json:"rate_out"`
+	Busy    float64 `json:"busy"`
+
+	QueuedRows  int64      `json:"queued_rows"` // waiting in front of it
+	QueuedBytes int64      `json:"queued_bytes"`
+	Blocked     bool       `json:"blocked"` // it has no room downstream
+	Watermark   *time.Time `json:"watermark"`
+	StateBytes  int64      `json:"state_bytes"`
+
+	Counters map[string]int64             `json:"counters,omitempty"`
+	Gauges   map[string]int64             `json:"gauges,omitempty"`
+	Tags     map[string]map[string]string `json:"tags,omitempty"`
+
+	busy time.Duration
+}
+
+// Status may be called at any time, also after the end. It never waits for a task.
+func (j *Job) Status() Status {
+	status := Status{Name: j.plan.Name, Progress: j.progress(), Rejected: j.members[len(j.members)-1].status().RowsIn}
+	for _, m := range j.declared() {
+		op := m.status()
+		status.Operators, status.Dropped = append(status.Operators, op), status.Dropped+op.Dropped
+		if m.IsSource() {
+			status.Read += op.RowsOut + op.Rejected + op.Dropped
+		}
+		if m.IsSink() {
+			status.Written += sumOf(m.nodes[len(m.nodes)-1], func(n *node) *atomic.Int64 { return &n.rowsIn })
+		}
+	}
+	if first := j.firstReject.Load(); first != nil {
+		status.FirstReject = *first
+	}
+	j.mu.Lock()
+	if status.Elapsed = j.elapsed; !isClosed(j.done) {
+		status.Elapsed = j.clock()
+	}
+	j.rates.fill(status.Elapsed, status.Operators)
+	j.mu.Unlock()
+	status.Diagnosis = j.diagnose(status.Operators)
+	return status
+}
+
+func (j *Job) progress() float64 {
+	var done, total int64
+	for _, m := range j.members {
+		if m.IsSource() && m.total.Load() == 0 && !m.finished() {
+			return -1
+		}
+		done, total = done+m.done.Load(), total+m.total.Load()
+	}
+	return min(1, float64(done)/float64(max(total, 1)))
+}
+
+func sumOf(nodes []*node, meter func(*node) *atomic.Int64) (sum int64) {
+	for _, n := range nodes {
+		sum += meter(n).Load()
+	}
+	return sum
+}
+
+func (m *member) status() OperatorStatus {
+	last := m.nodes[len(m.nodes)-1]
+	s := OperatorStatus{
+		Name: m.Name, Type: m.Definition.Type, State: m.state(), Finished: m.finished(),
+		RowsIn:   sumOf(m.nodes[0], func(n *node) *atomic.Int64 { return &n.rowsIn }),
+		RowsOut:  sumOf(last, func(n *node) *atomic.Int64 { return &n.rowsOut }),
+		Counters: map[string]int64{}, Gauges: map[string]int64{},
+	}
+	var watermark int64 = tuple.AfterTime
+	for _, n := range m.allNodes() {
+		s.Partitions = max(s.Partitions, n.partition+1)
+		s.Rejected += n.rejected.Load()
+		s.Dropped += n.dropped.Load() + n.discarded.Load()
+		s.StateBytes += n.stateBytes.Load()
+		s.busy += time.Duration(n.busy.Load())
+		s.Blocked = s.Blocked || n.blocked.Load() && n.step == m.Last()
+		rows, bytes := n.queued()
+		s.QueuedRows, s.QueuedBytes = s.QueuedRows+rows, s.QueuedBytes+bytes
+		if !n.finished.Load() {
+			watermark = min(watermark, n.shownWatermark.Load())
+		}
+		addNumbers(s.Counters, &n.counters)
+		if inst := n.current.Load(); inst != nil {
+			addNumbers(s.Gauges, &inst.gauges)
+		}
+	}
+	if watermark >= tuple.MinTimestamp && watermark <= tuple.MaxTimestamp {
+		s.Watermark = new(time.UnixMicro(watermark).UTC())
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s.Tags = maps.Clone(m.tags)
+	return s
+}
+
+// queued returns what waits in front of the node.
+func (n *node) queued() (rows, bytes int64) {
+	rows, bytes = n.parkedRows.Load(), n.parkedBytes.Load()
+	if inbox := n.task.inbox; inbox != nil && inbox.node == n {
+		for _, l := range inbox.lanes {
+			rows, bytes = rows+l.rows.Load(), bytes+l.size.Load()
+		}
+	}
+	return rows, bytes
+}
+
+func addNumbers(sums map[string]int64, numbers *sync.Map) {
+	for key := range numbers.Range {
+		name, _ := key.(string)
+		sums[name] += numberIn(numbers, name).Load()
+	}
+}
+
+// rateInterval is how often the counts are sampled. Rates cover one to two of them.
+const rateInterval = time.Second
+
+// rateSampler keeps two earlier readings of the counts.
+type rateSampler struct{ older, newer reading }
+
+type reading struct {
+	at        time.Duration
+	operators []OperatorStatus
+}
+
+func (r *rateSampler) fill(now time.Duration, operators []OperatorStatus) {
+	if now-r.newer.at >= rateInterval {
+		r.older, r.newer = r.newer, reading{now, slices.Clone(operators)}
+	}
+	seconds := (now - r.older.at).Seconds()
+	for i := range operators {
+		op, before := &operators[i], OperatorStatus{}
+		if r.older.operators != nil {
+			before = r.older.operators[i]
+		}
+		if seconds > 0 {
+			op.RateIn, op.RateOut = float64(op.RowsIn-before.RowsIn)/seconds, float64(op.RowsOut-before.RowsOut)/seconds
+			op.Busy = min(1, (op.busy-before.busy).Seconds()/seconds/float64(op.Partitions))
+		}
+	}
+}
