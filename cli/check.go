@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/tuple"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	return a.pipelineCommand("check", "Typecheck a pipeline and print each stream's schema",
+		func(_ *cobra.Command, plan *weir.Plan) error {
+			var blocks []string
+			for _, stream := range plan.Streams() {
+				blocks = append(blocks, describeStream(stream))
+			}
+			for _, note := range plan.Notes() {
+				blocks = append(blocks, "note: "+note+"\n")
+			}
+			return a.print(strings.Join(blocks, "\n"))
+		})
+}
+
+func describeStream(stream weir.StreamInfo) string {
+	traits := "finite"
+	if stream.Endless {
+		traits = "endless"
+	}
+	if stream.Timed {
+		traits += ", with event time"
+	}
+	width := 0
+	for _, name := range stream.Schema.Names() {
+		width = max(width, utf8.RuneCountInString(tuple.QuoteName(name)))
+	}
+	lines := []string{fmt.Sprintf("%s (%s)\n", stream.Name, traits)}
+	for _, field := range stream.Schema.Fields() {
+		lines = append(lines, fmt.Sprintf("  %-*s  %s\n", width, tuple.QuoteName(field.Name), field.Type))
+	}
+	return strings.Join(lines, "")
+}

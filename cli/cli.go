@@ -1,0 +1,95 @@
+// Package cli is Weir's command line as a library, so that a binary with operators
+// of its own has all of it:
+//
+//	func main() { os.Exit(cli.Main(ops.Standard().With(MyOperator{}))) }
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/operator"
+)
+
+// The exit statuses.
+const (
+	statusDone    = 0
+	statusFailed  = 1
+	statusUsage   = 2 // also a failed check
+	statusRejects = 3
+)
+
+// Main runs the command that the process was started with, and returns its exit status.
+func Main(registry operator.Registry) int {
+	// With a handler in place, a write to a closed pipe fails instead of killing the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return Run(registry, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr})
+}
+
+// Streams is a command's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Run is [Main] with the given arguments and streams.
+func Run(registry operator.Registry, args []string, streams Streams) int {
+	a := &app{registry, newConsole(streams)}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
+	command, err := root.ExecuteC()
+	if err == nil {
+		return statusDone
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		a.console.say("%v\nSee '%s --help'.", err, command.CommandPath())
+		return statusUsage
+	}
+	if exit.cause != nil {
+		a.console.say("%v", exit.cause)
+	}
+	return exit.status
+}
+
+// exitError ends a command with a status. Any other error is one of usage.
+type exitError struct {
+	status int
+	cause  error // nil if there is nothing more to say
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit status %d: %v", e.status, e.cause) }
+func (e *exitError) Unwrap() error { return e.cause }
+
+// app is what the commands share.
+type app struct {
+	registry operator.Registry
+	console  *console
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "weir",
+		Short:         "Weir runs stream processing pipelines",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.console.out)
+	root.SetErr(a.console.err)
+	root.AddCommand(a.runCommand(), a.checkCommand(), a.explainCommand(), a.operatorsCommand())
+	return root
+}
+
+// print writes a command's answer to standard output.
+func (a *app) print(answer string) error {
+	if _, err := io.WriteString(a.console.out, answer); err != nil && !errors.Is(err, syscall.EPIPE) {
+		return &exitError{statusFailed, err}
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir"
+)
+
+// pipelineCommand makes a command that loads and checks a pipeline file, and hands
+// its plan to use. Such commands have the same flags, so that one can stand in for another.
+func (a *app) pipelineCommand(name, summary string, use func(*cobra.Command, *weir.Plan) error) *cobra.Command {
+	var assignments []string
+	config := weir.Config{
+		Stdin:    a.console.in,
+		Stdout:   a.console.out,
+		Terminal: a.console.outIsTerminal,
+		Logger:   slog.New(slog.NewTextHandler(a.console.err, nil)),
+	}
+	command := &cobra.Command{
+		Use:   name + " FILE",
+		Short: summary,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("%s takes one pipeline file, and was given %d", name, len(args))
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
+		RunE: func(command *cobra.Command, args []string) error {
+			params, err := parseParams(assignments)
+			if err != nil {
+				return err
+			}
+			pipeline, err := weir.Load(args[0], a.registry, params)
+			if err != nil {
+				return &exitError{statusUsage, err}
+			}
+			plan, err := pipeline.Check(config)
+			if err != nil {
+				return &exitError{statusUsage, err}
+			}
+			return use(command, plan)
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVarP(&assignments, "param", "p", nil, "set a parameter, as `NAME=VALUE`; may be repeated")
+	flags.IntVar(&config.Parallelism, "parallelism", 0, "run `N` partitions side by side (default: the cores)")
+	flags.IntVar(&config.BatchSize, "batch-size", 0, "pass at most `N` rows at a time")
+	flags.StringVar(&config.Rejects, "rejects", "", "write rejected rows to `FILE` (default: .weir/NAME/rejects.jsonl)")
+	return command
+}
+
+// parseParams reads NAME=VALUE pairs. The last value of a name counts.
+func parseParams(assignments []string) (map[string]string, error) {
+	params := map[string]string{}
+	for _, assignment := range assignments {
+		name, value, found := strings.Cut(assignment, "=")
+		if !found || name == "" {
+			return nil, fmt.Errorf("-p takes NAME=VALUE, not %q", assignment)
+		}
+		params[name] = value
+	}
+	return params, nil
+}

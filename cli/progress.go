@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/weirstream/weir"
+)
+
+const barWidth = 20
+
+// progressLine is ASCII, so that its length is its width. What matters most comes
+// first, since a narrow terminal cuts it.
+func progressLine(status weir.Status) string {
+	var bar string
+	if status.Progress >= 0 {
+		done := min(status.Progress, 1)
+		bar = fmt.Sprintf("%3d%% [%-*s] ", int(done*100), barWidth, strings.Repeat("=", int(done*barWidth)))
+	}
+	line := fmt.Sprintf("%s%s  %s read, %s written",
+		bar, status.Elapsed.Truncate(time.Second), humanize.Comma(status.Read), humanize.Comma(status.Written))
+	if status.Rejected > 0 {
+		line += ", " + humanize.Comma(status.Rejected) + " rejected"
+	}
+	return line
+}
+
+func summary(status weir.Status) string {
+	rows := "rows"
+	if status.Read == 1 {
+		rows = "row"
+	}
+	text := fmt.Sprintf("%s %s read, %s written, %s rejected",
+		humanize.Comma(status.Read), rows, humanize.Comma(status.Written), humanize.Comma(status.Rejected))
+	if status.Dropped > 0 {
+		text += ", " + humanize.Comma(status.Dropped) + " dropped"
+	}
+	text += " in " + max(status.Elapsed.Round(time.Millisecond), time.Millisecond).String()
+	if status.Rejected > 0 {
+		text += fmt.Sprintf("\nRejected rows are in %s. The first:\n  %s", status.RejectsFile, status.FirstReject)
+	}
+	return text
+}

@@ -1,0 +1,11 @@
+// Weir runs stream processing pipelines.
+package main
+
+import (
+	"os"
+
+	"github.com/weirstream/weir/cli"
+	"github.com/weirstream/weir/ops"
+)
+
+func main() { os.Exit(cli.Main(ops.Standard())) }
