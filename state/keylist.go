@@ -29,6 +29,9 @@ const (
 	removedKey  = 0xfe << 56
 )
 
+// nullKey is the key of one column that is null.
+var nullKey = key{hi: 1 << 56}
+
 func (k key) isLong() bool { return k.hi >= longKey }
 
 // mix hashes the key with two constants. A long key's place is no part of it.
@@ -51,15 +54,20 @@ func (l *KeyList) Len() int { return len(l.keys) }
 
 // Group returns the key group of key i. It never changes between releases: keyed
 // state is found by it.
-func (l *KeyList) Group(i int) int {
-	return int(l.keys[i].mix(0x2d358dccaa6c78a5, 0x8bb84b93962eacc9) >> 32 * KeyGroups >> 32)
-}
+func (l *KeyList) Group(i int) int { return int(l.Hash(i) >> 32 * KeyGroups >> 32) }
+
+// Hash returns a hash of key i, which never changes between releases either.
+func (l *KeyList) Hash(i int) uint64 { return l.keys[i].mix(0x2d358dccaa6c78a5, 0x8bb84b93962eacc9) }
 
 // Encode replaces the list with the keys of rows from up to to.
 func (l *KeyList) Encode(columns []*tuple.Vector, from, to int) {
 	l.keys, l.long = slices.Grow(l.keys[:0], to-from)[:to-from], l.long[:0]
+	if len(columns) == 0 {
+		clear(l.keys)
+		return
+	}
 	var layout tuple.Layout
-	if len(columns) == 1 && len(columns[0].Nulls) == 0 {
+	if len(columns) == 1 {
 		layout = columns[0].Type.Layout()
 	}
 	switch layout {
@@ -72,6 +80,14 @@ func (l *KeyList) Encode(columns []*tuple.Vector, from, to int) {
 	default:
 		for i := range l.keys {
 			l.keys[i] = l.encodeRow(columns, from+i)
+		}
+		return
+	}
+	if len(columns[0].Nulls) > 0 {
+		for i := range l.keys {
+			if columns[0].IsNull(from + i) {
+				l.keys[i] = nullKey
+			}
 		}
 	}
 }

@@ -18,6 +18,11 @@ var seedA, seedB = rand.Uint64(), rand.Uint64() | 1<<55
 // so that their cache misses overlap.
 const probeBlock = 128
 
+const (
+	leastSlots  = 4
+	cachedSlots = 1 << 15 // the most that stay in a core's own cache
+)
+
 // Keys is a hash table that gives each distinct key a small id, by which state is
 // kept in flat slices. Ids count up from 0, and those of removed keys are used
 // again. It holds no pointers, so its size costs the garbage collector nothing.
@@ -66,40 +71,80 @@ func (t *Keys) Find(list *KeyList, places, ids []int32) []int32 {
 }
 
 func (t *Keys) probe(list *KeyList, places, ids []int32, insert bool) []int32 {
-	ids = slices.Grow(ids, len(places))
+	if t.slots == nil {
+		t.grow()
+	}
+	start := len(ids)
+	ids = slices.Grow(ids, len(places))[:start+len(places)]
 	var tags [probeBlock]uint32
-	for len(places) > 0 {
-		block := places[:min(len(places), probeBlock)]
-		places = places[len(block):]
-		t.reserve(len(block))
-		slots, shift, mask := t.slots, t.shift(), uint32(len(t.slots)-1)
-		var touched uint64
-		for i, place := range block {
-			tags[i] = tagOf(list.keys[place])
-			touched += slots[tags[i]>>shift]
-		}
-		t.touched = touched
-		for i, place := range block {
-			k, tag, id := list.keys[place], tags[i], int32(Absent)
-			at := tag >> shift
-			for ; slots[at] != 0; at = (at + 1) & mask {
-				if uint32(slots[at]>>32) != tag {
-					continue
-				}
-				candidate := int32(slots[at]) - 1
-				if held := t.list.keys[candidate]; held == k && !k.isLong() || t.sameLong(held, list, k) {
-					id = candidate
+	for found := ids[start:]; len(places) > 0; {
+		n := min(len(places), probeBlock)
+		t.hash(list, places[:n], tags[:n])
+		for i := 0; i < n; i++ {
+			// Most keys of a small table are found at the first try, by a loop with no calls.
+			if len(t.slots) <= cachedSlots {
+				if i += t.findAtHome(list, places[i:n], tags[i:n], found[i:n]); i == n {
 					break
 				}
 			}
-			if id == Absent && insert {
-				id = t.add(list, k)
-				slots[at] = uint64(tag)<<32 | uint64(id+1)
-			}
-			ids = append(ids, id)
+			found[i] = t.search(list, list.keys[places[i]], tags[i], insert)
 		}
+		places, found = places[n:], found[n:]
 	}
 	return ids
+}
+
+// hash fills tags, and draws the slots of a large table into the cache.
+func (t *Keys) hash(list *KeyList, places []int32, tags []uint32) {
+	keys, a, b := list.keys, seedA, seedB
+	for i, place := range places {
+		tags[i] = uint32(keys[place].mix(a, b) >> 32)
+	}
+	if len(t.slots) > cachedSlots {
+		slots, shift, touched := t.slots, t.shift(), uint64(0)
+		for _, tag := range tags {
+			touched += slots[tag>>shift]
+		}
+		t.touched = touched
+	}
+}
+
+// findAtHome fills ids for as long as keys are short and lie where their probe
+// starts, and returns how many that is.
+func (t *Keys) findAtHome(list *KeyList, places []int32, tags []uint32, ids []int32) int {
+	slots, shift, held, keys := t.slots, t.shift(), t.list.keys, list.keys
+	tags, ids = tags[:len(places)], ids[:len(places)]
+	for i, place := range places {
+		id, k := uint32(slots[tags[i]>>shift])-1, keys[place]
+		if uint(id) >= uint(len(held)) || held[id] != k || k.isLong() {
+			return i
+		}
+		ids[i] = int32(id)
+	}
+	return len(places)
+}
+
+func (t *Keys) search(list *KeyList, k key, tag uint32, insert bool) int32 {
+	slots := t.slots
+	at, mask := tag>>t.shift(), uint32(len(slots)-1)
+	for ; slots[at] != 0; at = (at + 1) & mask {
+		if uint32(slots[at]>>32) != tag {
+			continue
+		}
+		id := int32(slots[at]) - 1
+		if held := t.list.keys[id]; held == k && !k.isLong() || t.sameLong(held, list, k) {
+			return id
+		}
+	}
+	if !insert {
+		return Absent
+	}
+	id := t.add(list, k)
+	slots[at] = uint64(tag)<<32 | uint64(id+1)
+	if 2*t.Len() > len(slots) {
+		t.grow()
+	}
+	return id
 }
 
 func tagOf(k key) uint32 { return uint32(k.mix(seedA, seedB) >> 32) }
@@ -124,13 +169,11 @@ func (t *Keys) add(list *KeyList, k key) int32 {
 	return int32(len(t.list.keys) - 1)
 }
 
-// reserve keeps the table at most half full after n more keys.
-func (t *Keys) reserve(n int) {
-	if 2*(t.Len()+n) <= len(t.slots) {
-		return
-	}
+// grow doubles the slots, of which at most half are kept in use.
+func (t *Keys) grow() {
 	old := t.slots
-	t.slots = make([]uint64, 2<<bits.Len(uint(t.Len()+n)))
+	t.slots = make([]uint64, max(leastSlots, 2*len(old)))
+	t.list.keys = slices.Grow(t.list.keys, len(t.slots)/2+1-len(t.list.keys))
 	shift, mask := t.shift(), uint32(len(t.slots)-1)
 	for _, slot := range old {
 		if slot == 0 {

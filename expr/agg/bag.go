@@ -1,0 +1,163 @@
+package agg
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/tuple"
+)
+
+// bag keeps the rows of every group, in columns that they share. Its partial form
+// is a list for each column, and one of times if it is ordered.
+type bag struct {
+	columns  []*tuple.Vector
+	ordered  bool
+	times    []int64       // by entry, if ordered
+	previous []int32       // by entry: one more than its group's entry before it, or 0
+	newest   states[int32] // by group: one more than its last entry, or 0
+}
+
+func newBag(types []tuple.Type, ordered bool) bag {
+	return bag{columns: newVectors(types), ordered: ordered}
+}
+
+func newVectors(types []tuple.Type) []*tuple.Vector {
+	vectors := make([]*tuple.Vector, len(types))
+	for i, t := range types {
+		vectors[i] = tuple.NewVector(t)
+	}
+	return vectors
+}
+
+func bagPartial(types []tuple.Type, ordered bool) (partial []tuple.Type) {
+	for _, t := range types {
+		partial = append(partial, tuple.ListOf(t))
+	}
+	if ordered {
+		partial = append(partial, tuple.ListOf(tuple.Int))
+	}
+	return partial
+}
+
+func (b *bag) Add(selected Selection, inputs []*tuple.Vector, times []int64) {
+	for i, column := range b.columns {
+		column.AppendRows(inputs[i], selected.Rows)
+	}
+	for i, id := range selected.IDs {
+		b.previous = append(b.previous, b.newest.of[id])
+		b.newest.of[id] = int32(len(b.previous))
+		if b.ordered {
+			b.times = append(b.times, timeAt(times, selected.Rows[i]))
+		}
+	}
+}
+
+// appendEntries appends a group's entries in the order they were added.
+func (b *bag) appendEntries(entries []int32, id int32) []int32 {
+	start := len(entries)
+	for link := b.newest.of[id]; link != 0; link = b.previous[link-1] {
+		entries = append(entries, link-1)
+	}
+	slices.Reverse(entries[start:])
+	return entries
+}
+
+// export appends one row of the partial form.
+func (b *bag) export(entries []int32, partial []*tuple.Vector) {
+	for i, column := range b.columns {
+		partial[i].Children[0].AppendRows(column, entries)
+		partial[i].EndList()
+	}
+	if b.ordered {
+		times := partial[len(b.columns)]
+		tuple.Gather(&times.Children[0].Ints, b.times, entries)
+		times.EndList()
+	}
+}
+
+// unpack turns rows of the partial form back into the arguments of Add.
+func (b *bag) unpack(selected Selection, partial []*tuple.Vector) (rows Selection, inputs []*tuple.Vector, times []int64) {
+	offsets, total := partial[0].Offsets, 0
+	for _, row := range selected.Rows {
+		total += offsets[row+1] - offsets[row]
+	}
+	rows = Selection{make([]int32, 0, total), make([]int32, 0, total)}
+	for i, row := range selected.Rows {
+		for element := offsets[row]; element < offsets[row+1]; element++ {
+			rows.Rows, rows.IDs = append(rows.Rows, int32(element)), append(rows.IDs, selected.IDs[i])
+		}
+	}
+	for _, list := range partial[:len(b.columns)] {
+		inputs = append(inputs, list.Children[0])
+	}
+	if b.ordered {
+		times = partial[len(b.columns)].Children[0].Ints
+	}
+	return rows, inputs, times
+}
+
+func (b *bag) Grow(groups int) { b.newest.Grow(groups) }
+
+func (b *bag) Reset() {
+	for _, column := range b.columns {
+		column.Reset()
+	}
+	b.times, b.previous = b.times[:0], b.previous[:0]
+	b.newest.Reset()
+}
+
+func (b *bag) Size() int {
+	size := 8*cap(b.times) + 4*cap(b.previous) + b.newest.Size()
+	for _, column := range b.columns {
+		size += column.Size()
+	}
+	return size
+}
+
+// finisher appends the result for some rows of values, which it may reorder. There
+// is at least one.
+type finisher func(values *tuple.Vector, rows []int32, result *tuple.Vector)
+
+// holisticPlan is for an aggregate of one input that needs all of a group's rows at once.
+func holisticPlan(input, result tuple.Type, ordered bool, finish finisher) Plan {
+	types := []tuple.Type{input}
+	return Plan{
+		Inputs: 1, Partial: bagPartial(types, ordered), Result: result, Ordered: ordered, Growing: true,
+		New: func() Accumulator { return &holistic{newBag(types, ordered), finish} },
+	}
+}
+
+type holistic struct {
+	bag
+	finish finisher
+}
+
+func (a *holistic) Export(ids []int32, partial []*tuple.Vector) {
+	var entries []int32
+	for _, id := range ids {
+		entries = a.appendEntries(entries[:0], id)
+		a.export(entries, partial)
+	}
+}
+
+func (a *holistic) Merge(selected Selection, partial []*tuple.Vector) error {
+	a.Add(a.unpack(selected, partial))
+	return nil
+}
+
+func (a *holistic) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
+	var entries []int32
+	for _, id := range ids {
+		if entries = a.appendEntries(entries[:0], id); len(entries) == 0 {
+			result.AppendNull()
+			continue
+		}
+		if a.ordered {
+			slices.SortFunc(entries, func(x, y int32) int {
+				return cmp.Or(cmp.Compare(a.times[x], a.times[y]), cmp.Compare(x, y))
+			})
+		}
+		a.finish(a.columns[0], entries, result)
+	}
+}

@@ -1,0 +1,136 @@
+package agg
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Distinct returns the plan that applies inner, which was bound to args, to each
+// distinct input of a group once. Where order matters, an input stands at its first place.
+func Distinct(inner Plan, args []Argument) Plan {
+	types := make([]tuple.Type, inner.Inputs)
+	for i := range types {
+		types[i] = args[i].Type
+	}
+	// Accumulators share their buffers, since a run may hold 100,000s of them.
+	buffers := &sync.Pool{New: func() any {
+		return &distinctBuffers{pairs: newVectors(append([]tuple.Type{tuple.Bytes}, types...))}
+	}}
+	plan := inner
+	plan.Partial, plan.Growing = bagPartial(types, inner.Ordered), true
+	plan.New = func() Accumulator {
+		return &distinct{bag: newBag(types, inner.Ordered), newInner: inner.New, buffers: buffers}
+	}
+	return plan
+}
+
+type distinct struct {
+	bag
+	seen     state.Keys // pairs of a group and an input, whose ids are the bag's entries
+	arrivals []int64    // by entry, if ordered
+	clock    int64
+	newInner func() Accumulator
+	buffers  *sync.Pool
+}
+
+type distinctBuffers struct {
+	pairs           []*tuple.Vector
+	keys            state.KeyList
+	places, entries []int32
+	fresh           Selection
+}
+
+// lookUp sets entries to the entry of each row, which is past the bag's end if it is new.
+func (b *distinctBuffers) lookUp(seen *state.Keys, selected Selection, inputs []*tuple.Vector) {
+	groups := b.pairs[0]
+	groups.Reset()
+	b.places = b.places[:0]
+	for i, id := range selected.IDs {
+		groups.Data = binary.AppendUvarint(groups.Data, uint64(id)) // short, so that with an int it is an inline key
+		groups.EndBytes()
+		b.places = append(b.places, int32(i))
+	}
+	for i, column := range b.pairs[1:] {
+		column.Reset()
+		column.AppendRows(inputs[i], selected.Rows)
+	}
+	b.keys.Encode(b.pairs, 0, len(b.places))
+	b.entries = seen.Insert(&b.keys, b.places, b.entries[:0])
+}
+
+func (a *distinct) Add(selected Selection, inputs []*tuple.Vector, times []int64) {
+	b := a.buffers.Get().(*distinctBuffers)
+	defer a.buffers.Put(b)
+	b.lookUp(&a.seen, selected, inputs)
+	fresh := Selection{b.fresh.Rows[:0], b.fresh.IDs[:0]}
+	for i, entry := range b.entries {
+		if int(entry) == len(a.previous)+len(fresh.Rows) {
+			fresh.Rows, fresh.IDs = append(fresh.Rows, selected.Rows[i]), append(fresh.IDs, selected.IDs[i])
+		}
+	}
+	b.fresh = fresh
+	a.bag.Add(fresh, inputs, times)
+	if !a.ordered {
+		return
+	}
+	for i, entry := range b.entries {
+		a.clock++
+		if at := timeAt(times, selected.Rows[i]); int(entry) == len(a.arrivals) {
+			a.arrivals = append(a.arrivals, a.clock)
+		} else if at < a.times[entry] {
+			a.times[entry], a.arrivals[entry] = at, a.clock
+		}
+	}
+}
+
+// appendArrived appends a group's entries in arrival order.
+func (a *distinct) appendArrived(entries []int32, id int32) []int32 {
+	start := len(entries)
+	entries = a.appendEntries(entries, id)
+	if a.ordered {
+		slices.SortFunc(entries[start:], func(x, y int32) int { return cmp.Compare(a.arrivals[x], a.arrivals[y]) })
+	}
+	return entries
+}
+
+func (a *distinct) Export(ids []int32, partial []*tuple.Vector) {
+	var entries []int32
+	for _, id := range ids {
+		entries = a.appendArrived(entries[:0], id)
+		a.export(entries, partial)
+	}
+}
+
+func (a *distinct) Merge(selected Selection, partial []*tuple.Vector) error {
+	a.Add(a.unpack(selected, partial))
+	return nil
+}
+
+func (a *distinct) Result(ids []int32, result *tuple.Vector, failed *expr.Failures) {
+	var selected Selection
+	groups := make([]int32, len(ids))
+	for i, id := range ids {
+		groups[i] = int32(i)
+		for selected.Rows = a.appendArrived(selected.Rows, id); len(selected.IDs) < len(selected.Rows); {
+			selected.IDs = append(selected.IDs, groups[i])
+		}
+	}
+	inner := a.newInner()
+	inner.Grow(len(groups))
+	inner.Add(selected, a.columns, a.times)
+	inner.Result(groups, result, failed)
+}
+
+func (a *distinct) Reset() {
+	a.bag.Reset()
+	a.seen.Reset()
+	a.arrivals = a.arrivals[:0]
+}
+
+func (a *distinct) Size() int { return a.bag.Size() + a.seen.Size() + 8*cap(a.arrivals) }

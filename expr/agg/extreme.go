@@ -1,0 +1,191 @@
+package agg
+
+import (
+	"math"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/tuple"
+)
+
+// direction is the sign of a comparison that a better value gives.
+type direction int
+
+const (
+	least    direction = -1
+	greatest direction = 1
+)
+
+func bindExtreme(toward direction) bindFunc {
+	return func(args []Argument) (Plan, error) {
+		if err := wantArguments(args, 1); err != nil {
+			return Plan{}, err
+		}
+		input := args[0].Type
+		plan := Plan{Inputs: 1, Partial: []tuple.Type{input}, Result: input}
+		plan.New = func() Accumulator { return &extremes{newCells(input), toward} }
+		if input.Layout() == tuple.LayoutInts || input.Layout() == tuple.LayoutFloats {
+			plan.New = func() Accumulator { return &wordExtremes{flip: int64(toward) >> 1} }
+		}
+		return plan, nil
+	}
+}
+
+// extremes is min or max of any type.
+type extremes struct {
+	cells
+	toward direction
+}
+
+func (a *extremes) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
+	for i, row := range selected.Rows {
+		id := selected.IDs[i]
+		if !inputs[0].IsNull(int(row)) && (!a.has(id) || a.compare(inputs[0], row, id)*int(a.toward) > 0) {
+			a.set(id, inputs[0], row)
+		}
+	}
+	a.collect()
+}
+
+func (a *extremes) Export(ids []int32, partial []*tuple.Vector) { a.appendTo(partial[0], ids) }
+
+func (a *extremes) Merge(selected Selection, partial []*tuple.Vector) error {
+	a.Add(selected, partial, nil)
+	return nil
+}
+
+func (a *extremes) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
+	a.appendTo(result, ids)
+}
+
+// wordExtremes is min or max of ints, times and floats, with no branch that
+// depends on the data. It keeps the greatest rank: the value as an unsigned number
+// of the same order, with its bits flipped for min.
+type wordExtremes struct {
+	states[wordExtreme]
+	flip int64 // all ones for min, else zero
+}
+
+type wordExtreme struct {
+	rank uint64
+	seen bool
+}
+
+const signBit = 1 << 63
+
+// orderedBits maps a float to an int of the same SQL order.
+func orderedBits(f float64) int64 {
+	if math.IsNaN(f) {
+		return math.MaxInt64
+	}
+	return flipNegative(int64(math.Float64bits(f)))
+}
+
+// flipNegative is its own inverse.
+func flipNegative(bits int64) int64 { return bits ^ int64(uint64(bits>>63)>>1) }
+
+func (a *wordExtremes) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
+	of, ids, mask := a.of, selected.IDs[:len(selected.Rows)], uint64(a.flip)^signBit
+	if inputs[0].Type.Layout() == tuple.LayoutInts {
+		values := inputs[0].Ints
+		for i, row := range selected.Rows {
+			held := &of[ids[i]]
+			held.rank, held.seen = max(held.rank, uint64(values[row])^mask), true
+		}
+		return
+	}
+	values := inputs[0].Floats
+	for i, row := range selected.Rows {
+		held := &of[ids[i]]
+		held.rank, held.seen = max(held.rank, uint64(orderedBits(values[row]))^mask), true
+	}
+}
+
+func (a *wordExtremes) Export(ids []int32, partial []*tuple.Vector) { a.Result(ids, partial[0], nil) }
+
+func (a *wordExtremes) Merge(selected Selection, partial []*tuple.Vector) error {
+	start := 0
+	for end := 0; end <= len(selected.Rows); end++ {
+		if end == len(selected.Rows) || partial[0].IsNull(int(selected.Rows[end])) {
+			a.Add(Selection{selected.Rows[start:end], selected.IDs[start:end]}, partial, nil)
+			start = end + 1
+		}
+	}
+	return nil
+}
+
+func (a *wordExtremes) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
+	isFloat := result.Type.Layout() == tuple.LayoutFloats
+	for _, id := range ids {
+		switch value := int64(a.of[id].rank^signBit) ^ a.flip; {
+		case !a.of[id].seen:
+			result.AppendNull()
+		case isFloat:
+			result.Floats = append(result.Floats, math.Float64frombits(uint64(flipNegative(value))))
+		default:
+			result.Ints = append(result.Ints, value)
+		}
+	}
+}
+
+func bindArgExtreme(toward direction) bindFunc {
+	return func(args []Argument) (Plan, error) {
+		if err := wantArguments(args, 2); err != nil {
+			return Plan{}, err
+		}
+		value, by := args[0].Type, args[1].Type
+		return Plan{
+			Inputs: 2, Partial: []tuple.Type{value, by}, Result: value,
+			New: func() Accumulator { return &argExtremes{newCells(value), newCells(by), toward} },
+		}, nil
+	}
+}
+
+// argExtremes is arg_min or arg_max. Of rows that tie it takes the least value, so
+// that their order does not matter.
+type argExtremes struct {
+	value, by cells
+	toward    direction
+}
+
+func (a *argExtremes) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
+	value, by := inputs[0], inputs[1]
+	for i, row := range selected.Rows {
+		if id := selected.IDs[i]; !by.IsNull(int(row)) && (!a.by.has(id) || a.beats(value, by, row, id)) {
+			a.value.set(id, value, row)
+			a.by.set(id, by, row)
+		}
+	}
+	a.value.collect()
+	a.by.collect()
+}
+
+func (a *argExtremes) beats(value, by *tuple.Vector, row, id int32) bool {
+	order := a.by.compare(by, row, id) * int(a.toward)
+	return order > 0 || order == 0 && a.value.compare(value, row, id) < 0
+}
+
+func (a *argExtremes) Export(ids []int32, partial []*tuple.Vector) {
+	a.value.appendTo(partial[0], ids)
+	a.by.appendTo(partial[1], ids)
+}
+
+func (a *argExtremes) Merge(selected Selection, partial []*tuple.Vector) error {
+	a.Add(selected, partial, nil)
+	return nil
+}
+
+func (a *argExtremes) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
+	a.value.appendTo(result, ids)
+}
+
+func (a *argExtremes) Grow(groups int) {
+	a.value.Grow(groups)
+	a.by.Grow(groups)
+}
+
+func (a *argExtremes) Reset() {
+	a.value.Reset()
+	a.by.Reset()
+}
+
+func (a *argExtremes) Size() int { return a.value.Size() + a.by.Size() }

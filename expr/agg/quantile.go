@@ -1,0 +1,175 @@
+package agg
+
+import (
+	"errors"
+	"math"
+	"math/big"
+	"math/rand/v2"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+// fractions is the second argument of a quantile function.
+type fractions struct {
+	values []float64
+	list   bool // it was a list, and so is the result
+}
+
+var errFraction = errors.New("takes a constant from 0 to 1, or a list of them, as its second argument")
+
+func fractionsOf(args []Argument) (fractions, error) {
+	if err := wantArguments(args, 2); err != nil {
+		return fractions{}, err
+	}
+	given := args[1].Constant
+	if given == nil || given.IsNull(0) {
+		return fractions{}, errFraction
+	}
+	f, from, to := fractions{list: given.Type.Kind() == tuple.KindList}, 0, 1
+	if f.list {
+		given, from, to = given.Children[0], given.Offsets[0], given.Offsets[1]
+	}
+	for row := from; row < to; row++ {
+		if !isNumber(given.Type) || given.IsNull(row) {
+			return fractions{}, errFraction
+		}
+		value := floatAt(given, int32(row))
+		if value < 0 || value > 1 || math.IsNaN(value) {
+			return fractions{}, errFraction
+		}
+		f.values = append(f.values, value)
+	}
+	return f, nil
+}
+
+func (f fractions) resultOf(element tuple.Type) tuple.Type {
+	if f.list {
+		return tuple.ListOf(element)
+	}
+	return element
+}
+
+// appendResult makes one row of result out of what appendOne gives for each fraction.
+func (f fractions) appendResult(result *tuple.Vector, appendOne func(fraction float64, target *tuple.Vector)) {
+	if !f.list {
+		appendOne(f.values[0], result)
+		return
+	}
+	for _, fraction := range f.values {
+		appendOne(fraction, result.Children[0])
+	}
+	result.EndList()
+}
+
+func bindMedian(args []Argument) (Plan, error) {
+	if err := wantArguments(args, 1); err != nil {
+		return Plan{}, err
+	}
+	input, half := args[0].Type, fractions{values: []float64{0.5}}
+	if isNumber(input) || isTemporal(input) {
+		return continuousPlan(input, half), nil
+	}
+	return discretePlan(input, half), nil
+}
+
+func bindQuantileCont(args []Argument) (Plan, error) {
+	f, err := fractionsOf(args)
+	if err != nil {
+		return Plan{}, err
+	}
+	if input := args[0].Type; !isNumber(input) && !isTemporal(input) {
+		return Plan{}, wrongType("a number, a time or a duration", input)
+	}
+	return continuousPlan(args[0].Type, f), nil
+}
+
+func bindQuantileDisc(args []Argument) (Plan, error) {
+	f, err := fractionsOf(args)
+	if err != nil {
+		return Plan{}, err
+	}
+	return discretePlan(args[0].Type, f), nil
+}
+
+func discretePlan(input tuple.Type, f fractions) Plan {
+	return holisticPlan(input, f.resultOf(input), false, func(values *tuple.Vector, rows []int32, result *tuple.Vector) {
+		f.appendResult(result, func(fraction float64, target *tuple.Vector) {
+			n := float64(len(rows))
+			rank := max(1, len(rows)-int(n-float64(n*fraction))) - 1
+			placeRank(values, rows, rank)
+			target.AppendRows(values, rows[rank:rank+1])
+		})
+	})
+}
+
+func continuousPlan(input tuple.Type, f fractions) Plan {
+	element, _ := between(input)
+	if input.Kind() == tuple.KindInt {
+		element = tuple.Float
+	}
+	return holisticPlan(input, f.resultOf(element), false, func(values *tuple.Vector, rows []int32, result *tuple.Vector) {
+		f.appendResult(result, func(fraction float64, target *tuple.Vector) {
+			whole, part := math.Modf(float64(len(rows)-1) * fraction)
+			below, above := int(whole), int(whole)
+			placeRank(values, rows, below)
+			if part > 0 {
+				above++
+				placeRank(values, rows[above:], 0)
+			}
+			interpolate(values, rows[below], rows[above], part, target)
+		})
+	})
+}
+
+// interpolate appends the value that lies the given part of the way from one row
+// to another. A decimal is rounded down, and a time to the nearest.
+func interpolate(values *tuple.Vector, below, above int32, part float64, target *tuple.Vector) {
+	switch target.Type.Layout() {
+	case tuple.LayoutFloats:
+		value := floatAt(values, below)
+		if high := floatAt(values, above); high != value {
+			value = value*(1-part) + high*part
+		}
+		target.Floats = append(target.Floats, value)
+	case tuple.LayoutDecimals:
+		low, high := values.Decimals[below].BigInt(), values.Decimals[above].BigInt()
+		distance, _ := high.Sub(high, low).Float64()
+		step, _ := big.NewFloat(distance * part).Int(nil)
+		if step.Cmp(high) > 0 { // by the rounding of a float
+			step = high
+		}
+		target.Decimals = append(target.Decimals, decimal128.FromBigInt(low.Add(low, step)))
+	default:
+		_, units := between(values.Type)
+		low, high := values.Ints[below]*units, values.Ints[above]*units
+		step := uint64(math.Round(float64(uint64(high-low)) * part))
+		target.Ints = append(target.Ints, low+int64(min(step, uint64(high-low))))
+	}
+}
+
+// placeRank reorders rows so that none before rank has a greater value than the one
+// there, and none after it a lesser. Random pivots keep it linear on any input.
+func placeRank(values *tuple.Vector, rows []int32, rank int) {
+	for low, high := 0, len(rows)-1; low < high; {
+		pivot, i, j := int(rows[low+rand.IntN(high-low+1)]), low, high
+		for i <= j {
+			for tuple.Compare(values, int(rows[i]), values, pivot) < 0 {
+				i++
+			}
+			for tuple.Compare(values, int(rows[j]), values, pivot) > 0 {
+				j--
+			}
+			if i <= j {
+				rows[i], rows[j] = rows[j], rows[i]
+				i, j = i+1, j-1
+			}
+		}
+		if rank <= j {
+			high = j
+		} else if low = i; rank < i {
+			return
+		}
+	}
+}
