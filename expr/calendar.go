@@ -1,7 +1,7 @@
 package expr
 
 import (
-	"strings"
+	"path"
 	"sync"
 	"time"
 
@@ -27,11 +27,40 @@ func loadZone(name string) (*time.Location, error) {
 		return zone.(*time.Location), nil
 	}
 	zone, err := text.Zone(name)
-	if err == nil && !strings.ContainsAny(name, ".") && !strings.Contains(name, "//") {
+	if err == nil && path.Clean(name) == name {
 		zones.Store(name, zone)
 	}
 	return zone, err
 }
+
+// zone returns the zone that argument k names, or UTC if there is no such argument.
+func (r *row) zone(k int) (*time.Location, error) {
+	if !r.has(k) {
+		return time.UTC, nil
+	}
+	return r.zones.get(r.string(k), loadZone)
+}
+
+// wallClock returns what clocks in zone show at an instant, as if that were UTC.
+func wallClock(micros int64, zone *time.Location) int64 {
+	_, offset := time.UnixMicro(micros).In(zone).Zone()
+	return micros + int64(offset)*microsPerSecond
+}
+
+// fromWallClock is the inverse of wallClock.
+func fromWallClock(wall int64, zone *time.Location) int64 {
+	return text.UnixFromWall(floorDivide(wall, microsPerSecond), zone)*microsPerSecond + floorRemainder(wall, microsPerSecond)
+}
+
+// civilDays reports whether there is such a date in the years 1 to 9999.
+func civilDays(year, month, day int64) (int64, bool) {
+	if year < 1 || year > lastYear || month < 1 || month > 12 || day < 1 || day > int64(text.DaysInMonth(int(year), int(month))) {
+		return 0, false
+	}
+	return text.DaysFromCivil(int(year), int(month), int(day)), true
+}
+
+func utc(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
 
 // monthOf counts months from January of the year 0.
 func monthOf(micros int64) int64 {

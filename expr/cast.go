@@ -17,26 +17,22 @@ func castNode(n *node, to tuple.Type, lenient bool) (*node, error) {
 	if lenient {
 		spelled = "try_cast(" + n.text + " as " + typeName(to) + ")"
 	}
-	var convert converter
-	switch args := []*node{n}; {
+	args := []*node{n}
+	switch {
 	case n.typ.Equal(to):
 		typed := *n
-		typed.literal = notLiteral
+		typed.literal, typed.loose = notLiteral, tuple.Type{}
 		return &typed, nil
-	case n.literal == nullLiteral:
-		return kernelNode(spelled, to, args, nullGivesNull, eachRow((*row).putNull)), nil
-	case n.literal == emptyLiteral && to.Kind() == tuple.KindList:
-		convert = listConverter(appendNull)
 	case n.literal == numberLiteral && to.Kind() == tuple.KindDecimal:
 		return castNode(stringConstant(n.digits), to, lenient)
 	case n.typ.Kind() == tuple.KindInt && to.Kind() == tuple.KindFloat:
 		return kernelNode(spelled, to, args, nullGivesNull, stateless(intsToFloats)), nil
-	default:
-		if convert = newConverter(n.typ, to, lenient); convert == nil {
-			return nil, impossibleCast(n, to)
-		}
 	}
-	return kernelNode(spelled, to, []*node{n}, nullGivesNull, eachRow(func(r *row) error {
+	convert := newConverter(n.shape(), to, lenient)
+	if convert == nil {
+		return nil, impossibleCast(n, to)
+	}
+	return kernelNode(spelled, to, args, nullGivesNull, eachRow(func(r *row) error {
 		return convert(r.out, r.args[0], r.i)
 	})), nil
 }
@@ -92,6 +88,8 @@ func valueConverter(from, to tuple.Type, lenient bool) converter {
 			appendValue(out, in, i)
 			return nil
 		}
+	case from.Equal(untyped):
+		return appendNull
 	case from.Equal(calendarInterval):
 		return nil
 	case from.Kind() == tuple.KindDuration && to.Equal(calendarInterval):

@@ -18,6 +18,36 @@ const (
 	costUnreadableLiteral = 100 // chosen only to report that it cannot be read
 )
 
+// untyped stands for the type of a bare null, which becomes whatever is needed beside it.
+var untyped = tuple.MustSchema(`t: struct<"untyped null": bool>`).Field(0).Type
+
+// shape is n's type, with untyped in the places that are still open.
+func (n *node) shape() tuple.Type {
+	if n.loose.Kind() != 0 {
+		return n.loose
+	}
+	return n.typ
+}
+
+func (n *node) isUntyped() bool { return n.loose.Equal(untyped) }
+
+// settle makes an int of what is still untyped, as DuckDB does.
+func settle(shape tuple.Type) tuple.Type {
+	switch {
+	case shape.Equal(untyped):
+		return tuple.Int
+	case shape.Kind() == tuple.KindList:
+		return tuple.ListOf(settle(shape.Element()))
+	case shape.Kind() == tuple.KindStruct:
+		fields := slices.Clone(shape.Fields())
+		for i := range fields {
+			fields[i].Type = settle(fields[i].Type)
+		}
+		shape, _ = tuple.StructOf(fields...) // the names are those of a valid struct
+	}
+	return shape
+}
+
 func typeName(t tuple.Type) string {
 	if t.Equal(calendarInterval) {
 		return "interval"
@@ -30,6 +60,8 @@ func implicitCost(from, to tuple.Type) (int, bool) {
 	switch pair := [2]tuple.Kind{from.Kind(), to.Kind()}; {
 	case from.Equal(to):
 		return 0, true
+	case from.Equal(untyped):
+		return costWidening, true
 	case from.Kind() == tuple.KindDuration:
 		return costWidening, to.Equal(calendarInterval)
 	case pair == [2]tuple.Kind{tuple.KindList, tuple.KindList}:
@@ -53,8 +85,6 @@ func coercionCost(n *node, to tuple.Type) (int, bool) {
 	switch {
 	case n.typ.Equal(to):
 		return 0, true
-	case n.literal == nullLiteral, n.literal == emptyLiteral && to.Kind() == tuple.KindList:
-		return costWidening, true
 	case n.literal == stringLiteral:
 		read, err := castNode(n, to, false)
 		if err != nil || read.failure != nil {
@@ -62,7 +92,7 @@ func coercionCost(n *node, to tuple.Type) (int, bool) {
 		}
 		return costReadLiteral, true
 	}
-	return implicitCost(n.typ, to)
+	return implicitCost(n.shape(), to)
 }
 
 // coerce applies an implicit cast.
@@ -84,31 +114,32 @@ func castOperand(n *node, to tuple.Type) (*node, error) {
 
 // unify casts nodes to their common type.
 func unify(nodes []*node) ([]*node, error) {
-	common, err := commonTypeOf(nodes)
+	common, err := commonShape(nodes)
 	if err != nil {
 		return nil, err
 	}
 	unified := make([]*node, len(nodes))
 	for i, n := range nodes {
-		if unified[i], err = castOperand(n, common); err != nil {
+		if unified[i], err = castOperand(n, settle(common)); err != nil {
 			return nil, err
 		}
 	}
 	return unified, nil
 }
 
-func commonTypeOf(nodes []*node) (tuple.Type, error) {
+// commonShape may leave parts untyped.
+func commonShape(nodes []*node) (tuple.Type, error) {
 	hasDecimal := slices.ContainsFunc(nodes, func(n *node) bool { return n.typ.Kind() == tuple.KindDecimal })
 	var first *node
-	common, fallback := tuple.Type{}, tuple.Int
+	common, fallback := tuple.Type{}, untyped
 	for _, n := range nodes {
-		t := n.typ
+		t := n.shape()
 		if exact, ok := exactDecimalType(n); ok && hasDecimal {
 			t = exact
 		}
 		switch {
-		case n.literal == nullLiteral:
-		case n.literal == stringLiteral || n.literal == emptyLiteral:
+		case n.isUntyped():
+		case n.literal == stringLiteral:
 			fallback = t
 		case first == nil:
 			first, common = n, t
@@ -129,8 +160,10 @@ func commonTypeOf(nodes []*node) (tuple.Type, error) {
 func commonType(a, b tuple.Type) (tuple.Type, bool) {
 	isExact := func(t tuple.Type) bool { return t.Kind() == tuple.KindInt || t.Kind() == tuple.KindDecimal }
 	switch pair := [2]tuple.Kind{min(a.Kind(), b.Kind()), max(a.Kind(), b.Kind())}; {
-	case a.Equal(b):
+	case a.Equal(b) || b.Equal(untyped):
 		return a, true
+	case a.Equal(untyped):
+		return b, true
 	case isExact(a) && isExact(b):
 		return commonDecimalType(a, b, 0), true
 	case pair == [2]tuple.Kind{tuple.KindTimestamp, tuple.KindTimestampNanos}:

@@ -138,14 +138,19 @@ func bindIn(_ string, args []*node) (*node, error) {
 	for _, arg := range args[1:] {
 		appendValue(set, arg.value, 0)
 	}
-	contains, hasNull := membership(set), set.Nulls.Any()
-	return kernelNode(text, tuple.Bool, args[:1], nullGivesNull, stateless(func(c *call) {
+	return inSetNode(text, args[0], set, set.Nulls.Any()), nil
+}
+
+// inSetNode tests whether value is in a constant set.
+func inSetNode(text string, value *node, set *tuple.Vector, nullIfAbsent bool) *node {
+	contains := membership(set)
+	return kernelNode(text, tuple.Bool, []*node{value}, nullGivesNull, stateless(func(c *call) {
 		for i := range resize(&c.out.Bools, c.rows) {
-			if c.out.Bools[i] = contains(c.args[0], i); hasNull && !c.out.Bools[i] {
+			if c.out.Bools[i] = contains(c.args[0], i); nullIfAbsent && !c.out.Bools[i] {
 				c.nulls.Add(i)
 			}
 		}
-	})), nil
+	}))
 }
 
 func inValues(r *row) error {

@@ -154,6 +154,6 @@ func bindError(name string, args []*node) (*node, error) {
 			}
 		}
 	}))
-	n.literal = nullLiteral
+	n.loose = untyped
 	return n, nil
 }

@@ -40,7 +40,7 @@ func nullConstant(t tuple.Type) *node {
 
 func untypedNull() *node {
 	n := nullConstant(tuple.Int)
-	n.literal = nullLiteral
+	n.loose = untyped
 	return n
 }
 

@@ -41,9 +41,12 @@ type functionGroup struct {
 func functionGroups() []functionGroup {
 	return []functionGroup{
 		{"Conditions", slices.Concat(logicOperators(), comparisonOperators(), conditionalFunctions())},
-		{"Numbers", slices.Concat(arithmeticOperators())},
-		{"Time", slices.Concat(intervalFunctions())},
-		{"Lists and structs", slices.Concat(structFunctions())},
+		{"Numbers", slices.Concat(arithmeticOperators(), roundingFunctions(), mathFunctions())},
+		{"Text", slices.Concat(stringFunctions(), formatFunctions(), encodingFunctions())},
+		{"Patterns", slices.Concat(likeOperators(), regexpFunctions())},
+		{"Time", slices.Concat(timeFunctions(), timeFormatFunctions(), datePartFunctions(), intervalFunctions())},
+		{"Lists and structs", slices.Concat(listFunctions(), listSummaryFunctions(), lambdaDefinitions(), structFunctions())},
+		{"JSON", jsonFunctions()},
 	}
 }
 
@@ -230,6 +233,8 @@ type param struct {
 	kind     tuple.Kind
 	constant bool               // it must be a constant string
 	check    func(string) error // of a constant string
+
+	parsesStrings bool // any string is cast to typ, and not just a literal
 }
 
 var (
@@ -245,7 +250,11 @@ var (
 	aDecimal   = param{name: "decimal", kind: tuple.KindDecimal}
 	aList      = param{name: "list", kind: tuple.KindList}
 	aStruct    = param{name: "struct", kind: tuple.KindStruct}
-	anyValue   = param{name: "value"}
+	aZone      = param{name: "zone", typ: tuple.String, check: func(name string) error {
+		_, err := loadZone(name)
+		return err
+	}}
+	anyValue = param{name: "value"}
 )
 
 func typed(t tuple.Type) param { return param{name: typeName(t), typ: t} }
@@ -259,11 +268,13 @@ func (p param) named(name string) param {
 
 func (p param) cost(arg *node) (int, bool) {
 	switch {
+	case p.parsesStrings && arg.typ.Kind() == tuple.KindString:
+		return costWidening, true
 	case p.typ.Kind() != 0:
 		return coercionCost(arg, p.typ)
 	case p.kind == 0 || p.kind == arg.typ.Kind():
 		return 0, true
-	case arg.literal == nullLiteral:
+	case arg.isUntyped():
 		return costWidening, p.kind != tuple.KindStruct
 	case p.kind == tuple.KindDecimal:
 		_, ok := exactDecimalType(arg)
@@ -277,14 +288,14 @@ func (p param) convert(arg *node) (*node, error) {
 	case p.kind == tuple.KindDecimal:
 		exact, _ := exactDecimalType(arg)
 		return castNode(arg, exact, false)
-	case p.kind == tuple.KindList && arg.literal == nullLiteral:
+	case p.kind == tuple.KindList && arg.isUntyped():
 		list := nullConstant(tuple.ListOf(tuple.Int))
-		list.literal = emptyLiteral
+		list.loose = tuple.ListOf(untyped)
 		return list, nil
 	case p.typ.Kind() == 0:
 		return arg, nil
 	}
-	arg, err := coerce(arg, p.typ)
+	arg, err := castOperand(arg, p.typ)
 	if err != nil {
 		return nil, err
 	}

@@ -85,3 +85,33 @@ func jsonText(value []byte) []byte {
 	}
 	return value[1 : len(value)-1]
 }
+
+func startsWith(value []byte, c byte) bool { return len(value) > 0 && value[0] == c }
+
+// jsonArrayLength is 0 for what is no array.
+func jsonArrayLength(value []byte) (length int64) {
+	for key := range jsonChildren(value) {
+		if key != nil {
+			break
+		}
+		length++
+	}
+	return length
+}
+
+// jsonElement counts from 0, or from the end if index is negative.
+func jsonElement(value []byte, index int64) []byte {
+	if index < 0 {
+		index += jsonArrayLength(value)
+	}
+	for key, child := range jsonChildren(value) {
+		if key != nil || index < 0 {
+			break
+		}
+		if index == 0 {
+			return child
+		}
+		index--
+	}
+	return nil
+}

@@ -21,6 +21,17 @@ var lambdaFunctions = map[string]lambdaUse{
 	"list_filter": filters, "array_filter": filters, "filter": filters,
 }
 
+// lambdaDefinitions documents the functions. A call that has its lambda is bound by lambdaCall.
+func lambdaDefinitions() []function {
+	lambda := param{name: "lambda x: expression"}
+	return []function{
+		define("list_transform array_transform list_apply apply", "The expression's value for each element.",
+			takes(aList, lambda).binds("list", nil)),
+		define("list_filter array_filter filter", "The elements for which the condition holds.",
+			takes(aList, lambda).binds("list", nil)),
+	}
+}
+
 // variable returns the innermost lambda's variable of that name, or nil.
 func (b *binder) variable(name string) *node {
 	for _, variable := range slices.Backward(b.variables) {

@@ -11,8 +11,6 @@ type literalKind uint8
 
 const (
 	notLiteral    literalKind = iota
-	nullLiteral               // becomes any type; an int if nothing asks
-	emptyLiteral              // a list of nothing, or of nulls: becomes any list
 	stringLiteral             // is read as any type
 	numberLiteral             // is exact beside a decimal
 )
@@ -27,7 +25,8 @@ type node struct {
 
 	value   *tuple.Vector // a constant's one row
 	literal literalKind
-	digits  string // of a numberLiteral
+	digits  string     // of a numberLiteral
+	loose   tuple.Type // if set, typ with untyped where a bare null or [] leaves it open
 
 	isColumn bool
 	column   int
@@ -72,6 +71,11 @@ func fold(n *node) *node {
 	if !foldable || n.terms > MaxTerms {
 		return n
 	}
+	return evaluate(n)
+}
+
+// evaluate returns the constant that n gives, or n with its failure set.
+func evaluate(n *node) *node {
 	f := frame{batch: &tuple.Batch{Len: 1}}
 	result := n.newStep()(&f, nil)
 	if f.failed.Len() > 0 {

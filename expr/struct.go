@@ -20,6 +20,14 @@ func fieldByName() form {
 
 // member binds parent.name.
 func member(parent *node, name string) (*node, error) {
+	if parent.typ.Kind() == tuple.KindJSON {
+		path := stringConstant(`$."` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`)
+		n, err := jsonByPath(aJSON, tuple.JSON).bind("json_extract", []*node{parent, path})
+		if err == nil {
+			n.name = name
+		}
+		return n, err
+	}
 	if parent.typ.Kind() != tuple.KindStruct {
 		return nil, fmt.Errorf("%s is %s, which has no field %q", abbreviate(parent.text), parent.typ, name)
 	}
@@ -52,7 +60,7 @@ func structNode(names []string, values []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return operation("{"+strings.Join(texts, ", ")+"}", t, values, func(args []step) step {
+	n := operation("{"+strings.Join(texts, ", ")+"}", t, values, func(args []step) step {
 		out := tuple.NewVector(t)
 		return func(f *frame, skip tuple.Bitmap) *tuple.Vector {
 			for i, arg := range args {
@@ -60,5 +68,10 @@ func structNode(names []string, values []*node) (*node, error) {
 			}
 			return out
 		}
-	}), nil
+	})
+	for i, value := range values {
+		fields[i].Type = value.shape()
+	}
+	n.loose, err = tuple.StructOf(fields...)
+	return n, err
 }

@@ -1,0 +1,112 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// datePart is a field of a timestamp, read in UTC.
+type datePart struct {
+	names      string
+	doc        string
+	of         func(micros int64) int64
+	ofDuration func(micros int64) int64 // or nil
+}
+
+// clockPart is the number of whole units within the current cycle.
+func clockPart(names, doc string, unit, cycle int64) datePart {
+	return datePart{
+		names, doc,
+		func(micros int64) int64 { return floorRemainder(micros, cycle) / unit },
+		func(micros int64) int64 { return micros % cycle / unit },
+	}
+}
+
+func yearOf(micros int64) int64 { return monthOf(micros) / 12 }
+
+func dayOfMonth(micros int64) int64 {
+	_, _, day := text.CivilFromDays(floorDivide(micros, microsPerDay))
+	return int64(day)
+}
+
+func dayOfYear(micros int64) int64 { return int64(utc(micros).YearDay()) }
+
+// weekdayOf counts from Sunday, which is 0.
+func weekdayOf(micros int64) int64 { return floorRemainder(floorDivide(micros, microsPerDay)+4, 7) }
+
+func isoWeekdayOf(micros int64) int64 { return (weekdayOf(micros)+6)%7 + 1 }
+
+func isoYearOf(micros int64) int64 {
+	year, _ := utc(micros).ISOWeek()
+	return int64(year)
+}
+
+func isoWeekOf(micros int64) int64 {
+	_, week := utc(micros).ISOWeek()
+	return int64(week)
+}
+
+var dateParts = []datePart{
+	{"millennium", "The millennium; 2001 starts the third.", func(t int64) int64 { return (yearOf(t) + 999) / 1000 }, nil},
+	{"century", "The century; 2001 starts the 21st.", func(t int64) int64 { return (yearOf(t) + 99) / 100 }, nil},
+	{"decade", "The year divided by ten.", func(t int64) int64 { return yearOf(t) / 10 }, nil},
+	{"year", "The year.", yearOf, nil},
+	{"isoyear", "The year to which the ISO week belongs.", isoYearOf, nil},
+	{"quarter", "The quarter, 1 to 4.", func(t int64) int64 { return monthOf(t)%12/3 + 1 }, nil},
+	{"month", "The month, 1 to 12.", func(t int64) int64 { return monthOf(t)%12 + 1 }, nil},
+	{"week weekofyear", "The ISO week, 1 to 53.", isoWeekOf, nil},
+	{"yearweek", "The ISO year and week, as in 202601.", func(t int64) int64 { return isoYearOf(t)*100 + isoWeekOf(t) }, nil},
+	{"day dayofmonth", "The day of the month.", dayOfMonth, func(d int64) int64 { return d / microsPerDay }},
+	{"dayofyear doy", "The day of the year, from 1.", dayOfYear, nil},
+	{"dayofweek weekday dow", "The day of the week; Sunday is 0.", weekdayOf, nil},
+	{"isodow", "The day of the week; Monday is 1.", isoWeekdayOf, nil},
+	clockPart("hour", "The hour, 0 to 23.", microsPerHour, microsPerDay),
+	clockPart("minute", "The minute, 0 to 59.", microsPerMinute, microsPerHour),
+	clockPart("second", "The second, 0 to 59.", microsPerSecond, microsPerMinute),
+	clockPart("millisecond", "Milliseconds into the minute.", 1000, microsPerMinute),
+	clockPart("microsecond", "Microseconds into the minute.", 1, microsPerMinute),
+}
+
+func datePartFunctions() []function {
+	parts := []function{define("epoch", "Seconds since 1970, or in a duration.",
+		takes(aTimestamp).gives(tuple.Float, seconds), takes(aDuration).gives(tuple.Float, seconds))}
+	for _, part := range dateParts {
+		forms := []form{takes(aTimestamp).gives(tuple.Int, mappingInts(part.of))}
+		if part.ofDuration != nil {
+			forms = append(forms, takes(aDuration).gives(tuple.Int, mappingInts(part.ofDuration)))
+		}
+		parts = append(parts, define(part.names, part.doc, forms...))
+	}
+	byName := map[string]function{}
+	for _, part := range parts {
+		for _, name := range part.names {
+			byName[name] = part
+		}
+	}
+	bind := func(name string, args []*node) (*node, error) {
+		spelled, _ := args[0].constantString()
+		spelled = strings.ToLower(spelled)
+		if unit, ok := intervalUnits[spelled]; ok {
+			spelled, _, _ = strings.Cut(unit.aliases, " ")
+		}
+		if part, ok := byName[spelled]; ok {
+			return part.apply(args[1:])
+		}
+		return nil, fmt.Errorf("%s: %w", name, suggest.Unknown("part", spelled, slices.Sorted(maps.Keys(byName))))
+	}
+	return append([]function{define("date_part datepart", "The same as the function that the part names; also `extract(part from x)`.",
+		takes(constantText("part"), aTimestamp).binds("int", bind), takes(constantText("part"), aDuration).binds("int", bind),
+	)}, parts...)
+}
+
+func seconds(r *row) error { return r.putFloat(float64(r.int(0)) / microsPerSecond) }
+
+func mappingInts(f func(int64) int64) rowFunc {
+	return func(r *row) error { return r.putInt(f(r.int(0))) }
+}

@@ -1,0 +1,106 @@
+package expr
+
+import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+var errNotUTF8 = errors.New("the bytes are not valid UTF-8")
+
+func encodingFunctions() []function {
+	ofBytes := func(run rowFunc) []form {
+		return []form{takes(aString).gives(tuple.String, run), takes(someBytes).gives(tuple.String, run)}
+	}
+	return []function{
+		define("md5", "The MD5 digest, in hexadecimal.", ofBytes(func(r *row) error {
+			sum := md5.Sum(r.bytes(0))
+			return r.putData(hex.AppendEncode(r.out.Data, sum[:]))
+		})...),
+		define("sha1", "The SHA-1 digest, in hexadecimal.", ofBytes(func(r *row) error {
+			sum := sha1.Sum(r.bytes(0))
+			return r.putData(hex.AppendEncode(r.out.Data, sum[:]))
+		})...),
+		define("sha256", "The SHA-256 digest, in hexadecimal.", ofBytes(func(r *row) error {
+			sum := sha256.Sum256(r.bytes(0))
+			return r.putData(hex.AppendEncode(r.out.Data, sum[:]))
+		})...),
+		define("hash", "A fast hash that is never negative and the same in every run; it is not DuckDB's.",
+			takes(anyValue).more(anyValue).runs(tuple.Int, seesNulls, eachRow(hash))),
+		define("hex to_hex", "In hexadecimal.", append(ofBytes(bytesToHex), takes(anInt).gives(tuple.String, intToHex))...),
+		define("unhex from_hex", "The bytes that hexadecimal text stands for.", takes(aString).gives(tuple.Bytes, decoding(hex.AppendDecode))),
+		define("base64 to_base64", "In base64.", ofBytes(func(r *row) error {
+			return r.putData(base64.StdEncoding.AppendEncode(r.out.Data, r.bytes(0)))
+		})...),
+		define("from_base64", "The bytes that base64 text stands for.",
+			takes(aString).gives(tuple.Bytes, decoding(base64.StdEncoding.AppendDecode))),
+		define("encode", "The text's UTF-8 bytes.", takes(aString).gives(tuple.Bytes, func(r *row) error { return r.putString(r.string(0)) })),
+		define("decode", "The text that UTF-8 bytes stand for.",
+			takes(someBytes).gives(tuple.String, func(r *row) error { return r.putIfUTF8(r.string(0)) })),
+		define("url_encode", "With %XX for what a URL reserves.", takes(aString).gives(tuple.String, func(r *row) error {
+			return r.putString(strings.ReplaceAll(url.QueryEscape(r.string(0)), "+", "%20"))
+		})),
+		define("url_decode", "With each %XX decoded.", takes(aString).gives(tuple.String, func(r *row) error {
+			decoded, err := url.PathUnescape(r.string(0))
+			if err != nil {
+				return errors.New("a % is not followed by two hexadecimal digits")
+			}
+			return r.putIfUTF8(decoded)
+		})),
+	}
+}
+
+func (r *row) putIfUTF8(s string) error {
+	if !utf8.ValidString(s) {
+		return errNotUTF8
+	}
+	return r.putString(s)
+}
+
+func decoding(decode func(dst, source []byte) ([]byte, error)) rowFunc {
+	return func(r *row) error {
+		data, err := decode(r.out.Data, r.bytes(0))
+		if err != nil {
+			return err
+		}
+		return r.putData(data)
+	}
+}
+
+func hash(r *row) error {
+	r.scratch = r.scratch[:0]
+	for _, arg := range r.args {
+		r.scratch = append(text.AppendJSON(r.scratch, arg, r.i), ',')
+	}
+	return r.putInt(int64(xxh3.Hash(r.scratch) >> 1))
+}
+
+func bytesToHex(r *row) error {
+	data := r.out.Data
+	for _, c := range r.bytes(0) {
+		data = append(data, upperHexDigits[c>>4], upperHexDigits[c&15])
+	}
+	return r.putData(data)
+}
+
+func intToHex(r *row) error {
+	r.scratch = strconv.AppendUint(r.scratch[:0], uint64(r.int(0)), 16)
+	for i, c := range r.scratch {
+		if c >= 'a' {
+			r.scratch[i] = c - 'a' + 'A'
+		}
+	}
+	return r.putData(append(r.out.Data, r.scratch...))
+}

@@ -1,0 +1,154 @@
+package expr
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+var (
+	aJSON = typed(tuple.JSON)
+	// aDocument also takes a string, which must then hold JSON.
+	aDocument = param{name: "json", typ: tuple.JSON, parsesStrings: true}
+	aPath     = aString.named("path")
+)
+
+func jsonFunctions() []function {
+	return []function{
+		define("json_extract json_extract_path", "The value at a path or index, as with `->`. A path with `*` gives a list.",
+			jsonByPath(aDocument, tuple.JSON), jsonByIndex(aDocument, tuple.JSON)),
+		define("json_extract_string json_extract_path_text", "The same as text, as with `->>`.",
+			jsonByPath(aDocument, tuple.String), jsonByIndex(aDocument, tuple.String)),
+		define("json_exists", "Whether there is a value at the path.",
+			parsing(takes(aDocument, aPath), tuple.Bool, 1, parseSinglePath, func(r *row, path jsonPath) error {
+				return r.putBool(path.find(r.bytes(0)) != nil)
+			})),
+		define("json_type", "OBJECT, ARRAY, VARCHAR, BIGINT, UBIGINT, DOUBLE, BOOLEAN or NULL.",
+			atOptionalPath(tuple.String, func(r *row, value []byte) error { return r.putString(jsonTypeName(value)) })...),
+		define("json_array_length", "The number of elements; 0 for what is no array.",
+			atOptionalPath(tuple.Int, func(r *row, value []byte) error { return r.putInt(jsonArrayLength(value)) })...),
+		define("json_keys", "An object's keys.", atOptionalPath(stringList, putKeys)...),
+		define("json_valid", "Whether the text is JSON.", takes(aString).gives(tuple.Bool, func(r *row) error {
+			return r.putBool(json.Valid(r.bytes(0)))
+		})),
+		define("json", "The JSON that text holds.", takes(aDocument).binds("json", unchanged)),
+		define("to_json json_quote", "The value as JSON, as Weir writes it to a file.", takes(anyValue).gives(tuple.JSON, func(r *row) error {
+			return r.putData(text.AppendJSON(r.out.Data, r.args[0], r.i))
+		})),
+		define("json_array", "An array of the arguments.", takes().more(anyValue).runs(tuple.JSON, seesNulls, eachRow(jsonArray))),
+		define("json_object", "An object of keys and values in turn.", takes().more(anyValue).binds("json", bindJSONObject)),
+	}
+}
+
+// appendFound appends a JSON value, which may be missing, as json or as the text it holds.
+func appendFound(out *tuple.Vector, value []byte) {
+	switch {
+	case value != nil && out.Type.Kind() == tuple.KindJSON:
+		out.AppendBytes(value)
+	case value == nil || startsWith(value, 'n'):
+		out.AppendNull()
+	default:
+		out.AppendBytes(jsonText(value))
+	}
+}
+
+func jsonByPath(document param, result tuple.Type) form {
+	f := parsing(takes(document, aPath), result, 1, parseSinglePath, func(r *row, path jsonPath) error {
+		appendFound(r.out, path.find(r.bytes(0)))
+		return nil
+	})
+	return f.binds(f.result, func(name string, args []*node) (*node, error) {
+		spelled, _ := args[1].constantString()
+		path, _ := parseJSONPath(spelled)
+		if !path.hasWildcard() {
+			return f.bind(name, args)
+		}
+		return rowNode(name, tuple.ListOf(result), args, nullGivesNull, func(r *row) error {
+			path.visit(r.bytes(0), func(value []byte) { appendFound(r.out.Children[0], value) })
+			return r.putList()
+		}), nil
+	})
+}
+
+func jsonByIndex(document param, result tuple.Type) form {
+	return takes(document, anInt.named("index")).gives(result, func(r *row) error {
+		appendFound(r.out, jsonElement(r.bytes(0), r.int(1)))
+		return nil
+	})
+}
+
+func atOptionalPath(result tuple.Type, put func(r *row, value []byte) error) []form {
+	return []form{
+		takes(aDocument).gives(result, func(r *row) error { return put(r, r.bytes(0)) }),
+		parsing(takes(aDocument, aPath), result, 1, parseSinglePath, func(r *row, path jsonPath) error {
+			if value := path.find(r.bytes(0)); value != nil {
+				return put(r, value)
+			}
+			return r.putNull()
+		}),
+	}
+}
+
+func jsonTypeName(value []byte) string {
+	switch {
+	case startsWith(value, '{'):
+		return "OBJECT"
+	case startsWith(value, '['):
+		return "ARRAY"
+	case startsWith(value, '"'):
+		return "VARCHAR"
+	case startsWith(value, 't') || startsWith(value, 'f'):
+		return "BOOLEAN"
+	case startsWith(value, 'n'):
+		return "NULL"
+	case bytes.ContainsAny(value, ".eE"):
+		return "DOUBLE"
+	case startsWith(value, '-'):
+		return "BIGINT"
+	default:
+		return "UBIGINT"
+	}
+}
+
+func putKeys(r *row, value []byte) error {
+	for key := range jsonChildren(value) {
+		if key != nil {
+			r.out.Children[0].AppendBytes(jsonText(key))
+		}
+	}
+	return r.putList()
+}
+
+func jsonArray(r *row) error {
+	data := append(r.out.Data, '[')
+	for k, arg := range r.args {
+		data = text.AppendJSON(appendSeparator(data, k > 0, ","), arg, r.i)
+	}
+	return r.putData(append(data, ']'))
+}
+
+func bindJSONObject(name string, args []*node) (*node, error) {
+	if len(args)%2 != 0 {
+		return nil, errors.New("json_object takes a value for each key")
+	}
+	for k := 0; k < len(args); k += 2 {
+		var err error
+		if args[k], err = coerce(args[k], tuple.String); err != nil {
+			return nil, err
+		}
+	}
+	return rowNode(name, tuple.JSON, args, seesNulls, func(r *row) error {
+		data := append(r.out.Data, '{')
+		for k := 0; k < len(r.args); k += 2 {
+			if r.isNull(k) {
+				return errors.New("a key is null")
+			}
+			data = text.AppendJSONString(appendSeparator(data, k > 0, ","), r.bytes(k))
+			data = text.AppendJSON(append(data, ':'), r.args[k+1], r.i)
+		}
+		return r.putData(append(data, '}'))
+	}), nil
+}

@@ -1,0 +1,329 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+func listFunctions() []function {
+	index, from, to := anInt.named("index"), anInt.named("from"), anInt.named("to")
+	one, two := takes(aList), takes(aList, aList)
+	return []function{
+		define("list_value list_pack", "A list of the arguments, as with `[a, b]`.", takes().more(anyValue).binds("list", bindListValue)),
+		define("list_extract list_element array_extract", "An element, from 1, or from the end if negative, as with `x[i]`.",
+			takes(aList, index).binds("value", func(name string, args []*node) (*node, error) {
+				return rowNode(name, args[0].typ.Element(), args, nullGivesNull, element), nil
+			}),
+			takes(aString, index).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(1)) }),
+			fieldByName(), jsonByIndex(aJSON, tuple.JSON), jsonByPath(aJSON, tuple.JSON)),
+		define("list_slice array_slice", "The elements between two positions, ends included, as with `x[from:to]`.",
+			takes(aList, from, to).binds("list", keepingType(func(r *row) error {
+				elements, first, last := r.list(0)
+				start, end := sliceBounds(r.int(1), r.int(2), int64(last-first))
+				r.out.Children[0].AppendRange(elements, first+int(start), first+int(end))
+				return r.putList()
+			})),
+			takes(aString, from, to).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(2)) })),
+		define("list_contains list_has array_contains array_has", "Whether the value is an element, as with `value in list`.", listContains()),
+		define("list_position list_indexof array_position", "Where the value first is, from 1; else null.",
+			takes(aList, anyValue).binds("int", bindListPosition)),
+		define("list_has_any array_has_any", "Whether they share an element, as with `&&`.", two.binds("bool", unified(bindOverlap(true)))),
+		define("list_has_all array_has_all", "Whether the first has every element of the second.", two.binds("bool", unified(bindOverlap(false)))),
+		define("list_concat list_cat array_concat array_cat", "The lists joined; a null one is left out.", one.more(aList).binds("list", bindListConcat)),
+		define("list_append array_append", "With the value at the end.", takes(aList, anyValue).binds("list", bindAddElement(1))),
+		define("list_prepend array_prepend", "With the value at the start.", takes(anyValue, aList).binds("list", bindAddElement(0))),
+		define("list_reverse array_reverse", "In reverse order.", one.binds("list", keepingType(func(r *row) error {
+			slices.Reverse(r.elementRows())
+			return r.putOrdered()
+		}))),
+		define("list_sort array_sort", "Sorted, with nulls last. The order is 'asc' or 'desc'.",
+			one.maybe(constantText("order")).binds("list", bindSort)),
+		define("list_reverse_sort array_reverse_sort", "Sorted from the greatest, with nulls last.", one.binds("list", keepingType(sorting(-1)))),
+		define("list_distinct array_distinct", "The first of each value, without nulls.", one.binds("list", keepingType(func(r *row) error {
+			slices.Sort(r.distinctRows())
+			return r.putOrdered()
+		}))),
+		define("list_unique array_unique", "How many different values it has, without nulls.", one.gives(tuple.Int, func(r *row) error {
+			return r.putInt(int64(len(r.distinctRows())))
+		})),
+		define("flatten", "A list of lists as one list.", one.binds("list", bindFlatten)),
+		define("range", "The ints from start (0) up to stop, in steps (of 1).", rangeForms(false)...),
+		define("generate_series", "The same, with stop included.", rangeForms(true)...),
+		define("array_to_string", "The elements that are not null, as text with a separator between them.",
+			takes(aList, aString.named("separator")).binds("string", bindJoinElements)),
+	}
+}
+
+func bindListValue(_ string, args []*node) (*node, error) {
+	shape, err := commonShape(args)
+	if err != nil {
+		return nil, err
+	}
+	if args, err = unify(args); err != nil {
+		return nil, err
+	}
+	n := kernelNode("["+joinTexts(args)+"]", tuple.ListOf(settle(shape)), args, seesNulls, eachRow(func(r *row) error {
+		for _, arg := range r.args {
+			appendValue(r.out.Children[0], arg, r.i)
+		}
+		return r.putList()
+	}))
+	if len(args) == 0 {
+		n = evaluate(n)
+	}
+	n.loose = tuple.ListOf(shape)
+	return n, nil
+}
+
+func element(r *row) error {
+	elements, first, last := r.list(0)
+	if start, end := sliceBounds(r.int(1), r.int(1), int64(last-first)); start < end {
+		return r.putValue(elements, first+int(start))
+	}
+	return r.putNull()
+}
+
+// sliceBounds turns SQL's positions, which include both ends, into Go's.
+func sliceBounds(from, to, length int64) (start, end int64) {
+	if from < 0 {
+		from += length + 1
+	}
+	if to < 0 {
+		to += length + 1
+	}
+	start = min(max(from, 1)-1, length)
+	return start, min(max(to, start), length)
+}
+
+func (r *row) putCharacters(from, to int64) error {
+	start, end := sliceBounds(from, to, runeCount(r.string(0)))
+	return r.putString(runeSlice(r.string(0), start, end))
+}
+
+// unifyElement casts a value, and a list's elements, to their common type.
+func unifyElement(list, value *node) (*node, *node, error) {
+	element := &node{typ: list.typ.Element(), loose: list.shape().Element(), text: "an element of " + list.text}
+	shape, err := commonShape([]*node{element, value})
+	if err != nil {
+		return nil, nil, err
+	}
+	common := settle(shape)
+	if list, err = castNode(list, tuple.ListOf(common), false); err != nil {
+		return nil, nil, err
+	}
+	value, err = castOperand(value, common)
+	return list, value, err
+}
+
+func listContains() form {
+	return takes(aList, anyValue).binds("bool", func(name string, args []*node) (*node, error) {
+		var err error
+		if args[0], args[1], err = unifyElement(args[0], args[1]); err != nil {
+			return nil, err
+		}
+		if args[0].isConstant(tuple.KindList) {
+			return inSetNode(callText(name, args), args[1], args[0].value.Children[0], false), nil
+		}
+		return rowNode(name, tuple.Bool, args, nullGivesNull, func(r *row) error { return r.putBool(r.positionInList() > 0) }), nil
+	})
+}
+
+func bindListPosition(name string, args []*node) (*node, error) {
+	var err error
+	if args[0], args[1], err = unifyElement(args[0], args[1]); err != nil {
+		return nil, err
+	}
+	return rowNode(name, tuple.Int, args, seesNulls, func(r *row) error {
+		if position := r.positionInList(); position > 0 && !r.isNull(0) {
+			return r.putInt(position)
+		}
+		return r.putNull()
+	}), nil
+}
+
+// positionInList returns where the second argument is in the first, from 1, or else 0.
+func (r *row) positionInList() int64 {
+	elements, first, last := r.list(0)
+	for k := first; k < last; k++ {
+		if tuple.Compare(elements, k, r.args[1], r.i) == 0 {
+			return int64(k-first) + 1
+		}
+	}
+	return 0
+}
+
+// bindOverlap stops at the first element of the second list whose presence in the first is deciding.
+func bindOverlap(deciding bool) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		return rowNode(name, tuple.Bool, args, nullGivesNull, func(r *row) error {
+			sorted, have := r.distinctRows(), r.args[0].Children[0]
+			wanted, first, last := r.list(1)
+			for k := first; k < last; k++ {
+				_, found := slices.BinarySearchFunc(sorted, k, func(i int32, k int) int { return tuple.Compare(have, int(i), wanted, k) })
+				if found == deciding && !wanted.IsNull(k) {
+					return r.putBool(deciding)
+				}
+			}
+			return r.putBool(!deciding)
+		}), nil
+	}
+}
+
+func bindListConcat(name string, args []*node) (*node, error) {
+	args, err := unify(args)
+	if err != nil {
+		return nil, err
+	}
+	return rowNode(name, args[0].typ, args, seesNulls, concatLists), nil
+}
+
+func concatLists(r *row) error {
+	for k := range r.args {
+		if !r.isNull(k) {
+			r.out.Children[0].AppendRange(r.list(k))
+		}
+	}
+	return r.putList()
+}
+
+// bindAddElement binds a function whose argument k is the new element, and stands where it goes.
+func bindAddElement(k int) bindFunc {
+	return func(_ string, args []*node) (*node, error) {
+		var err error
+		if args[1-k], args[k], err = unifyElement(args[1-k], args[k]); err != nil {
+			return nil, err
+		}
+		if args[k], err = bindListValue("", []*node{args[k]}); err != nil {
+			return nil, err
+		}
+		return bindListConcat("list_concat", args)
+	}
+}
+
+// elementRows sets r.order to the rows of the first argument's elements.
+func (r *row) elementRows() []int32 {
+	_, first, last := r.list(0)
+	for i := range resize(&r.order, last-first) {
+		r.order[i] = int32(first + i)
+	}
+	return r.order
+}
+
+// sortedRows is elementRows in a stable order, ascending if direction is 1, with nulls last.
+func (r *row) sortedRows(direction int) []int32 {
+	elements := r.args[0].Children[0]
+	slices.SortStableFunc(r.elementRows(), func(a, b int32) int {
+		order := tuple.Compare(elements, int(a), elements, int(b))
+		if elements.IsNull(int(a)) || elements.IsNull(int(b)) {
+			return order
+		}
+		return direction * order
+	})
+	return r.order
+}
+
+// presentRows is sortedRows without the nulls.
+func (r *row) presentRows() []int32 {
+	r.order = slices.DeleteFunc(r.sortedRows(1), func(i int32) bool { return r.args[0].Children[0].IsNull(int(i)) })
+	return r.order
+}
+
+// distinctRows is presentRows with only the first of equal values.
+func (r *row) distinctRows() []int32 {
+	elements := r.args[0].Children[0]
+	r.order = slices.CompactFunc(r.presentRows(), func(a, b int32) bool { return tuple.Compare(elements, int(a), elements, int(b)) == 0 })
+	return r.order
+}
+
+// putOrdered gives the first argument's elements at the rows in r.order.
+func (r *row) putOrdered() error {
+	r.out.Children[0].AppendRows(r.args[0].Children[0], r.order)
+	return r.putList()
+}
+
+func sorting(direction int) rowFunc {
+	return func(r *row) error {
+		r.sortedRows(direction)
+		return r.putOrdered()
+	}
+}
+
+func bindSort(name string, args []*node) (*node, error) {
+	order := "asc"
+	if len(args) > 1 {
+		order, _ = args[1].constantString()
+	}
+	direction, ok := map[string]int{"asc": 1, "desc": -1}[strings.ToLower(order)]
+	if !ok {
+		return nil, fmt.Errorf("the order must be 'asc' or 'desc', not %s", args[1].text)
+	}
+	return keepingType(sorting(direction))(name, args)
+}
+
+func bindFlatten(name string, args []*node) (*node, error) {
+	if args[0].typ.Element().Kind() != tuple.KindList {
+		return nil, fmt.Errorf("flatten needs a list of lists, but %s is %s", abbreviate(args[0].text), args[0].typ)
+	}
+	return rowNode(name, args[0].typ.Element(), args, nullGivesNull, func(r *row) error {
+		lists, first, last := r.list(0)
+		for k := first; k < last; k++ {
+			if !lists.IsNull(k) {
+				r.out.Children[0].AppendRange(lists.Children[0], lists.Offsets[k], lists.Offsets[k+1])
+			}
+		}
+		return r.putList()
+	}), nil
+}
+
+var errRangeLimit = fmt.Errorf("the list would have more than the limit of %d elements", MaxRange)
+
+func rangeForms(inclusive bool) []form {
+	put := func(r *row, start, stop, step int64) error {
+		// Unsigned, so that the distance between any two ints fits.
+		distance, stride := uint64(stop-start), uint64(step)
+		if step < 0 {
+			distance, stride = -distance, -stride
+		}
+		if step == 0 || start == stop && !inclusive || start != stop && start < stop != (step > 0) {
+			return r.putList()
+		}
+		steps := (distance - bit(!inclusive)) / stride
+		if steps >= MaxRange {
+			return errRangeLimit
+		}
+		for k := range int64(steps + 1) {
+			r.out.Children[0].Ints = append(r.out.Children[0].Ints, start+k*step)
+		}
+		return r.putList()
+	}
+	ints, stop := tuple.ListOf(tuple.Int), anInt.named("stop")
+	return []form{
+		takes(stop).gives(ints, func(r *row) error { return put(r, 0, r.int(0), 1) }),
+		takes(anInt.named("start"), stop).maybe(anInt.named("step")).gives(ints, func(r *row) error {
+			return put(r, r.int(0), r.int(1), r.intOr(2, 1))
+		}),
+	}
+}
+
+func bindJoinElements(name string, args []*node) (*node, error) {
+	var err error
+	if args[0], err = castNode(args[0], stringList, false); err != nil {
+		return nil, err
+	}
+	return rowNode(name, tuple.String, args, nullGivesNull, func(r *row) error {
+		elements, first, last := r.list(0)
+		if (last-first-1)*len(r.string(1)) > MaxGrowth {
+			return errGrowth
+		}
+		data, started := r.out.Data, false
+		for k := first; k < last; k++ {
+			if !elements.IsNull(k) {
+				data, started = append(appendSeparator(data, started, r.string(1)), elements.BytesAt(k)...), true
+			}
+		}
+		return r.putData(data)
+	}), nil
+}

@@ -1,0 +1,141 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+func regexpFunctions() []function {
+	subject, group := takes(aString, aString.named("pattern")), anInt.named("group")
+	return []function{
+		define("regexp_matches", "Whether the pattern matches somewhere.", withPattern(subject, tuple.Bool, regexpMatches)),
+		define("regexp_full_match", "Whether it matches the whole text, as with `~`.", withPattern(subject, tuple.Bool, regexpMatches)),
+		define("regexp_extract", "The first match, or a group of it; '' if there is none.",
+			withPattern(subject.maybe(group), tuple.String, regexpExtract)),
+		define("regexp_extract_all", "Every match, or a group of each.", withPattern(subject.maybe(group), stringList, regexpExtractAll)),
+		define("regexp_replace", "Replaces the first match, or all with the option g. `\\1` stands for a group.",
+			withPattern(takes(aString, aString.named("pattern"), aString.named("replacement")), tuple.String, regexpReplace)),
+		define("regexp_split_to_array string_split_regex str_split_regex", "The parts between matches.",
+			withPattern(subject, stringList, regexpSplit)),
+		define("regexp_escape", "A pattern that matches just this text.", takes(aString).gives(tuple.String, func(r *row) error {
+			return r.putString(regexp.QuoteMeta(r.string(0)))
+		})),
+	}
+}
+
+type pattern struct {
+	*regexp.Regexp
+	global bool
+}
+
+// withPattern finishes a form whose second argument is a pattern, and adds the options.
+func withPattern(f form, result tuple.Type, run func(*row, pattern) error) form {
+	f = f.maybe(constantText("options"))
+	return f.binds(result.String(), func(name string, args []*node) (*node, error) {
+		var options string
+		if len(args) == len(f.params) {
+			options, _ = args[len(args)-1].constantString()
+		}
+		if strings.Trim(options, "cilmnpsg") != "" || strings.Contains(options, "g") && name != "regexp_replace" {
+			return nil, fmt.Errorf("%s: the options %q are not among c, i, l, s and, for regexp_replace, g", name, options)
+		}
+		parse := func(source string) (pattern, error) {
+			return parsePattern(source, options, name == "regexp_full_match")
+		}
+		return parsing(f, result, 1, parse, run).bind(name, args)
+	})
+}
+
+func parsePattern(source, options string, whole bool) (pattern, error) {
+	if strings.Contains(options, "l") {
+		source = regexp.QuoteMeta(source)
+	}
+	if _, err := regexp.Compile(source); err != nil {
+		return pattern{}, err
+	}
+	if whole {
+		source = `^(?:` + source + `)$`
+	}
+	if strings.LastIndex(options, "i") > strings.LastIndex(options, "c") {
+		source = "(?i)" + source
+	}
+	if strings.LastIndex(options, "s") > strings.LastIndexAny(options, "mnp") {
+		source = "(?s)" + source
+	}
+	compiled, err := regexp.Compile(source)
+	return pattern{compiled, strings.Contains(options, "g")}, err
+}
+
+func regexpMatches(r *row, p pattern) error { return r.putBool(p.MatchString(r.string(0))) }
+
+// matchedGroup reports whether the group took part in the match.
+func matchedGroup(s string, match []int, group int64) (string, bool) {
+	if group < 0 || group >= int64(len(match)/2) || match[2*group] < 0 {
+		return "", false
+	}
+	return s[match[2*group]:match[2*group+1]], true
+}
+
+func regexpExtract(r *row, p pattern) error {
+	part, _ := matchedGroup(r.string(0), p.FindStringSubmatchIndex(r.string(0)), r.intOr(2, 0))
+	return r.putString(part)
+}
+
+func regexpExtractAll(r *row, p pattern) error {
+	group := r.intOr(2, 0)
+	if group < 0 || group > int64(p.NumSubexp()) {
+		return fmt.Errorf("the pattern has no group %d", group)
+	}
+	for _, match := range p.FindAllStringSubmatchIndex(r.string(0), -1) {
+		if part, ok := matchedGroup(r.string(0), match, group); ok {
+			r.out.Children[0].AppendString(part)
+		} else {
+			r.out.Children[0].AppendNull()
+		}
+	}
+	return r.putList()
+}
+
+func regexpReplace(r *row, p pattern) error {
+	s, data, end, most := r.string(0), r.out.Data, 0, 1
+	if p.global {
+		most = -1
+	}
+	longest := len(data) + len(s) + MaxGrowth
+	for _, match := range p.FindAllStringSubmatchIndex(s, most) {
+		data, end = append(data, s[end:match[0]]...), match[1]
+		for rest, escaped := r.string(2), true; escaped; {
+			var part string
+			part, rest, escaped = strings.Cut(rest, `\`)
+			switch data = append(data, part...); {
+			case !escaped:
+			case rest != "" && rest[0] == '\\':
+				data, rest = append(data, '\\'), rest[1:]
+			case rest != "" && isDigit(rest[0]) && int(rest[0]-'0') <= p.NumSubexp():
+				part, _ = matchedGroup(s, match, int64(rest[0]-'0'))
+				data, rest = append(data, part...), rest[1:]
+			default:
+				return errors.New(`a \ in the replacement must be followed by \ or the number of a group`)
+			}
+			if len(data) > longest {
+				return errGrowth
+			}
+		}
+	}
+	return r.putData(append(data, s[end:]...))
+}
+
+func regexpSplit(r *row, p pattern) error {
+	parts := p.Split(r.string(0), -1)
+	if len(parts) == 0 {
+		parts = []string{""}
+	}
+	for _, part := range parts {
+		r.out.Children[0].AppendString(part)
+	}
+	return r.putList()
+}

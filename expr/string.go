@@ -1,0 +1,343 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+func stringFunctions() []function {
+	one, two := takes(aString), takes(aString, aString)
+	count := anInt.named("count")
+	trimmed := one.maybe(aString.named("characters"))
+	padded := takes(aString, count, aString.named("fill"))
+	return []function{
+		operator("||", takes(anyValue, anyValue).binds("string", bindJoinOperator)),
+		define("concat", "The arguments as text, joined; nulls are left out.", takes(anyValue).more(anyValue).binds("string", bindConcat)),
+		define("concat_ws", "The same, with a separator between them.",
+			takes(aString.named("separator"), anyValue).more(anyValue).binds("string", asText(seesNulls, concatWithSeparator))),
+		define("length len char_length character_length array_length", "The number of characters or elements.",
+			one.gives(tuple.Int, func(r *row) error { return r.putInt(runeCount(r.string(0))) }),
+			takes(aList).gives(tuple.Int, func(r *row) error {
+				_, from, to := r.list(0)
+				return r.putInt(int64(to - from))
+			})),
+		define("strlen octet_length", "The number of bytes.", one.gives(tuple.Int, byteLength), takes(someBytes).gives(tuple.Int, byteLength)),
+		define("upper ucase", "In upper case.", one.gives(tuple.String, func(r *row) error {
+			return r.putData(appendMapped(r.out.Data, r.string(0), unicode.ToUpper))
+		})),
+		define("lower lcase", "In lower case.", one.gives(tuple.String, func(r *row) error {
+			return r.putData(appendMapped(r.out.Data, r.string(0), unicode.ToLower))
+		})),
+		define("trim", "Without spaces, or these characters, at both ends.", trimmed.gives(tuple.String, trimming(strings.Trim))),
+		define("ltrim", "The same at the start.", trimmed.gives(tuple.String, trimming(strings.TrimLeft))),
+		define("rtrim", "The same at the end.", trimmed.gives(tuple.String, trimming(strings.TrimRight))),
+		define("substring substr", "Characters from a position, counted from 1, or from the end if negative.",
+			takes(aString, anInt.named("start")).maybe(count).gives(tuple.String, substring)),
+		define("left", "The first characters; if count is negative, all but the last.", takes(aString, count).gives(tuple.String, left)),
+		define("right", "The last characters; if count is negative, all but the first.", takes(aString, count).gives(tuple.String, right)),
+		define("lpad", "Filled at the start, or cut, to count characters.", padded.gives(tuple.String, padding(true))),
+		define("rpad", "Filled at the end, or cut, to count characters.", padded.gives(tuple.String, padding(false))),
+		define("repeat", "The text, count times.", takes(aString, count).gives(tuple.String, repeat)),
+		define("reverse", "The characters in reverse order.", one.gives(tuple.String, reverse)),
+		define("replace", "Every occurrence of from replaced by to.",
+			takes(aString, aString.named("from"), aString.named("to")).gives(tuple.String, replace)),
+		define("translate", "Each character in from replaced by its counterpart in to, or dropped.",
+			takes(aString, aString.named("from"), aString.named("to")).gives(tuple.String, translate)),
+		define("contains", "Whether the first holds the second.", stringTest(strings.Contains), listContains()),
+		define("starts_with prefix", "Whether the first starts with the second.", stringTest(strings.HasPrefix)),
+		define("ends_with suffix", "Whether the first ends with the second.", stringTest(strings.HasSuffix)),
+		define("strpos instr", "Where the second first occurs in the first, from 1; else 0.", two.gives(tuple.Int, position)),
+		define("split_part", "One of the parts between separators, from 1, or from the end if negative.",
+			takes(aString, aString.named("separator"), anInt.named("index")).gives(tuple.String, splitPart)),
+		define("string_split str_split split string_to_array", "The parts between separators.",
+			takes(aString, aString.named("separator")).gives(stringList, split)),
+		define("ascii", "The first character's code point; 0 if there is none.", one.gives(tuple.Int, firstCodePoint(0))),
+		define("unicode ord", "The first character's code point; -1 if there is none.", one.gives(tuple.Int, firstCodePoint(-1))),
+		define("chr", "The character with this code point.", takes(anInt).gives(tuple.String, character)),
+		define("levenshtein editdist3", "How many characters must be added, dropped or changed.", two.gives(tuple.Int, editDistance)),
+	}
+}
+
+var stringList = tuple.ListOf(tuple.String)
+
+// asText binds a function that gives a string, and casts all its arguments to strings.
+func asText(rule nullRule, run rowFunc) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		for i, arg := range args {
+			var err error
+			if args[i], err = castNode(arg, tuple.String, false); err != nil {
+				return nil, err
+			}
+		}
+		return rowNode(name, tuple.String, args, rule, run), nil
+	}
+}
+
+func isList(n *node) bool { return n.typ.Kind() == tuple.KindList }
+
+func bindJoinOperator(name string, args []*node) (*node, error) {
+	switch {
+	case slices.ContainsFunc(args, isList):
+		return unified(keepingType(concatLists))(name, args)
+	case args[0].typ.Equal(tuple.Bytes) && args[1].typ.Equal(tuple.Bytes):
+		return keepingType(concat)(name, args)
+	default:
+		return asText(nullGivesNull, concat)(name, args)
+	}
+}
+
+func bindConcat(name string, args []*node) (*node, error) {
+	if slices.ContainsFunc(args, isList) {
+		return bindListConcat(name, args)
+	}
+	return asText(seesNulls, concat)(name, args)
+}
+
+func concat(r *row) error {
+	data := r.out.Data
+	for k := range r.args {
+		if !r.isNull(k) {
+			data = append(data, r.bytes(k)...)
+		}
+	}
+	return r.putData(data)
+}
+
+func concatWithSeparator(r *row) error {
+	if r.isNull(0) {
+		return r.putNull()
+	}
+	data, started := r.out.Data, false
+	for k := 1; k < len(r.args); k++ {
+		if !r.isNull(k) {
+			data, started = append(appendSeparator(data, started, r.string(0)), r.bytes(k)...), true
+		}
+	}
+	return r.putData(data)
+}
+
+func byteLength(r *row) error { return r.putInt(int64(len(r.bytes(0)))) }
+
+func runeCount(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+
+// runeOffset returns where character n starts, counting from 0, within the bounds of s.
+func runeOffset(s string, n int64) int {
+	for offset := range s {
+		if n <= 0 {
+			return offset
+		}
+		n--
+	}
+	return len(s)
+}
+
+// runeSlice returns the characters from up to to, counting from 0, within the bounds of s.
+func runeSlice(s string, from, to int64) string {
+	if from = max(from, 0); to <= from {
+		return ""
+	}
+	s = s[runeOffset(s, from):]
+	return s[:runeOffset(s, to-from)]
+}
+
+// farIndex lies beyond the end of any value, and sums of a few do not overflow.
+const farIndex = 1 << 48
+
+func clampIndex(i int64) int64 { return min(max(i, -farIndex), farIndex) }
+
+func appendMapped(dst []byte, s string, mapping func(rune) rune) []byte {
+	for _, c := range s {
+		dst = utf8.AppendRune(dst, mapping(c))
+	}
+	return dst
+}
+
+// spaceSeparators are Unicode's category Zs, which is what DuckDB trims. Tabs and line ends are not among them.
+const spaceSeparators = " \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+
+func trimming(trim func(s, characters string) string) rowFunc {
+	return func(r *row) error { return r.putString(trim(r.string(0), r.stringOr(1, spaceSeparators))) }
+}
+
+func substring(r *row) error {
+	s, from, count := r.string(0), clampIndex(r.int(1)), clampIndex(r.intOr(2, farIndex))
+	if from < 0 {
+		from += runeCount(s)
+	} else {
+		from--
+	}
+	return r.putString(runeSlice(s, from+min(count, 0), from+max(count, 0)))
+}
+
+func left(r *row) error {
+	s, count := r.string(0), r.int(1)
+	if count < 0 {
+		count += runeCount(s)
+	}
+	return r.putString(s[:runeOffset(s, count)])
+}
+
+func right(r *row) error {
+	s, count := r.string(0), clampIndex(r.int(1))
+	if count >= 0 {
+		count -= runeCount(s)
+	}
+	return r.putString(s[runeOffset(s, -count):])
+}
+
+func padding(atStart bool) rowFunc {
+	return func(r *row) error {
+		s, count, fill := r.string(0), clampIndex(r.int(1)), r.string(2)
+		missing := count - runeCount(s)
+		if missing <= 0 {
+			return r.putString(s[:runeOffset(s, count)])
+		}
+		if fill == "" {
+			return errors.New("the fill is empty")
+		}
+		times, rest := missing/runeCount(fill), fill[:runeOffset(fill, missing%runeCount(fill))]
+		if times > MaxGrowth || times*int64(len(fill))+int64(len(rest)) > MaxGrowth {
+			return errGrowth
+		}
+		if atStart {
+			return r.putData(append(append(appendRepeated(r.out.Data, fill, times), rest...), s...))
+		}
+		return r.putData(append(appendRepeated(append(r.out.Data, s...), fill, times), rest...))
+	}
+}
+
+func appendRepeated(dst []byte, s string, times int64) []byte {
+	for range times {
+		dst = append(dst, s...)
+	}
+	return dst
+}
+
+func repeat(r *row) error {
+	s, times := r.string(0), r.int(1)
+	if s == "" || times <= 0 {
+		return r.putString("")
+	}
+	if times-1 > int64(MaxGrowth/len(s)) {
+		return errGrowth
+	}
+	return r.putData(appendRepeated(r.out.Data, s, times))
+}
+
+// reverse keeps combining marks behind their letter.
+func reverse(r *row) error {
+	s, data := r.string(0), r.out.Data
+	for s != "" {
+		start := max(strings.LastIndexFunc(s, func(c rune) bool { return !unicode.IsMark(c) }), 0)
+		data, s = append(data, s[start:]...), s[:start]
+	}
+	return r.putData(data)
+}
+
+func replace(r *row) error {
+	s, from, to := r.string(0), r.string(1), r.string(2)
+	if from == "" {
+		return r.putString(s)
+	}
+	if len(to) > len(from) && strings.Count(s, from)*(len(to)-len(from)) > MaxGrowth {
+		return errGrowth
+	}
+	for data := r.out.Data; ; {
+		before, after, found := strings.Cut(s, from)
+		if data = append(data, before...); !found {
+			return r.putData(data)
+		}
+		data, s = append(data, to...), after
+	}
+}
+
+func translate(r *row) error {
+	from, to, data := r.string(1), r.string(2), r.out.Data
+	for _, c := range r.string(0) {
+		if offset := strings.IndexRune(from, c); offset < 0 {
+			data = utf8.AppendRune(data, c)
+		} else {
+			index := runeCount(from[:offset])
+			data = append(data, runeSlice(to, index, index+1)...)
+		}
+	}
+	return r.putData(data)
+}
+
+func stringTest(test func(s, part string) bool) form {
+	return takes(aString, aString).gives(tuple.Bool, func(r *row) error { return r.putBool(test(r.string(0), r.string(1))) })
+}
+
+func position(r *row) error {
+	before, _, found := strings.Cut(r.string(0), r.string(1))
+	if !found {
+		return r.putInt(0)
+	}
+	return r.putInt(runeCount(before) + 1)
+}
+
+// cutPart returns the text before the first separator, or the first character if that is empty.
+func cutPart(s, separator string) (part, rest string, more bool) {
+	if separator == "" {
+		end := runeOffset(s, 1)
+		return s[:end], s[end:], end < len(s)
+	}
+	return strings.Cut(s, separator)
+}
+
+func splitPart(r *row) error {
+	s, separator, index := r.string(0), r.string(1), r.int(2)
+	if index < 0 && separator == "" {
+		index += runeCount(s) + 1
+	} else if index < 0 {
+		index += int64(strings.Count(s, separator)) + 2
+	}
+	for more := index > 0; more; index-- {
+		var part string
+		if part, s, more = cutPart(s, separator); index == 1 {
+			return r.putString(part)
+		}
+	}
+	return r.putString("")
+}
+
+func split(r *row) error {
+	for s, more := r.string(0), true; more; {
+		var part string
+		part, s, more = cutPart(s, r.string(1))
+		r.out.Children[0].AppendString(part)
+	}
+	return r.putList()
+}
+
+func firstCodePoint(ifEmpty int64) rowFunc {
+	return func(r *row) error {
+		if c, size := utf8.DecodeRuneInString(r.string(0)); size > 0 {
+			return r.putInt(int64(c))
+		}
+		return r.putInt(ifEmpty)
+	}
+}
+
+func character(r *row) error {
+	code := r.int(0)
+	if uint64(code) > utf8.MaxRune || !utf8.ValidRune(rune(code)) {
+		return fmt.Errorf("%d is no character's code point", code)
+	}
+	return r.putData(utf8.AppendRune(r.out.Data, rune(code)))
+}
+
+func editDistance(r *row) error {
+	if max(runeCount(r.string(0)), runeCount(r.string(1))) > MaxEditLength {
+		return fmt.Errorf("a text is longer than the limit of %d characters", MaxEditLength)
+	}
+	return r.putInt(int64(levenshtein.ComputeDistance(r.string(0), r.string(1))))
+}

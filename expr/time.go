@@ -1,0 +1,239 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+func timeFunctions() []function {
+	unit, instant := aString.named("unit"), takes(aTimestamp)
+	span := takes(unit, aTimestamp.named("start"), aTimestamp.named("end"))
+	year, month, day := anInt.named("year"), anInt.named("month"), anInt.named("day")
+	fromUnits := func(micros int64) form {
+		return takes(anInt).gives(tuple.Timestamp, func(r *row) error { return r.putTimestamp(multiplyInts(r.int(0), micros)) })
+	}
+	millis, unchangedInts := mappingInts(func(t int64) int64 { return t / 1000 }), mappingInts(func(t int64) int64 { return t })
+	nanos := func(r *row) error { return r.putChecked(multiplyInts(r.int(0), 1000)) }
+	return []function{
+		define("event_time", "The row's event time.", takes().binds("timestamp", bindEventTime)),
+		define("now current_timestamp", "The wall clock.", takes().runs(tuple.Timestamp, seesNulls, stateless(wallTime(1)))),
+		define("today current_date", "The wall clock's date in UTC.", takes().runs(tuple.Date, seesNulls, stateless(wallTime(microsPerDay)))),
+		define("date_trunc datetrunc", "The start of the hour, day, week, month and so on; in UTC, or by a zone's calendar.",
+			parsing(takes(unit, aTimestamp).maybe(aZone), tuple.Timestamp, 0, parseUnit, truncateToUnit)),
+		define("time_bucket", "The start of its bucket. Buckets count from 2000-01-03, and months from 2000-01-01.", bucketForms()...),
+		define("date_diff datediff", "How many of the unit's boundaries lie between the two.",
+			parsing(span, tuple.Int, 0, parseUnit, boundariesBetween)),
+		define("date_sub datesub", "How many whole units lie between the two.", parsing(span, tuple.Int, 0, parseUnit, unitsBetween)),
+		define("date_add", "The same as `+`.", takes(aTimestamp, anInterval).gives(tuple.Timestamp, func(r *row) error {
+			return r.putTimestamp(addInterval(r.int(0), r.interval(1)))
+		})),
+		define("make_date", "The date.", takes(year, month, day).gives(tuple.Date, func(r *row) error {
+			days, err := r.civilDate()
+			return appendIf(err == nil, &r.out.Ints, days, err)
+		})),
+		define("make_timestamp make_timestamptz", "The instant with these fields in UTC or in the zone, or so many microseconds after 1970.",
+			takes(year, month, day, anInt.named("hour"), anInt.named("minute"), aFloat.named("seconds")).
+				maybe(aZone).gives(tuple.Timestamp, makeTimestamp),
+			fromUnits(1)),
+		define("make_timestamp_ns", "The instant so many nanoseconds after 1970.", takes(anInt).gives(tuple.TimestampNanos, unchangedInts)),
+		define("to_timestamp", "The instant so many seconds after 1970.", fromUnits(microsPerSecond),
+			takes(aFloat).gives(tuple.Timestamp, func(r *row) error {
+				return r.putTimestamp(floatToInt(math.RoundToEven(r.float(0) * microsPerSecond)))
+			})),
+		define("epoch_ms", "Milliseconds since 1970 or in a duration; of an int, the instant.",
+			instant.gives(tuple.Int, millis), takes(aDuration).gives(tuple.Int, millis), fromUnits(1000)),
+		define("epoch_us", "Microseconds since 1970, or in a duration.",
+			instant.gives(tuple.Int, unchangedInts), takes(aDuration).gives(tuple.Int, unchangedInts)),
+		define("epoch_ns", "Nanoseconds since 1970, or in a duration.", instant.gives(tuple.Int, nanos),
+			takes(typed(tuple.TimestampNanos)).gives(tuple.Int, unchangedInts), takes(aDuration).gives(tuple.Int, nanos)),
+		define("timezone", "What the zone's clocks show, as if that were UTC; also `x at time zone 'Asia/Tokyo'`.",
+			takes(aZone, aTimestamp).gives(tuple.Timestamp, func(r *row) error {
+				zone, err := r.zone(0)
+				if err != nil {
+					return err
+				}
+				return r.putTimestamp(wallClock(r.int(1), zone), true)
+			})),
+		define("last_day", "The last day of its month.", instant.gives(tuple.Date, func(r *row) error {
+			year, month, _ := text.CivilFromDays(floorDivide(r.int(0), microsPerDay))
+			return r.putInt(text.DaysFromCivil(year, month, text.DaysInMonth(year, month)))
+		})),
+		define("dayname", "The weekday's English name.", instant.gives(tuple.String, func(r *row) error {
+			return r.putString(utc(r.int(0)).Weekday().String())
+		})),
+		define("monthname", "The month's English name.", instant.gives(tuple.String, func(r *row) error {
+			return r.putString(utc(r.int(0)).Month().String())
+		})),
+	}
+}
+
+func wallTime(unit int64) kernel {
+	return func(c *call) {
+		now := time.Now().UnixMicro() / unit
+		for i := range resize(&c.out.Ints, c.rows) {
+			c.out.Ints[i] = now
+		}
+	}
+}
+
+func parseUnit(name string) (interval, error) {
+	if unit, ok := intervalUnits[strings.ToLower(name)]; ok {
+		return unit.size, nil
+	}
+	var valid []string
+	for _, unit := range timeUnits {
+		valid = append(valid, strings.Fields(unit.aliases)[0])
+	}
+	return interval{}, suggest.Unknown("unit", name, valid)
+}
+
+const (
+	firstOf2000  = 10_957 * microsPerDay
+	mondayOf2000 = firstOf2000 + 2*microsPerDay
+)
+
+// truncate returns the start of the unit that holds micros.
+func truncate(micros int64, unit interval) (int64, bool) {
+	if unit.months == 0 {
+		return micros - floorRemainder(micros-mondayOf2000, unit.micros), true
+	}
+	return startOfMonth(monthOf(micros) / unit.months * unit.months)
+}
+
+func truncateToUnit(r *row, unit interval) error {
+	micros := r.int(1)
+	if !r.has(2) {
+		return r.putTimestamp(truncate(micros, unit))
+	}
+	zone, err := r.zone(2)
+	if err != nil {
+		return err
+	}
+	wall := wallClock(micros, zone)
+	start, ok := truncate(wall, unit)
+	if unit.months == 0 && unit.micros < microsPerDay {
+		return r.putTimestamp(micros-(wall-start), ok) // an hour that is shown twice stays two hours
+	}
+	return r.putTimestamp(fromWallClock(start, zone), ok)
+}
+
+func bucketForms() []form {
+	width := anInterval.named("width")
+	return []form{
+		takes(width, aTimestamp).maybe(aTimestamp.named("origin")).gives(tuple.Timestamp, func(r *row) error {
+			start, err := bucket(r.interval(0), r.int(1), r.intOr(2, mondayOf2000))
+			return r.putBucket(start, err)
+		}),
+		takes(width, aTimestamp, aDuration.named("offset")).gives(tuple.Timestamp, func(r *row) error {
+			offset := r.int(2)
+			if shifted := r.int(1) - offset; shifted < tuple.MinTimestamp || shifted > tuple.MaxTimestamp {
+				return errTimestampRange
+			}
+			start, err := bucket(r.interval(0), r.int(1)-offset, mondayOf2000)
+			return r.putBucket(start+offset, err)
+		}),
+		takes(width, aTimestamp, aZone).gives(tuple.Timestamp, bucketInZone),
+		takes(width, aDate).gives(tuple.Date, func(r *row) error {
+			start, err := bucket(r.interval(0), r.int(1)*microsPerDay, mondayOf2000)
+			return appendIf(err == nil, &r.out.Ints, floorDivide(start, microsPerDay), err)
+		}),
+	}
+}
+
+func (r *row) putBucket(start int64, err error) error {
+	if err != nil {
+		return err
+	}
+	return r.putTimestamp(start, true)
+}
+
+func bucket(width interval, micros, origin int64) (start int64, err error) {
+	var ok bool
+	switch {
+	case width.months == 0 && width.micros > 0:
+		start, ok = subtractInts(micros, floorRemainder(micros-origin, width.micros))
+	case width.months > 0 && width.micros == 0:
+		start, ok = startOfMonth(monthOf(micros) - floorRemainder(monthOf(micros)-monthOf(origin), width.months))
+	default:
+		return 0, errors.New("the width must be positive, and either months or a duration")
+	}
+	if !ok || start < tuple.MinTimestamp {
+		return 0, errTimestampRange
+	}
+	return start, nil
+}
+
+// bucketInZone follows the zone's calendar for whole days and months. Shorter
+// buckets all have one length, and count from the zone's midnight in 2000.
+func bucketInZone(r *row) error {
+	zone, err := r.zone(2)
+	if err != nil {
+		return err
+	}
+	width := r.interval(0)
+	if width.micros%microsPerDay != 0 {
+		return r.putBucket(bucket(width, r.int(1), fromWallClock(mondayOf2000, zone)))
+	}
+	start, err := bucket(width, wallClock(r.int(1), zone), mondayOf2000)
+	return r.putBucket(fromWallClock(start, zone), err)
+}
+
+func boundariesBetween(r *row, unit interval) error {
+	start, end := r.int(1), r.int(2)
+	switch {
+	case unit.months > 0:
+		return r.putInt(monthOf(end)/unit.months - monthOf(start)/unit.months)
+	case unit.micros > microsPerDay: // DuckDB counts whole weeks of days
+		return r.putInt((floorDivide(end, microsPerDay) - floorDivide(start, microsPerDay)) / 7)
+	default:
+		return r.putInt(floorDivide(end, unit.micros) - floorDivide(start, unit.micros))
+	}
+}
+
+func unitsBetween(r *row, unit interval) error {
+	start, end, sign := r.int(1), r.int(2), int64(1)
+	if unit.months == 0 {
+		return r.putInt((end - start) / unit.micros)
+	}
+	if start > end {
+		start, end, sign = end, start, -1
+	}
+	months := monthOf(end) - monthOf(start)
+	if reached, _ := addInterval(start, interval{months: months}); reached > end {
+		months--
+	}
+	return r.putInt(sign * months / unit.months)
+}
+
+// civilDate reads the first three arguments.
+func (r *row) civilDate() (int64, error) {
+	days, ok := civilDays(r.int(0), r.int(1), r.int(2))
+	if !ok {
+		return 0, fmt.Errorf("there is no date %d-%02d-%02d in the years 1 to 9999", r.int(0), r.int(1), r.int(2))
+	}
+	return days, nil
+}
+
+func makeTimestamp(r *row) error {
+	days, err := r.civilDate()
+	if err != nil {
+		return err
+	}
+	zone, err := r.zone(6)
+	if err != nil {
+		return err
+	}
+	hour, minute, second := r.int(3), r.int(4), r.float(5)
+	clock := hour*microsPerHour + minute*microsPerMinute + int64(math.Round(second*microsPerSecond))
+	if uint64(hour) > 24 || uint64(minute) > 59 || !(second >= 0 && second <= 60) || clock > microsPerDay {
+		return fmt.Errorf("there is no time of day %d:%02d:%02v", hour, minute, second)
+	}
+	return r.putTimestamp(fromWallClock(days*microsPerDay+clock, zone), true)
+}
