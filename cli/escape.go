@@ -21,7 +21,7 @@ func (e *escaper) escape(piece []byte) []byte {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			escaped = fmt.Appendf(escaped, `\x%02x`, rest[0])
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
+		case unicode.IsControl(r) && r != '\n' && r != '\t': // in the form that keeps JSON valid
 			escaped = fmt.Appendf(escaped, `\u%04x`, r)
 		default:
 			escaped = append(escaped, rest[:size]...)
