@@ -11,6 +11,7 @@ package ops
 
 import (
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/aggregate"
 	"github.com/weirstream/weir/ops/file"
 	"github.com/weirstream/weir/ops/source"
 )
@@ -20,11 +21,13 @@ type (
 	Read = file.Read
 	// Write is the sink of rows into a file or a pipe.
 	Write = file.Write
+	// Aggregate groups rows by key and window.
+	Aggregate = aggregate.Aggregate
 	// Time is the event-time settings of a source.
 	Time = source.Time
 )
 
 // Standard returns the operator types that every pipeline file may use.
 func Standard() operator.Registry {
-	return operator.Registry{}.With(Read{}, Write{}, Generate{}, Filter{}, Map{})
+	return operator.Registry{}.With(Read{}, Write{}, Generate{}, Filter{}, Map{}, Aggregate{})
 }

@@ -113,6 +113,6 @@ type meter struct {
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.reader.Read(p)
 	m.offset += int64(n)
-	m.ended = err == io.EOF //nolint:errorlint // a wrapped EOF is a stream cut short
+	m.ended = err == io.EOF // a wrapped EOF is a stream cut short
 	return n, err
 }
