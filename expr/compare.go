@@ -48,8 +48,32 @@ var comparisons = map[string]comparison{
 
 // comparisonNode compares operands of one type.
 func comparisonNode(name string, a, b *node) *node {
-	args := []*node{a, b}
-	return kernelNode(callText(name, args), tuple.Bool, args, nullGivesNull, stateless(comparisons[name].run))
+	args, how := []*node{a, b}, comparisons[name]
+	text := callText(name, args)
+	if b.isConstant(tuple.KindFloat) && !isNaN(b.value.Floats[0]) {
+		return kernelNode(text, tuple.Bool, args[:1], nullGivesNull, stateless(func(c *call) {
+			how.runWithBound(resize(&c.out.Bools, c.rows), c.args[0].Floats, b.value.Floats[0])
+		}))
+	}
+	return kernelNode(text, tuple.Bool, args, nullGivesNull, stateless(how.run))
+}
+
+// runWithBound compares floats with a number, which needs no test for NaN in the loop.
+func (how comparison) runWithBound(out []bool, values []float64, bound float64) {
+	switch out = out[:len(values)]; {
+	case how.equality:
+		for i, x := range values {
+			out[i] = (x == bound) != how.negated
+		}
+	case how.swapped:
+		for i, x := range values {
+			out[i] = (x <= bound) == how.negated
+		}
+	default:
+		for i, x := range values {
+			out[i] = (x < bound) != how.negated
+		}
+	}
 }
 
 func (how comparison) run(c *call) {
@@ -85,7 +109,7 @@ func (how comparison) run(c *call) {
 // In SQL, NaN equals itself and lies above every number. For ints, the test
 // for it compiles to nothing.
 
-func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:gocritic,staticcheck // true for NaN alone
+func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:gocritic // true for NaN alone
 
 func equalNumbers[T int64 | float64](out []bool, a, b []T, negated bool) {
 	a, b = a[:len(out)], b[:len(out)]

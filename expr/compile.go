@@ -17,7 +17,7 @@ func Compile(sql SQL, scope Scope) (*Program, error) { return CompileAs(sql, tup
 // that a function's argument would get, such as date to timestamp and int to float.
 func CompileAs(sql SQL, want tuple.Type, scope Scope) (*Program, error) {
 	b := newBinder(scope)
-	tree, err := parseExpression(sql)
+	tree, err := parseExpression(scope.requote(sql))
 	if err != nil {
 		b.add(err.offset, err)
 		return nil, b.err()
@@ -65,7 +65,7 @@ func (b *binder) list(list List) ([]Named, error) {
 		if b.item = item.Name; item.Name == "" {
 			b.item = strconv.Itoa(i)
 		}
-		selections, err := parseItem(item)
+		selections, err := parseItem(Item{item.Name, b.scope.requote(item.SQL)})
 		if err != nil {
 			b.add(err.offset, err)
 			continue

@@ -204,6 +204,8 @@ func TestCompileList(t *testing.T) {
 			"p@0 euros: unknown column \"euros\"; choose from a, B, st\n" +
 				`q@1 : expected an operator or the end of the expression, but found ","`},
 		{join, expr.Select("left.*, right.k as rk, b, left('xy', a) as l"), "k[0] a[1] rk[2] b[3] l[1]"},
+		{expr.Scope{Schema: tuple.MustSchema(`"Bid Price": float, "Date[G]": string, from: int, "1": int`)},
+			expr.Select("Bid Price", "Date[G]", "from", "1"), "Bid Price[0] Date[G][1] from[2] 1[]"},
 		{join, expr.Select("k"), `0@0 : column "k" could be left.k or right.k`},
 	} {
 		if got := describe(expr.CompileList(c.list, c.scope)); got != c.want {

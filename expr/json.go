@@ -123,7 +123,8 @@ func putKeys(r *row, value []byte) error {
 }
 
 func jsonArray(r *row) error {
-	data := append(r.out.Data, '[')
+	data := r.out.Data
+	data = append(data, '[')
 	for k, arg := range r.args {
 		data = text.AppendJSON(appendSeparator(data, k > 0, ","), arg, r.i)
 	}
@@ -141,7 +142,8 @@ func bindJSONObject(name string, args []*node) (*node, error) {
 		}
 	}
 	return rowNode(name, tuple.JSON, args, seesNulls, func(r *row) error {
-		data := append(r.out.Data, '{')
+		data := r.out.Data
+		data = append(data, '{')
 		for k := 0; k < len(r.args); k += 2 {
 			if r.isNull(k) {
 				return errors.New("a key is null")

@@ -71,6 +71,19 @@ func (s Scope) columnOfAnySide(name string) (*node, error) {
 	return found, nil
 }
 
+// requote gives back the quotes that YAML takes from "Bid Price": text that is no
+// valid expression, but is exactly a column's name, means that column.
+func (s Scope) requote(sql SQL) SQL {
+	column, err := s.column(string(sql))
+	if err != nil || column.name != string(sql) {
+		return sql
+	}
+	if tree, err := parseExpression(sql); err == nil && (tree.kind == syntaxStar || newBinder(s).bind(tree) != nil) {
+		return sql
+	}
+	return SQL(`"` + strings.ReplaceAll(column.name, `"`, `""`) + `"`)
+}
+
 // side returns the index of the side called name, or -1.
 func (s Scope) side(name string) int {
 	return slices.IndexFunc(s.Sides, func(side Side) bool { return strings.EqualFold(side.Name, name) })
