@@ -72,8 +72,9 @@ func (l *KeyList) Encode(columns []*tuple.Vector, from, to int) {
 	}
 	switch layout {
 	case tuple.LayoutInts:
+		keys := l.keys
 		for i, value := range columns[0].Ints[from:to] {
-			l.keys[i] = key{1 | uint64(value)<<8, uint64(value)>>56 | 9<<56}
+			keys[i] = key{1 | uint64(value)<<8, uint64(value)>>56 | 9<<56}
 		}
 	case tuple.LayoutBytes:
 		l.encodeStrings(columns, from)
@@ -92,19 +93,37 @@ func (l *KeyList) Encode(columns []*tuple.Vector, from, to int) {
 	}
 }
 
-// encodeStrings gives what encodeRow would, with two loads for a short string.
+// encodeStrings gives what encodeRow would.
 func (l *KeyList) encodeStrings(columns []*tuple.Vector, from int) {
-	data, offsets := columns[0].Data, columns[0].Offsets[from:]
-	for i := range l.keys {
-		start, n := offsets[i], uint64(offsets[i+1]-offsets[i])
-		if n >= inlineBytes || start+16 > len(data) {
+	for i := 0; i < len(l.keys); i++ {
+		if i += encodeShort(l.keys[i:], columns[0].Data, columns[0].Offsets[from+i:]); i < len(l.keys) {
 			l.keys[i] = l.encodeRow(columns, from+i)
-			continue
 		}
-		lo := binary.LittleEndian.Uint64(data[start:]) & (1<<(8*n) - 1)
-		hi := binary.LittleEndian.Uint64(data[start+8:]) & (1<<(8*(max(n, 8)-8)) - 1)
-		l.keys[i] = key{n + 1 | lo<<8, lo>>56 | hi<<8 | (n+1)<<56}
 	}
+}
+
+// leadingBytes has the masks that keep the first n of 16 bytes.
+var leadingBytes = func() (masks [inlineBytes]key) {
+	for n := range masks {
+		masks[n] = key{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// encodeShort encodes strings with two loads each for as long as they lie inline,
+// and returns how many that is. It makes no call, so that its loop keeps to registers.
+func encodeShort(keys []key, data []byte, offsets []int) int {
+	start, ends := offsets[0], offsets[1:][:len(keys)]
+	for i, end := range ends {
+		n := uint64(end - start)
+		if n >= inlineBytes || start+16 > len(data) {
+			return i
+		}
+		value := data[start : start+16]
+		lo, hi := binary.LittleEndian.Uint64(value)&leadingBytes[n].lo, binary.LittleEndian.Uint64(value[8:])&leadingBytes[n].hi
+		keys[i], start = key{n + 1 | lo<<8, lo>>56 | hi<<8 | (n+1)<<56}, end
+	}
+	return len(keys)
 }
 
 func (l *KeyList) encodeRow(columns []*tuple.Vector, row int) key {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -14,13 +15,13 @@ const Absent = -1
 // do not depend on it.
 var seedA, seedB = rand.Uint64(), rand.Uint64() | 1<<55
 
-// probeBlock keys are hashed, and their slots touched, before any is looked up,
-// so that their cache misses overlap.
-const probeBlock = 128
-
 const (
-	leastSlots  = 4
-	cachedSlots = 1 << 15 // the most that stay in a core's own cache
+	// probeBlock keys take each step of a lookup together, so that their cache misses overlap.
+	probeBlock = 64
+	// wordSlots tags are tested at once, as the bytes of one word.
+	wordSlots = 8
+	lowBits   = 0x0101010101010101
+	highBits  = 0x8080808080808080
 )
 
 // Keys is a hash table that gives each distinct key a small id, by which state is
@@ -28,11 +29,13 @@ const (
 // again. It holds no pointers, so its size costs the garbage collector nothing.
 // The zero Keys is ready to use.
 type Keys struct {
-	list    KeyList  // by id
-	slots   []uint64 // the top half of the hash, then id+1; 0 is empty; probed linearly
+	list KeyList // by id
+	// Slots are probed linearly. The tags alone tell that a key is new, and stay in the
+	// cache long after the rest has outgrown it.
+	tags    []byte  // by slot: 0 if empty, else tagOf; then the first wordSlots again
+	ids     []int32 // by slot
 	free    []int32
-	garbage int    // bytes of removed long keys
-	touched uint64 // keeps the compiler from dropping the loads that warm the cache
+	garbage int // bytes of removed long keys
 }
 
 // List returns the keys, each at the place of its id. It must not be changed.
@@ -50,12 +53,12 @@ func (t *Keys) Has(id int32) bool { return t.list.keys[id].hi != removedKey }
 
 // Size returns the bytes that the table takes.
 func (t *Keys) Size() int {
-	return 16*cap(t.list.keys) + cap(t.list.long) + 8*len(t.slots) + 4*cap(t.free)
+	return 16*cap(t.list.keys) + cap(t.list.long) + 5*len(t.ids) + 4*cap(t.free)
 }
 
 // Reset removes every key and keeps the memory.
 func (t *Keys) Reset() {
-	clear(t.slots)
+	clear(t.tags)
 	t.list.keys, t.list.long, t.free, t.garbage = t.list.keys[:0], t.list.long[:0], t.free[:0], 0
 }
 
@@ -71,89 +74,108 @@ func (t *Keys) Find(list *KeyList, places, ids []int32) []int32 {
 }
 
 func (t *Keys) probe(list *KeyList, places, ids []int32, insert bool) []int32 {
-	if t.slots == nil {
+	if t.tags == nil {
 		t.grow()
 	}
 	start := len(ids)
 	ids = slices.Grow(ids, len(places))[:start+len(places)]
-	var tags [probeBlock]uint32
+	var hashes [probeBlock]uint32
 	for found := ids[start:]; len(places) > 0; {
 		n := min(len(places), probeBlock)
-		t.hash(list, places[:n], tags[:n])
-		for i := 0; i < n; i++ {
-			// Most keys of a small table are found at the first try, by a loop with no calls.
-			if len(t.slots) <= cachedSlots {
-				if i += t.findAtHome(list, places[i:n], tags[i:n], found[i:n]); i == n {
-					break
-				}
-			}
-			found[i] = t.search(list, list.keys[places[i]], tags[i], insert)
+		for i, place := range places[:n] {
+			hashes[i] = hashOf(list.keys[place])
+		}
+		t.guess(hashes[:n], found, insert)
+		for unsure := t.verify(list, places[:n], found); unsure != 0; unsure &= unsure - 1 {
+			i := bits.TrailingZeros64(unsure)
+			found[i] = t.search(list, list.keys[places[i]], hashes[i], insert)
 		}
 		places, found = places[n:], found[n:]
 	}
 	return ids
 }
 
-// hash fills tags, and draws the slots of a large table into the cache.
-func (t *Keys) hash(list *KeyList, places []int32, tags []uint32) {
-	keys, a, b := list.keys, seedA, seedB
-	for i, place := range places {
-		tags[i] = uint32(keys[place].mix(a, b) >> 32)
+func hashOf(k key) uint32 { return uint32(k.mix(seedA, seedB) >> 32) }
+
+func tagOf(hash uint32) byte { return byte(hash) | 0x80 }
+
+// home returns the slot where the probe for a hash starts.
+func home(hash uint32, slots int) uint { return uint(uint64(hash) * uint64(slots) >> 32) }
+
+// matching sets the high bit of each byte of word that is the hash's tag, and
+// rarely of one after it.
+func matching(word uint64, hash uint32) uint64 {
+	differences := word ^ lowBits*uint64(tagOf(hash))
+	return (differences - lowBits) &^ differences & highBits
+}
+
+// guess gives the id in the first slot near each hash's home that has its tag, or
+// else id 0. It has no branch for the processor to get wrong. For an insert it also
+// draws the slots of new keys into the cache.
+func (t *Keys) guess(hashes []uint32, guesses []int32, insert bool) {
+	tags, ids, loadAll := t.tags, t.ids, uint(0)
+	if insert {
+		loadAll = ^loadAll
 	}
-	if len(t.slots) > cachedSlots {
-		slots, shift, touched := t.slots, t.shift(), uint64(0)
-		for _, tag := range tags {
-			touched += slots[tag>>shift]
-		}
-		t.touched = touched
+	guesses = guesses[:len(hashes)]
+	for i, hash := range hashes {
+		at := home(hash, len(ids))
+		offset := uint(bits.TrailingZeros64(matching(binary.LittleEndian.Uint64(tags[at:at+wordSlots]), hash))) / 8
+		matched := offset/wordSlots - 1 // all ones, or zero
+		guesses[i] = ids[(at+offset%wordSlots)&uint(len(ids)-1)&(matched|loadAll)] & int32(matched)
 	}
 }
 
-// findAtHome fills ids for as long as keys are short and lie where their probe
-// starts, and returns how many that is.
-func (t *Keys) findAtHome(list *KeyList, places []int32, tags []uint32, ids []int32) int {
-	slots, shift, held, keys := t.slots, t.shift(), t.list.keys, list.keys
-	tags, ids = tags[:len(places)], ids[:len(places)]
-	for i, place := range places {
-		id, k := uint32(slots[tags[i]>>shift])-1, keys[place]
-		if uint(id) >= uint(len(held)) || held[id] != k || k.isLong() {
-			return i
-		}
-		ids[i] = int32(id)
+// verify returns a bit for each guess that is wrong, or takes more than a glance to confirm.
+func (t *Keys) verify(list *KeyList, places, guesses []int32) (unsure uint64) {
+	held, keys := t.list.keys, list.keys
+	if len(held) == 0 {
+		return 1<<len(places) - 1
 	}
-	return len(places)
+	guesses = guesses[:len(places)]
+	for i, place := range places {
+		k, guessed := keys[place], held[guesses[i]]
+		doubt := (k.lo ^ guessed.lo) | (k.hi ^ guessed.hi) | k.hi>>63 // only a long key has that bit
+		unsure = unsure>>1 | (doubt|-doubt)&(1<<63)
+	}
+	return unsure >> (probeBlock - len(places))
 }
 
-func (t *Keys) search(list *KeyList, k key, tag uint32, insert bool) int32 {
-	slots := t.slots
-	at, mask := tag>>t.shift(), uint32(len(slots)-1)
-	for ; slots[at] != 0; at = (at + 1) & mask {
-		if uint32(slots[at]>>32) != tag {
+func (t *Keys) search(list *KeyList, k key, hash uint32, insert bool) int32 {
+	mask := uint(len(t.ids) - 1)
+	for at := home(hash, len(t.ids)); ; at = (at + wordSlots) & mask {
+		word := binary.LittleEndian.Uint64(t.tags[at : at+wordSlots])
+		empty := ^word & highBits
+		for matches := matching(word, hash) & (empty ^ (empty - 1)); matches != 0; matches &= matches - 1 {
+			id := t.ids[(at+uint(bits.TrailingZeros64(matches))/8)&mask]
+			if held := t.list.keys[id]; held == k && !k.isLong() || t.sameLong(held, list, k) {
+				return id
+			}
+		}
+		if empty == 0 {
 			continue
 		}
-		id := int32(slots[at]) - 1
-		if held := t.list.keys[id]; held == k && !k.isLong() || t.sameLong(held, list, k) {
-			return id
+		if !insert {
+			return Absent
 		}
+		id := t.add(list, k)
+		t.fill((at+uint(bits.TrailingZeros64(empty))/8)&mask, tagOf(hash), id)
+		if t.Len() > mostKeys(len(t.ids)) {
+			t.grow()
+		}
+		return id
 	}
-	if !insert {
-		return Absent
-	}
-	id := t.add(list, k)
-	slots[at] = uint64(tag)<<32 | uint64(id+1)
-	if 2*t.Len() > len(slots) {
-		t.grow()
-	}
-	return id
 }
 
-func tagOf(k key) uint32 { return uint32(k.mix(seedA, seedB) >> 32) }
-
-// shift turns a tag into the slot where its probe starts.
-func (t *Keys) shift() uint { return uint(32-bits.TrailingZeros(uint(len(t.slots)))) & 31 }
+func (t *Keys) fill(slot uint, tag byte, id int32) {
+	t.tags[slot], t.ids[slot] = tag, id
+	if slot < wordSlots {
+		t.tags[uint(len(t.ids))+slot] = tag
+	}
+}
 
 func (t *Keys) sameLong(held key, list *KeyList, k key) bool {
-	return held.isLong() && k.isLong() && bytes.Equal(t.list.longBytes(held), list.longBytes(k))
+	return held.isLong() && k.isLong() && held.lo == k.lo && bytes.Equal(t.list.longBytes(held), list.longBytes(k))
 }
 
 func (t *Keys) add(list *KeyList, k key) int32 {
@@ -169,39 +191,40 @@ func (t *Keys) add(list *KeyList, k key) int32 {
 	return int32(len(t.list.keys) - 1)
 }
 
-// grow doubles the slots, of which at most half are kept in use.
+func mostKeys(slots int) int { return slots / 8 * 5 }
+
+// grow doubles the slots. No id is free, since the table is fuller than ever.
 func (t *Keys) grow() {
-	old := t.slots
-	t.slots = make([]uint64, max(leastSlots, 2*len(old)))
-	t.list.keys = slices.Grow(t.list.keys, len(t.slots)/2+1-len(t.list.keys))
-	shift, mask := t.shift(), uint32(len(t.slots)-1)
-	for _, slot := range old {
-		if slot == 0 {
-			continue
+	slots := max(wordSlots, 2*len(t.ids))
+	t.tags, t.ids = make([]byte, slots+wordSlots), make([]int32, slots)
+	if len(t.list.keys) > 0 {
+		t.list.keys = append(make([]key, 0, mostKeys(slots)+1), t.list.keys...)
+	}
+	for id, k := range t.list.keys {
+		hash := hashOf(k)
+		at := home(hash, slots)
+		for t.tags[at] != 0 {
+			at = (at + 1) & uint(slots-1)
 		}
-		at := uint32(slot>>32) >> shift
-		for t.slots[at] != 0 {
-			at = (at + 1) & mask
-		}
-		t.slots[at] = slot
+		t.fill(at, tagOf(hash), int32(id))
 	}
 }
 
 // Remove frees an id that is in use.
 func (t *Keys) Remove(id int32) {
-	k := t.list.keys[id]
-	shift, mask := t.shift(), uint32(len(t.slots)-1)
-	hole := tagOf(k) >> shift
-	for int32(t.slots[hole])-1 != id {
+	k, mask := t.list.keys[id], uint(len(t.ids)-1)
+	hole := home(hashOf(k), len(t.ids))
+	for t.ids[hole] != id {
 		hole = (hole + 1) & mask
 	}
 	// Later entries of the run move back over the hole, so no tombstone is needed.
-	for at := (hole + 1) & mask; t.slots[at] != 0; at = (at + 1) & mask {
-		if home := uint32(t.slots[at]>>32) >> shift; (at-home)&mask >= (at-hole)&mask {
-			t.slots[hole], hole = t.slots[at], at
+	for at := (hole + 1) & mask; t.tags[at] != 0; at = (at + 1) & mask {
+		if start := home(hashOf(t.list.keys[t.ids[at]]), len(t.ids)); (at-start)&mask >= (at-hole)&mask {
+			t.fill(hole, t.tags[at], t.ids[at])
+			hole = at
 		}
 	}
-	t.slots[hole] = 0
+	t.fill(hole, 0, 0)
 	t.list.keys[id], t.free = key{hi: removedKey}, append(t.free, id)
 	if k.isLong() {
 		t.garbage += len(t.list.longBytes(k))

@@ -48,8 +48,9 @@ func (f *aligned) fire(watermark int64, out *results) (bool, error) {
 			}
 		}
 		to := min(f.current.keys.Len(), f.emitted+out.room())
-		out.addBounds(f.bounds, to-f.emitted)
-		out.add(f.current, f.panes.idRange(f.emitted, to))
+		starts, ends := out.add(f.current, f.panes.idRange(f.emitted, to))
+		fill(starts, f.bounds.Start)
+		fill(ends, f.bounds.End)
 		if f.emitted = to; to < f.current.keys.Len() {
 			return true, nil
 		}

@@ -79,17 +79,21 @@ func (ps *panes) addPartials(b *tuple.Batch) error {
 // appendPartials adds some groups of a pane to a batch of partials.
 func (ps *panes) appendPartials(b *tuple.Batch, p *pane, ids []int32) {
 	p.keys.List().Decode(ids, b.Columns[:ps.q.keys])
-	appendRepeated(&b.Columns[ps.q.keys].Ints, min(p.End-1, tuple.MaxTimestamp), len(ids))
+	fill(extend(&b.Columns[ps.q.keys].Ints, len(ids)), min(p.End-1, tuple.MaxTimestamp))
 	ps.export(p.table, ids, ps.q.partialForms(b))
 	b.Len += len(ids)
 }
 
-func appendRepeated(values *[]int64, value int64, n int) {
+// extend lengthens *values by n, which it returns for the caller to fill.
+func extend(values *[]int64, n int) []int64 {
 	start := len(*values)
 	*values = slices.Grow(*values, n)[:start+n]
-	added := (*values)[start:]
-	for i := range added {
-		added[i] = value
+	return (*values)[start:]
+}
+
+func fill(values []int64, with int64) {
+	for i := range values {
+		values[i] = with
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
-	"github.com/weirstream/weir/window"
 )
 
 var errBoundsRange = errors.New("the window starts or ends outside the years 1 to 9999")
@@ -50,29 +49,9 @@ func newResults(q *query, c operator.Context) *results {
 // room returns how many more groups fit in the batch.
 func (r *results) room() int { return r.limit - r.grouped.Len }
 
-// addBounds gives the window of the next n groups that have none yet.
-func (r *results) addBounds(w window.Bounds, n int) {
-	b, from := r.grouped, len(r.grouped.Times)
-	start, end := b.Columns[0], b.Columns[1]
-	for range n {
-		start.Ints, end.Ints, b.Times = append(start.Ints, w.Start), append(end.Ints, w.End), append(b.Times, w.End-1)
-	}
-	if w.Start >= tuple.MinTimestamp && w.End <= tuple.MaxTimestamp {
-		return
-	}
-	for row := from; row < from+n; row++ {
-		r.sieve.failed.Add(row, errBoundsRange)
-		if w.Start < tuple.MinTimestamp {
-			start.Nulls.Add(row)
-		}
-		if w.End > tuple.MaxTimestamp {
-			end.Nulls.Add(row)
-		}
-	}
-}
-
-// add appends the keys and the results of some groups.
-func (r *results) add(t *table, ids []int32) {
+// add appends the keys and the results of some groups. If there are windows, the
+// caller fills in the bounds of each group's.
+func (r *results) add(t *table, ids []int32) (starts, ends []int64) {
 	columns := r.grouped.Columns[r.q.bounds():]
 	t.keys.List().Decode(ids, columns[:r.q.keys])
 	for i, column := range columns[r.q.keys:] {
@@ -82,6 +61,28 @@ func (r *results) add(t *table, ids []int32) {
 		}
 	}
 	r.grouped.Len += len(ids)
+	if r.q.windows == nil {
+		return nil, nil
+	}
+	return extend(&r.grouped.Columns[0].Ints, len(ids)), extend(&r.grouped.Columns[1].Ints, len(ids))
+}
+
+// setTimes gives each result the last instant of its window, and fails those whose
+// bounds are no timestamps.
+func (r *results) setTimes() {
+	starts, ends := r.grouped.Columns[0], r.grouped.Columns[1]
+	times := extend(&r.grouped.Times, r.grouped.Len)
+	for row, end := range ends.Ints {
+		times[row] = end - 1
+		if starts.Ints[row] < tuple.MinTimestamp {
+			starts.Nulls.Add(row)
+			r.sieve.failed.Add(row, errBoundsRange)
+		}
+		if end > tuple.MaxTimestamp {
+			ends.Nulls.Add(row)
+			r.sieve.failed.Add(row, errBoundsRange)
+		}
+	}
 }
 
 // blame fails the rows that the named column failed for.
@@ -100,6 +101,9 @@ func (r *results) emit() error {
 		return nil
 	}
 	defer r.grouped.Reset()
+	if r.q.windows != nil {
+		r.setTimes()
+	}
 	r.output.Times, r.output.Len = r.grouped.Times, r.grouped.Len
 	for i, evaluator := range r.evaluators {
 		if evaluator != nil {

@@ -4,7 +4,6 @@ import (
 	"sort"
 
 	"github.com/weirstream/weir/state"
-	"github.com/weirstream/weir/window"
 )
 
 // sessions fires session windows, with no list or timer for each key.
@@ -16,15 +15,18 @@ import (
 type sessions struct {
 	panes *panes
 
-	closing  *pane   // the pane that the watermark has last passed, or nil
-	pending  []int32 // its groups that are still open, by their last time
+	closing  *pane  // the pane that the watermark has last passed, or nil
+	pending  byLast // its groups that are still open, in order
 	sorter   lastTimeSorter
 	backlogs backlogs
 
-	successors, finished, moved, movedTo []int32
+	finished                   byLast
+	successors, moved, movedTo []int32
+	firsts                     [blockRows]int64
 }
 
 func (f *sessions) fire(watermark int64, out *results) (bool, error) {
+	isOpen := func(i int) bool { return f.pending.lasts[i]+f.panes.q.gap > watermark }
 	for {
 		if f.closing == nil {
 			if f.closing = f.panes.popEndedBy(watermark); f.closing == nil {
@@ -32,17 +34,15 @@ func (f *sessions) fire(watermark int64, out *results) (bool, error) {
 			}
 			f.pending = f.sorter.sort(f.closing.spans(), f.closing.Bounds)
 		}
-		spans := f.closing.spans()
-		for len(f.pending) > 0 {
-			isOpen := func(i int) bool { return spans[f.pending[i]].last+f.panes.q.gap > watermark }
+		for len(f.pending.ids) > 0 {
 			if open := isOpen(0); open || out.room() == 0 {
 				return !open, nil
 			}
-			due := sort.Search(min(len(f.pending), out.room()), isOpen)
-			if err := f.close(f.pending[:due], out); err != nil {
+			due := sort.Search(min(len(f.pending.ids), out.room(), blockRows), isOpen)
+			if err := f.close(byLast{f.pending.ids[:due], f.pending.lasts[:due]}, out); err != nil {
 				return false, err
 			}
-			f.pending = f.pending[due:]
+			f.pending = f.pending.from(due)
 		}
 		f.panes.release(f.closing.table)
 		f.closing = nil
@@ -50,33 +50,43 @@ func (f *sessions) fire(watermark int64, out *results) (bool, error) {
 }
 
 // close carries each of some groups of the closing pane forward, or emits it.
-func (f *sessions) close(ids []int32, out *results) error {
-	p, gap := f.closing, f.panes.q.gap
-	spans, finished := p.spans(), ids
-	if next := f.panes.earliest(); next != nil && next.Start == p.End {
-		f.successors = next.keys.Find(p.keys.List(), ids, f.successors[:0])
-		f.finished, f.moved, f.movedTo = f.finished[:0], f.moved[:0], f.movedTo[:0]
-		nextSpans := next.spans()
-		for i, id := range ids {
-			if successor := f.successors[i]; successor != state.Absent && nextSpans[successor].first < spans[id].last+gap {
-				f.moved, f.movedTo = append(f.moved, id), append(f.movedTo, successor)
-			} else {
-				f.finished = append(f.finished, id)
-			}
-		}
+func (f *sessions) close(due byLast, out *results) error {
+	if next := f.panes.earliest(); next != nil && next.Start == f.closing.End {
+		f.split(due, next)
 		if err := f.carry(next); err != nil {
 			return err
 		}
-		finished = f.finished
+		due = f.finished
 	}
-	if err := f.backlogs.settle(f.panes.tables, p, finished); err != nil {
+	if err := f.backlogs.settle(f.panes.tables, f.closing, due.ids); err != nil {
 		return err
 	}
-	for _, id := range finished {
-		out.addBounds(window.Bounds{Start: spans[id].first, End: spans[id].last + gap}, 1)
+	spans := f.closing.spans()
+	starts, ends := out.add(f.closing.table, due.ids)
+	for i, id := range due.ids {
+		starts[i], ends[i] = spans[id].first, due.lasts[i]+f.panes.q.gap
 	}
-	out.add(p.table, finished)
 	return nil
+}
+
+// split sorts groups into finished and moved.
+func (f *sessions) split(due byLast, next *pane) {
+	f.successors = next.keys.Find(f.closing.keys.List(), due.ids, f.successors[:0])
+	// A loop of its own lets these cache misses overlap.
+	spans, firsts := next.spans(), f.firsts[:len(due.ids)]
+	for i, successor := range f.successors {
+		firsts[i] = spans[successor&^(successor>>31)].first // that of id 0 for state.Absent
+	}
+	ids, lasts := f.finished.ids[:0], f.finished.lasts[:0]
+	f.moved, f.movedTo = f.moved[:0], f.movedTo[:0]
+	for i, successor := range f.successors {
+		if successor != state.Absent && firsts[i] < due.lasts[i]+f.panes.q.gap {
+			f.moved, f.movedTo = append(f.moved, due.ids[i]), append(f.movedTo, successor)
+		} else {
+			ids, lasts = append(ids, due.ids[i]), append(lasts, due.lasts[i])
+		}
+	}
+	f.finished = byLast{ids, lasts}
 }
 
 func (f *sessions) carry(next *pane) error {
@@ -94,7 +104,7 @@ func (f *sessions) carry(next *pane) error {
 func (f *sessions) unfinished() ([]groups, error) {
 	var held []groups
 	if f.closing != nil {
-		held = append(held, groups{f.closing, f.pending})
+		held = append(held, groups{f.closing, f.pending.ids})
 	}
 	return held, f.backlogs.settleAll(f.panes.tables)
 }

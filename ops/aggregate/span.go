@@ -39,9 +39,11 @@ func (a *spans) Grow(groups int) {
 	if groups > cap(a.of) {
 		a.of = append(make([]span, 0, max(groups, 2*cap(a.of))), a.of...)
 	}
-	for len(a.of) < groups {
-		a.of = append(a.of, emptySpan)
+	of := a.of
+	for len(of) < groups {
+		of = append(of, emptySpan)
 	}
+	a.of = of
 }
 
 func (a *spans) Add(selected agg.Selection, _ []*tuple.Vector, times []int64) {
