@@ -23,11 +23,86 @@ linters:
       require-specific: true
     depguard:
       rules:
-        no-pipeline-files-in-operators:
-          files: ["**/ops/**", "**/format/**", "**/expr/**", "!$test"]
-          deny:
-            - pkg: github.com/weirstream/weir/internal
-              desc: built-ins use the public SDK alone
+        tuple:
+          files: ["**/tuple/**", "**/setting/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+        state:
+          files: ["**/state/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+        operator:
+          files: ["**/operator/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/state
+        expr-and-window:
+          files: ["**/expr/**", "**/window/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/operator
+            - github.com/weirstream/weir/expr
+        format:
+          files: ["**/format/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/format
+        built-ins:
+          files: ["**/ops/**", "**/internal/rejects/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/operator
+            - github.com/weirstream/weir/expr
+            - github.com/weirstream/weir/window
+            - github.com/weirstream/weir/format
+            - github.com/weirstream/weir/ops
+        plan:
+          files: ["**/internal/plan/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/operator
+        runtime:
+          files: ["**/internal/runtime/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/operator
+            - github.com/weirstream/weir/internal/plan
+        pipefile:
+          files: ["**/internal/pipefile/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/operator
+            - github.com/weirstream/weir/expr
+            - github.com/weirstream/weir/internal/plan
 
 formatters:
   enable: [gofmt, goimports]

@@ -106,5 +106,5 @@ const (
 	Drop   = plan.Drop
 )
 
-// StartManual, as [Options].Start, has an operator wait until it is resumed.
+// StartManual is the [Options].Start that has an operator wait until it is resumed.
 const StartManual = plan.StartManual

@@ -90,7 +90,6 @@ func (n *node) takeWatermark(m *message) {
 func (n *node) processRows(m *message) (done bool) {
 	hooks, left := &n.instance.hooks, m.batch.Len-m.done
 	var taken int
-	var later operator.Later
 	switch {
 	case n.discarding:
 		return true
@@ -98,8 +97,7 @@ func (n *node) processRows(m *message) (done bool) {
 		_, done = n.attempt(&n.retry, func() error { return n.eachRow(m, &taken) })
 	case hooks.Batch != nil:
 		rest := n.rest(m, m.done, m.batch.Len, false)
-		later, done = n.attempt(&n.retry, func() error { return hooks.Batch(n.instance.ctx, m.port, rest) })
-		taken = later.Done
+		taken, done = n.attempt(&n.retry, func() error { return hooks.Batch(n.instance.ctx, m.port, rest) })
 	default:
 		done = true
 	}

@@ -183,21 +183,22 @@ func (n *node) work(callback func() error) error {
 	return err
 }
 
-// attempt runs a callback that may return operator.Later, and reports whether it is done.
-func (n *node) attempt(wait *delay, callback func() error) (later operator.Later, done bool) {
+// attempt runs a callback that may return operator.Later, and reports whether it
+// is done, and if not, how many rows were.
+func (n *node) attempt(wait *delay, callback func() error) (rows int, done bool) {
 	wakes := n.member.wakes.Load()
 	err := n.work(callback)
 	if later, ok := errors.AsType[operator.Later](err); ok {
 		if later.Wait > 0 {
 			*wait = delay{time.Now().Add(later.Wait), wakes}
 		}
-		return later, false
+		return later.Done, false
 	}
 	if errors.Is(err, operator.ErrNoReader) && n.member.IsSink() {
 		n.loseReader()
-		return later, true
+		return 0, true
 	}
-	return later, n.check(err)
+	return 0, n.check(err)
 }
 
 // check fails the run for a callback's error, unless the callback only gave up

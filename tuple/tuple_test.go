@@ -1,0 +1,168 @@
+package tuple_test
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/tuple"
+)
+
+func TestTypesReadBack(t *testing.T) {
+	for _, text := range []string{
+		"int", "timestamp(9)", "decimal(18,2)", "list<list<json>>", `struct<a: bool, "b ""c""": list<date>>`,
+	} {
+		if parsed, err := tuple.ParseType(text); err != nil || parsed.String() != text {
+			t.Errorf("%s read as %v, %v", text, parsed, err)
+		}
+	}
+}
+
+func TestBadTypesSayWhy(t *testing.T) {
+	for text, want := range map[string]string{
+		"flaot": `"float"`, "decimal": "precision and scale", "decimal(40,2)": "1 to 38", "list": "element type",
+		"struct<a: int, a: int>": "two columns", "int int": "unexpected", strings.Repeat("list<", 1000): "nested",
+	} {
+		if _, err := tuple.ParseType(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20s: got %v, want %q in it", text, err, want)
+		}
+	}
+}
+
+func FuzzParseType(f *testing.F) {
+	f.Add(`struct<a: decimal(9,2), "b""": list<timestamp(9)>>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := tuple.ParseType(text)
+		if err != nil {
+			return
+		}
+		if again, err := tuple.ParseType(parsed.String()); err != nil || !again.Equal(parsed) {
+			t.Fatalf("%q prints as %q, which reads as %v, %v", text, parsed, again, err)
+		}
+	})
+}
+
+func TestNamesMatchExactlyFirst(t *testing.T) {
+	schema := tuple.MustSchema("ab: int, AB: int, Price: float")
+	for name, want := range map[string]int{"ab": 0, "AB": 1, "price": 2} {
+		if got, err := schema.Find(name); got != want || err != nil {
+			t.Errorf("%s is column %d, %v", name, got, err)
+		}
+	}
+	if _, err := schema.Find("Ab"); err == nil {
+		t.Error("an ambiguous name was accepted")
+	}
+}
+
+type level struct {
+	Size  int32
+	Label *string
+}
+
+type quote struct {
+	BidPrice float64
+	ID       uint16 `weir:"key"`
+	At       time.Time
+	Age      time.Duration
+	Open     *bool
+	Levels   []level
+	Raw      []byte
+	Extra    json.RawMessage
+}
+
+func randomQuote(r *rand.Rand) quote {
+	q := quote{
+		BidPrice: r.Float64(), ID: uint16(r.Uint32()), At: time.UnixMicro(r.Int64N(1e15)).UTC(),
+		Age: time.Duration(r.IntN(1000)) * time.Millisecond, Levels: make([]level, r.IntN(4)), Raw: []byte{byte(r.Uint32())},
+	}
+	if r.IntN(2) == 0 {
+		q.Open, q.Extra = new(r.IntN(2) == 0), json.RawMessage(`{"a":1}`)
+	}
+	for i := range q.Levels {
+		if q.Levels[i].Size = r.Int32(); r.IntN(3) > 0 {
+			q.Levels[i].Label = new(strings.Repeat("é", r.IntN(5)))
+		}
+	}
+	return q
+}
+
+// Slices of Go structs are the model for every way of copying rows.
+func TestBatchesCopyLikeSlices(t *testing.T) {
+	codec, err := tuple.NewCodec[quote]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if names := strings.Join(codec.Schema().Names(), " "); names != "bid_price key at age open levels raw extra" {
+		t.Fatalf("columns are %s", names)
+	}
+	r := rand.New(rand.NewPCG(1, 2))
+	source, values := tuple.NewBatch(codec.Schema()), make([]quote, 200)
+	for i := range values {
+		values[i] = randomQuote(r)
+		if err := codec.Append(source, &values[i]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, want := source.Empty(), []quote{}
+	for range 300 {
+		switch from := r.IntN(len(values)); r.IntN(3) {
+		case 0:
+			to := from + r.IntN(len(values)-from)
+			got.AppendRange(source, from, to)
+			want = append(want, values[from:to]...)
+		case 1:
+			other := r.IntN(len(values))
+			got.AppendRows(source, []int32{int32(from), int32(other)})
+			want = append(want, values[from], values[other])
+		default:
+			want = want[:r.IntN(len(want)+1)]
+			got.Truncate(len(want))
+		}
+		for i := range max(got.Len, len(want)) {
+			var value quote
+			if err := codec.Decode(got.Row(i), &value); err != nil || !reflect.DeepEqual(value, want[i]) {
+				t.Fatalf("row %d is %+v, %v; want %+v", i, value, err, want[i])
+			}
+		}
+	}
+}
+
+func TestCodecRefusesWhatItWouldLose(t *testing.T) {
+	if _, err := tuple.NewCodec[struct{ hidden int }](); err == nil {
+		t.Error("an unexported field was accepted")
+	}
+	own, _ := tuple.NewCodec[struct{ N int8 }]()
+	schema := tuple.MustSchema("other: string, n: int")
+	codec, err := own.Reading(schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	n, _ := tuple.ColumnOf[int64](schema, "n")
+	builder := tuple.NewBuilder(schema)
+	var value struct{ N int8 }
+	if err := codec.Decode(builder.Row(), &value); err == nil || !strings.Contains(err.Error(), "null") {
+		t.Errorf("a null gave %v", err)
+	}
+	n.Set(builder, 300)
+	if err := codec.Decode(builder.Row(), &value); err == nil || !strings.Contains(err.Error(), "does not fit") {
+		t.Errorf("300 gave %v", err)
+	}
+}
+
+func TestHandlesAreTyped(t *testing.T) {
+	schema := tuple.MustSchema("day: date, name: string")
+	if _, err := tuple.ColumnOf[int64](schema, "day"); err == nil {
+		t.Error("a date was read as an int")
+	}
+	day, _ := tuple.ColumnOf[time.Time](schema, "day")
+	name, _ := tuple.ColumnOf[string](schema, "name")
+	builder := tuple.NewBuilder(schema)
+	day.Set(builder, time.Date(1969, 12, 31, 23, 0, 0, 0, time.UTC))
+	row := builder.Row()
+	if got := day.Get(row).Format(time.DateTime); got != "1969-12-31 00:00:00" || !name.IsNull(row) {
+		t.Errorf("got %s and %q", got, name.Get(row))
+	}
+}
