@@ -53,9 +53,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	settings := plan.Settings{
 		Parallelism: config.Parallelism,
 		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
-		Environment: operator.Environment{
-			Resources: p.Resources, Stdin: config.bufferedStdin(), Stdout: config.Stdout, Terminal: config.Terminal,
-		},
+		Environment: config.environment(p.Resources),
 	}
 	if p.file != nil {
 		settings.Environment.Params = p.file.Params

@@ -5,18 +5,20 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 )
 
 const (
 	defaultBatchSize = 8192
 	maxBatchSize     = 1 << 20
-	stdinBufferSize  = 1 << 20
 )
 
 // Config says how a pipeline is run. Each zero value is the default.
@@ -61,4 +63,21 @@ func (c Config) validate() error {
 	}
 }
 
-func (c Config) bufferedStdin() *bufio.Reader { return bufio.NewReaderSize(c.Stdin, stdinBufferSize) }
+func (c Config) environment(resources fs.FS) operator.Environment {
+	return operator.Environment{
+		Resources: resources, Terminal: c.Terminal,
+		Stdin: bufio.NewReader(c.Stdin), Stdout: &lockedWriter{writer: c.Stdout},
+	}
+}
+
+// lockedWriter keeps the writes of several sinks whole.
+type lockedWriter struct {
+	mu     sync.Mutex
+	writer io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.writer.Write(p)
+}

@@ -162,3 +162,11 @@ func TestLeavingTheLoopEndsAnEndlessRun(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestStdinHasOneReader(t *testing.T) {
+	p := weir.New("test")
+	p.Add("a", ops.Read{Path: "-", Format: "lines"})
+	p.Add("b", ops.Read{Path: "-", Format: "lines"})
+	_, err := p.Check(weir.Config{Stdin: strings.NewReader("x\n")})
+	wantError(t, err, "b: stdin is used by a already")
+}

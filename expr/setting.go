@@ -3,10 +3,14 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/weirstream/weir/setting"
 )
+
+// textThatComputes matches dates and codes, which are valid arithmetic without their quotes.
+var textThatComputes = regexp.MustCompile(`^(\d+[-/]\d+[-/]\d+|0\d+)$`)
 
 // SQL is an expression in a config.
 type SQL string
@@ -20,6 +24,9 @@ func (s *SQL) DecodeSetting(node *setting.Node, _ func(*setting.Node, any) error
 			"expected an expression, but YAML reads this as a list or mapping; put it in double quotes")}
 	case node.Text == "":
 		return &setting.Error{Node: node, Err: errors.New(`expected an expression; for a null, write "null"`)}
+	case node.Quoted && textThatComputes.MatchString(node.Text):
+		return &setting.Error{Node: node, Err: fmt.Errorf(
+			`YAML takes the quotes off, and %s would be read as a number; for text, write "'%[1]s'"`, node.Text)}
 	}
 	*s = SQL(node.Text)
 	return nil

@@ -23,6 +23,8 @@ type Plan struct {
 	// ReadsFiles and WritesFiles name local files, so that the check can refuse a
 	// pipeline that would replace its own input, or write one file twice.
 	ReadsFiles, WritesFiles []string
+	// Exclusive names things, such as stdin, that only one operator of a pipeline can use.
+	Exclusive []string
 
 	// New is init: it builds the instance of one partition. It must not emit.
 	New func(ctx context.Context, c Context) (Instance, error)

@@ -29,7 +29,7 @@ type Environment struct {
 	Resources fs.FS
 	// Stdin is buffered so that a typecheck can peek at it without taking anything.
 	Stdin  *bufio.Reader
-	Stdout io.Writer
+	Stdout io.Writer // safe for concurrent use
 	// Terminal is set if Stdout is a terminal.
 	Terminal bool
 }

@@ -100,7 +100,7 @@ func TestDecodeReportsEveryMistakeAtItsNode(t *testing.T) {
 		`maybe: expected true or false`, `${x}${y}: no x`, `${x}${y}: no y`, `nan: nan is out of range`,
 		`: expected text, but found a mapping`, `${n}: "7" is given twice`, `1.5: expected an integer`,
 		`256: 256 is out of range`, `300000d: 300000d is longer`, `wiat: unknown setting "wiat"; did you mean "wait"?`,
-		`flaot: type "flaot": unknown type "flaot"; did you mean "float"?`, `: expected type, but found no value`,
+		`flaot: unknown type "flaot"; did you mean "float"?`, `: expected type, but found no value`,
 		`gren: unknown value "gren"; did you mean "green"?`, `Hidden: unknown setting`, `: the setting "path" is required`,
 	}
 	if len(mistakes) != len(want) {

@@ -17,10 +17,10 @@ func ParseType(text string) (Type, error) {
 	if err == nil && strings.TrimSpace(p.rest) != "" {
 		err = fmt.Errorf("unexpected %.20q", strings.TrimSpace(p.rest))
 	}
-	if err != nil {
-		return Type{}, fmt.Errorf("type %.60q: %w", text, err)
+	if err != nil && strings.ContainsAny(text, "<(") {
+		err = fmt.Errorf("type %.60q: %w", text, err)
 	}
-	return t, nil
+	return t, err
 }
 
 type typeParser struct{ rest string }

@@ -122,7 +122,7 @@ func Build(graph Graph, settings Settings) (*Plan, []*Problem) {
 	if len(problems) > 0 || unchecked {
 		return nil, problems
 	}
-	if problems := p.addRejectsSink(); len(problems) > 0 {
+	if problems := append(p.addRejectsSink(), p.rivals()...); len(problems) > 0 {
 		return nil, problems
 	}
 	p.prune()
@@ -140,6 +140,21 @@ func (p *Plan) addRejectsSink() []*Problem {
 	}
 	p.Operators = append(p.Operators, sink)
 	return sink.typecheck(p.settings.Environment)
+}
+
+// rivals finds the operators that want something which another has to itself.
+func (p *Plan) rivals() (problems []*Problem) {
+	owners := map[string]string{}
+	for _, step := range p.Steps() {
+		for _, thing := range step.Plan.Exclusive {
+			if owner, taken := owners[thing]; taken {
+				problems = append(problems, &Problem{Operator: step.Operator.Name, Err: fmt.Errorf(
+					"%s is used by %s already, and cannot be shared; connect to that operator instead", thing, owner)})
+			}
+			owners[thing] = step.Operator.Name
+		}
+	}
+	return problems
 }
 
 // Steps returns every step, each after all that feed it.

@@ -114,7 +114,11 @@ func (h *head) sample(f format.Format, headersOnly bool, visit func(format.Chunk
 	return err
 }
 
-func (p *pipe) plan(rules *source.Rules) operator.Plan { return rules.Plan(source.Piped) }
+func (p *pipe) plan(rules *source.Rules) operator.Plan {
+	plan := rules.Plan(source.Piped)
+	plan.Exclusive = []string{p.name}
+	return plan
+}
 
 // pipeTurn is the lock under which a partition takes a chunk and claims its place.
 type pipeTurn struct{ sync.Mutex }

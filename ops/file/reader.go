@@ -16,7 +16,14 @@ import (
 // chunks fit one batch.
 const bytesPerRow = 32
 
-func chunkSize(info operator.Info) int { return bytesPerRow * info.BatchSize() }
+// wideSchema is the number of columns past which chunks shrink. A batch takes rows ×
+// columns however short the records are, and JSON records may leave keys out.
+const wideSchema = 64
+
+func chunkSize(info operator.Info) int {
+	_, outputs := info.Ports()
+	return max(bytesPerRow, bytesPerRow*info.BatchSize()*wideSchema/max(outputs[0].Len(), wideSchema))
+}
 
 // scanner is one partition's way to the chunks of an input.
 type scanner interface {

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -32,15 +33,24 @@ func Unknown(what, name string, valid []string) error {
 
 // Nearest returns the valid name that name is most likely a slip for.
 func Nearest(name string, valid []string) (nearest string, ok bool) {
-	best := min(len(name)/2+1, 3) + 1
+	best := min(len(name)/4+1, 3) + 1
 	for _, candidate := range valid {
 		if max(len(name), len(candidate)) > longestName {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		distance := slips(strings.ToLower(name), strings.ToLower(candidate))
 		if distance < best && distance < max(len(name), len(candidate)) {
 			nearest, best, ok = candidate, distance, true
 		}
 	}
 	return nearest, ok
+}
+
+// slips is the edit distance, but for counting two swapped letters as one slip.
+func slips(a, b string) int {
+	distance := levenshtein.ComputeDistance(a, b)
+	if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
+		return 1
+	}
+	return distance
 }
