@@ -32,6 +32,10 @@ type Instance struct {
 	// there is nothing yet, and [io.EOF] at the end. A source that has to block uses
 	// [Context.Go] instead.
 	Pull Hook
+	// Receive has a source's first partition emit what was sent to it by command. It is
+	// called while there is room downstream. An error made by [BadRow] goes back to the
+	// sender, and the run goes on.
+	Receive func(ctx context.Context, delivery Delivery) error
 
 	// Watermark says that no row before this time will come on any port. It is
 	// [tuple.AfterTime] once all input has ended, and is passed on when the call
@@ -66,6 +70,14 @@ type Instance struct {
 	// Shutdown always comes, in any state, and cannot emit. PostShutdown follows when
 	// the managed goroutines have returned and the closers have run.
 	Shutdown, PostShutdown Hook
+}
+
+// Delivery is what `weir send` hands to a source.
+type Delivery struct {
+	Split   string // "" if the sender named none
+	Records []byte // whole JSON Lines
+	Mark    bool   // a window mark follows them
+	End     bool   // and then the split ends
 }
 
 // Later is the error by which a callback asks to be called again with the same

@@ -25,6 +25,9 @@ type Plan struct {
 	ReadsFiles, WritesFiles []string
 	// Exclusive names things, such as stdin, that only one operator of a pipeline can use.
 	Exclusive []string
+	// Pinned refuses a restart with other settings, for an operator whose session
+	// state depends on them.
+	Pinned bool
 
 	// New is init: it builds the instance of one partition. It must not emit.
 	New func(ctx context.Context, c Context) (Instance, error)
@@ -118,6 +121,8 @@ type Source struct {
 	Parallel bool // it runs in every partition, and they share out the work
 	// ManySplits says that rows come from more than one split, and so have no one order.
 	ManySplits bool
+	// Receives says that it takes deliveries; see [Instance.Receive].
+	Receives bool
 
 	// MaxDelay is how far a row may be behind the greatest time before it in its
 	// split. Without it no row is late, and the watermark moves only at the end.

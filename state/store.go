@@ -34,6 +34,12 @@ type Spec struct {
 	Meaning string
 }
 
+// Equal reports whether rows that were saved under s fit other.
+func (s Spec) Equal(other Spec) bool {
+	return s.Name == other.Name && s.Scope == other.Scope && s.Keys == other.Keys &&
+		s.Meaning == other.Meaning && s.Schema.Equal(other.Schema)
+}
+
 // Holder keeps one piece of state in memory, in any form it likes.
 type Holder interface {
 	// Save yields the state as new batches, which the engine keeps.

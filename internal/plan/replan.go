@@ -13,6 +13,9 @@ import (
 // returns a plan for each of the operator's steps, if they fit the ports, exchanges
 // and pruning that are in place.
 func (p *Plan) Replan(op *Operator, config operator.Operator) ([]operator.Plan, error) {
+	if op.Steps[0].Plan.Pinned {
+		return nil, errors.New("its settings cannot change while the pipeline runs")
+	}
 	definition := operator.DefinitionOf(config)
 	if !slices.Equal(definition.Inputs, op.Definition.Inputs) || !slices.Equal(definition.Outputs, op.Definition.Outputs) {
 		return nil, errors.New("the change would alter the operator's ports")
@@ -41,7 +44,8 @@ func (p *Plan) Replan(op *Operator, config operator.Operator) ([]operator.Plan, 
 var errLayout = errors.New("the change would alter how the pipeline is laid out; stop the pipeline and edit its file instead")
 
 func (s *Step) canReplace(old *Step) error {
-	if len(s.Out) != len(old.Out) || s.Plan.Source.Parallel != old.Plan.Source.Parallel {
+	if len(s.Out) != len(old.Out) || s.Plan.Source.Parallel != old.Plan.Source.Parallel ||
+		!slices.Equal(s.Plan.ReadsFiles, old.Plan.ReadsFiles) || !slices.Equal(s.Plan.WritesFiles, old.Plan.WritesFiles) {
 		return errLayout
 	}
 	for port, out := range s.Out {

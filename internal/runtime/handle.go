@@ -68,6 +68,8 @@ func (n *node) process(m *message) (done bool) {
 func (n *node) drop(m *message) (done bool) {
 	switch {
 	case n.finished.Load():
+	case m.kind == rowsMessage && n.step.Phase > 0:
+		return false // the operator has accepted these rows already
 	case m.kind == rowsMessage:
 		n.dropped.Add(int64(m.batch.Len - m.done))
 	case m.begun, m.kind == finalMessage, m.kind == finishMessage, m.watermark == tuple.AfterTime:

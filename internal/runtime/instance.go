@@ -22,9 +22,9 @@ type instance struct {
 	behaviour operator.SuspendBehaviour
 
 	// ctx is given to callbacks, and is cancelled when the instance is to shut down.
-	ctx    context.Context
-	cancel context.CancelFunc
-	state  atomic.Pointer[operator.State]
+	ctx       context.Context
+	interrupt context.CancelFunc
+	state     atomic.Pointer[operator.State]
 
 	crew      crew
 	tasks     schedule
@@ -49,7 +49,7 @@ func newInstance(n *node, planned operator.Plan) *instance {
 		behaviour: cmp.Or(n.member.Options.OnSuspend, planned.OnSuspend, operator.Hold),
 		listeners: map[operator.Event][]operator.Hook{},
 	}
-	inst.ctx, inst.cancel = context.WithCancel(n.job.ctx)
+	inst.ctx, inst.interrupt = context.WithCancel(n.job.ctx)
 	inst.crew.prepare(n)
 	inst.tasks.node = n
 	inst.setState(operator.NotYetStarted)
@@ -57,6 +57,9 @@ func newInstance(n *node, planned operator.Plan) *instance {
 }
 
 func (i *instance) setState(s operator.State) { i.state.Store(&s) }
+
+// isRunning reports whether the instance may be given work of its own.
+func (i *instance) isRunning() bool { return i.State() == operator.Started && i.ctx.Err() == nil }
 
 func (i *instance) Name() string                                { return i.node.member.Name }
 func (i *instance) BatchSize() int                              { return i.node.job.batchSize }

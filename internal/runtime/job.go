@@ -77,7 +77,7 @@ func (j *Job) startOperators() error {
 			return err
 		}
 	}
-	automatic := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return n.member.Options.Start == plan.StartManual })
+	automatic := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return !n.member.startsByItself() })
 	for _, change := range []func(*node) error{(*node).resume, (*node).announcePorts} {
 		if err := j.on(automatic, change); err != nil {
 			return err

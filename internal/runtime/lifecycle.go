@@ -61,7 +61,7 @@ func (n *node) notify(ctx context.Context, hook operator.Hook, listeners ...oper
 
 func (n *node) resume() error {
 	inst := n.instance
-	if state := inst.State(); state == operator.Started || state == operator.ShutDown {
+	if state := inst.State(); state == operator.Started || state == operator.ShutDown || n.finished.Load() {
 		return nil
 	}
 	if !n.notify(inst.ctx, inst.hooks.Resume) {
@@ -72,7 +72,7 @@ func (n *node) resume() error {
 	}
 	inst.tasks.resume()
 	inst.setState(operator.Started)
-	n.restarting = false
+	n.restarting.Store(false)
 	n.notify(inst.ctx, inst.hooks.Resumed)
 	return nil
 }
@@ -104,7 +104,7 @@ func (n *node) start() error {
 
 func (n *node) suspend() error {
 	inst := n.instance
-	if inst.State() != operator.Started || !n.notify(inst.ctx, inst.hooks.Suspend) {
+	if inst.State() != operator.Started || n.finished.Load() || !n.notify(inst.ctx, inst.hooks.Suspend) {
 		return nil
 	}
 	if !inst.crew.park(n.member.timeout) {
@@ -127,8 +127,7 @@ func (n *node) cutOff(change string) error {
 }
 
 // retire shuts the instance down by command, and keeps its state for the next.
-func (n *node) retire(restarting bool) error {
-	n.restarting = restarting
+func (n *node) retire() error {
 	if n.instance.State() == operator.ShutDown || n.finished.Load() {
 		return nil
 	}
@@ -143,9 +142,10 @@ func (n *node) retire(restarting bool) error {
 // room or not, and then saves its state.
 func (n *node) keepState() {
 	inst := n.instance
-	inst.cancel()
-	inst.ctx, inst.cancel = context.WithTimeout(n.job.ctx, n.member.timeout)
-	defer inst.cancel()
+	inst.interrupt()
+	ctx, cancel := context.WithTimeout(n.job.ctx, n.member.timeout)
+	defer cancel()
+	inst.ctx = ctx
 	if m := n.parked.at(0); m != nil && m.begun && m.kind != rowsMessage && n.insist(func() bool { return n.process(m) }) {
 		n.parked.pop()
 	}
@@ -156,6 +156,12 @@ func (n *node) keepState() {
 		n.saved, err = inst.store.Snapshot()
 		return err
 	}))
+}
+
+// forget discards the state of a node that has no instance.
+func (n *node) forget() error {
+	n.saved, n.unmeasured = nil, true
+	return nil
 }
 
 // insist repeats an attempt until it is done. Going on without it would lose rows,
@@ -189,7 +195,7 @@ func (n *node) shutDown() {
 // goroutines returned in time.
 func (n *node) end(patience time.Duration) (inTime bool) {
 	inst := n.instance
-	inst.cancel()
+	inst.interrupt()
 	inst.mayEmit.Store(false)
 	close(inst.crew.ended)
 	inst.tasks.tasks = nil

@@ -56,6 +56,8 @@ func newMember(op *plan.Operator) *member {
 	return m
 }
 
+func (m *member) startsByItself() bool { return m.Options.Start != plan.StartManual }
+
 func (m *member) allNodes() []*node { return slices.Concat(m.nodes...) }
 
 func (m *member) finished() bool {

@@ -45,10 +45,10 @@ type node struct {
 
 	unflushed  bool // a callback has run since the last Flush
 	finishing  bool
-	restarting bool
 	discarding bool // it is a sink that has no reader
 
-	finished atomic.Bool
+	finished   atomic.Bool
+	restarting atomic.Bool // its input is held, whatever on_suspend says
 	meters
 }
 
@@ -78,9 +78,10 @@ func (n *node) behaviour() operator.SuspendBehaviour {
 	}
 	declared := n.instance.behaviour
 	switch state := n.instance.State(); {
-	case state == operator.ShutDown && declared == operator.Drop && !n.restarting:
-		return operator.Drop
 	case state == operator.NotYetStarted, n.instance.ctx.Err() != nil:
+		if declared == operator.Drop && state != operator.NotYetStarted && !n.restarting.Load() {
+			return operator.Drop
+		}
 		return operator.Hold
 	case state == operator.Suspended:
 		return declared
@@ -104,10 +105,10 @@ func (n *node) accept(m message) {
 // advance does one piece of each kind of work that the node has, if there is room
 // downstream, and reports whether there was any.
 func (n *node) advance(now time.Time) (worked bool) {
-	room := !slices.ContainsFunc(n.outputs, (*output).full)
+	room := !slices.ContainsFunc(n.outputs, (*output).full) || n.behaviour() == operator.Drop
 	resumed := room && n.parked.len() > 0 && !n.waiting(n.retry, now) && n.resumeParked()
 	worked = resumed
-	running := room && n.instance.State() == operator.Started && !n.finishing && !n.source.isPaused()
+	running := room && n.instance.isRunning() && !n.finishing && !n.source.isPaused()
 	if running {
 		worked = n.instance.crew.serve() || worked
 		worked = n.instance.tasks.runDue(now) || worked

@@ -55,7 +55,7 @@ func (s *schedule) pause()  { s.elapsed, s.since = s.clock(time.Now()), time.Tim
 // runDue runs the earliest task if it is due, and reports whether it did.
 func (s *schedule) runDue(now time.Time) bool {
 	n := s.node
-	if s.empty() || n.instance.ctx.Err() != nil {
+	if s.empty() {
 		return false
 	}
 	task := slices.MinFunc(s.tasks, func(a, b *scheduledTask) int { return int(a.due - b.due) })

@@ -21,6 +21,7 @@ type sourceNode struct {
 	splits *splitSet
 	rules  operator.Source
 
+	mail      mailbox
 	pull      delay
 	exhausted bool // Pull has said that there is no more
 	paused    bool // for a barrier, or for a stop
@@ -51,7 +52,8 @@ func (s *sourceNode) advance(now time.Time, running bool) (worked bool) {
 	if !running {
 		return false
 	}
-	if inst := n.instance; inst.hooks.Pull != nil && !s.exhausted && inst.ctx.Err() == nil && !n.waiting(s.pull, now) {
+	worked = s.receive()
+	if inst := n.instance; inst.hooks.Pull != nil && !s.exhausted && !n.waiting(s.pull, now) {
 		worked = true
 		n.attempt(&s.pull, func() error {
 			err := inst.hooks.Pull(inst.ctx)
@@ -74,7 +76,10 @@ func (s *sourceNode) advance(now time.Time, running bool) (worked bool) {
 }
 
 func (s *sourceNode) finish() {
-	if s != nil && s.node.step.Stage.Partitions > 1 {
+	if s == nil {
+		return
+	}
+	if s.mail.close(); s.node.step.Stage.Partitions > 1 {
 		s.splits.finish(s.splits.get(s.ownName(s.node.partition)))
 		s.node.member.wakeTasks()
 	}
@@ -109,9 +114,7 @@ type splitHandle struct {
 
 func (h splitHandle) Claim(position []byte) operator.Chunk { return h.source.claim(h.split, position) }
 
-func (h splitHandle) Finish() {
-	h.source.splits.finish(h.split)
-}
+func (h splitHandle) Finish() { h.source.splits.finish(h.split) }
 
 func (h splitHandle) Position() []byte {
 	h.source.splits.mu.Lock()

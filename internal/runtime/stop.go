@@ -27,6 +27,17 @@ func (j *Job) Stop(ctx context.Context) error {
 	if err != nil && j.ctx.Err() == nil {
 		return err
 	}
+	return j.awaitEnd(ctx)
+}
+
+// abandon ends the job at once, unless it has finished and is committing.
+func (j *Job) abandon() {
+	if !isClosed(j.finished) {
+		j.fail(ErrCutShort)
+	}
+}
+
+func (j *Job) awaitEnd(ctx context.Context) error {
 	select {
 	case <-j.done:
 		return nil

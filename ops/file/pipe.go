@@ -116,7 +116,7 @@ func (h *head) sample(f format.Format, headersOnly bool, visit func(format.Chunk
 
 func (p *pipe) plan(rules *source.Rules) operator.Plan {
 	plan := rules.Plan(source.Piped)
-	plan.Exclusive = []string{p.name}
+	plan.Exclusive, plan.Pinned = []string{p.name}, true
 	return plan
 }
 

@@ -52,6 +52,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		Inputs:      []operator.Input{{Distribution: operator.Any}},
 		Outputs:     []operator.Output{{Schema: recordSchema, Time: operator.Untimed}},
 		WritesFiles: to.files(),
+		Pinned:      true,
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return encoding(c, encoder), nil
 		},

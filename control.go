@@ -1,0 +1,65 @@
+package weir
+
+import (
+	"context"
+	"iter"
+
+	"github.com/weirstream/weir/internal/pipefile"
+	"github.com/weirstream/weir/internal/runtime"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Whole stands for the whole pipeline where a command takes an operator's name.
+const Whole = ""
+
+// ErrEnded answers a command to a job that is no longer running.
+var ErrEnded = runtime.ErrEnded
+
+// TimeoutError names an operator whose goroutines did not follow a change of state in
+// time. It was shut down and cut off, and the change went on for the others.
+type TimeoutError = runtime.TimeoutError
+
+// Suspend suspends an operator in all its partitions. For the [Whole] pipeline it
+// stops the sources first, and lets the rest drain. Like every command it returns once
+// the state has changed; ctx bounds only its wait for the commands before it.
+func (j *Job) Suspend(ctx context.Context, name string) error { return j.job.Suspend(ctx, name) }
+
+// Resume starts or resumes an operator, or every one that is not shut down.
+func (j *Job) Resume(ctx context.Context, name string) error { return j.job.Resume(ctx, name) }
+
+// Shutdown shuts an operator down. It holds or drops its input until it is restarted.
+// For the [Whole] pipeline it ends the job at once; [Job.Stop] ends it in order.
+func (j *Job) Shutdown(ctx context.Context, name string) error { return j.job.Shutdown(ctx, name) }
+
+// RestartOptions says what a restart changes.
+type RestartOptions struct {
+	// Reset discards the engine-owned state, and with it a source's positions.
+	Reset bool `json:"reset,omitempty"`
+	// Set changes settings, each written as in a pipeline file. The operator must keep
+	// its schemas, and read no column that was pruned.
+	Set map[string]string `json:"set,omitempty"`
+}
+
+// Restart replaces an operator's instances with new ones, which get its state.
+func (j *Job) Restart(ctx context.Context, name string, options RestartOptions) error {
+	restart := runtime.RestartOptions{Reset: options.Reset}
+	if len(options.Set) > 0 {
+		restart.Edit = func(config operator.Operator) (operator.Operator, error) {
+			return pipefile.Edit(j.plan.pipeline.file, config, options.Set)
+		}
+	}
+	return j.job.Restart(ctx, name, restart)
+}
+
+// Tap yields rows of a stream from now until ctx is cancelled, the loop is left or the
+// job ends. It passes over rows rather than slow the pipeline. Pruned columns are nil.
+func (j *Job) Tap(ctx context.Context, stream Stream) (iter.Seq[tuple.Row], error) {
+	return j.job.Tap(ctx, string(stream))
+}
+
+// Send hands rows to an input operator, and returns once it has emitted them. It waits
+// while the operator is not running or has no room.
+func (j *Job) Send(ctx context.Context, name string, delivery operator.Delivery) error {
+	return j.job.Send(ctx, name, delivery)
+}

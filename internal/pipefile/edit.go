@@ -1,0 +1,58 @@
+package pipefile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+)
+
+// Edit returns a copy of config with some settings replaced. A value that starts with
+// a bracket or brace is YAML, and any other is taken as it is, so that an expression
+// needs no quoting. The parameters are those of f, which may be nil.
+func Edit(f *File, config operator.Operator, settings map[string]string) (operator.Operator, error) {
+	variables := new(scope)
+	if f != nil {
+		variables = &f.scope
+	}
+	edited, result := copyOf(config)
+	if edited.Elem().Kind() != reflect.Struct {
+		return nil, errors.New("it has no settings")
+	}
+	var errs []error
+	edits := &setting.Node{Shape: setting.Mapping}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		value, err := valueOf(settings[key])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		edits.Entries = append(edits.Entries, setting.Entry{Key: &setting.Node{Shape: setting.Scalar, Text: key}, Value: value})
+	}
+	for _, mistake := range setting.Decode(edits, variables.text, edited.Interface()) {
+		errs = append(errs, mistake)
+	}
+	return result.Interface().(operator.Operator), errors.Join(errs...)
+}
+
+func valueOf(text string) (*setting.Node, error) {
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+		return &setting.Node{Shape: setting.Scalar, Text: text}, nil
+	}
+	source, err := newSource("--set", "value: "+text)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := newTree(source)
+	if err != nil {
+		return nil, err
+	}
+	if len(parsed.mistakes) > 0 {
+		return nil, parsed.mistakes[0]
+	}
+	return parsed.root.Entries[0].Value, nil
+}

@@ -1,0 +1,220 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+)
+
+// The commands. Each takes an operator's name, or "" for the whole pipeline, and
+// returns once the state has changed in every partition. Commands run one at a time;
+// ctx bounds only the wait for a turn. An operator that times out is named in the
+// error, and the change goes on for the rest.
+
+// phaseDrainLimit bounds the wait for rows between the phases of one operator.
+const phaseDrainLimit = time.Second
+
+// Suspend suspends an operator. For the whole pipeline it suspends the sources first,
+// and each other operator once the rows that were under way have passed it.
+func (j *Job) Suspend(ctx context.Context, name string) error {
+	return j.steer(ctx, name, func(members []*member) (err error) {
+		if name != "" && members[0].state() != operator.Started && members[0].state() != operator.Suspended {
+			return members[0].refusal("suspended")
+		}
+		slices.SortStableFunc(members, sourcesFirst)
+		deadline := j.drainDeadline()
+		for _, m := range members {
+			err = errors.Join(err, j.change(m, func(phase int, nodes []*node) error {
+				if name == "" && !m.IsSource() {
+					j.settle(deadline, nil)
+				} else if phase > 0 && m.state() != operator.ShutDown {
+					j.drainInto(nodes)
+				}
+				return j.on(nodes, (*node).suspend)
+			}))
+		}
+		return err
+	})
+}
+
+func sourcesFirst(a, b *member) int {
+	return min(len(a.Definition.Inputs), 1) - min(len(b.Definition.Inputs), 1)
+}
+
+// drainInto gives a later phase the time to take what the one before has accepted.
+func (j *Job) drainInto(nodes []*node) {
+	busy := func(n *node) bool {
+		rows, _ := n.queued()
+		return rows > 0 && !n.blocked.Load() && n.current.Load().State() == operator.Started
+	}
+	deadline := time.Now().Add(phaseDrainLimit)
+	for slices.ContainsFunc(nodes, busy) && time.Now().Before(deadline) && j.ctx.Err() == nil {
+		time.Sleep(settleInterval)
+	}
+}
+
+// Resume starts or resumes an operator, or all that can be, the sources last.
+func (j *Job) Resume(ctx context.Context, name string) error {
+	return j.steer(ctx, name, func(members []*member) (err error) {
+		if name != "" && members[0].state() == operator.ShutDown {
+			return members[0].refusal("resumed")
+		}
+		slices.SortStableFunc(members, sourcesFirst)
+		for _, m := range slices.Backward(members) {
+			err = errors.Join(err, j.startMember(m))
+		}
+		return err
+	})
+}
+
+func (j *Job) startMember(m *member) error {
+	return j.change(m, func(_ int, nodes []*node) error { return j.on(nodes, (*node).start) })
+}
+
+// Shutdown shuts an operator down, keeping its state for a restart. For the whole
+// pipeline it ends the job at once, without waiting for rows that are under way.
+func (j *Job) Shutdown(ctx context.Context, name string) error {
+	if name == "" {
+		j.abandon()
+		return j.awaitEnd(ctx)
+	}
+	return j.steer(ctx, name, func(members []*member) error { return j.retire(members[0], false) })
+}
+
+func (j *Job) retire(m *member, restarting bool) (first error) {
+	for _, nodes := range m.nodes {
+		for _, n := range nodes {
+			n.restarting.Store(restarting)
+			if !n.finished.Load() {
+				n.current.Load().interrupt()
+			}
+		}
+		if err := j.on(nodes, (*node).retire); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// RestartOptions says what a restart changes.
+type RestartOptions struct {
+	// Reset discards the engine-owned state, a source's positions too.
+	Reset bool
+	// Edit, if set, gives the operator's new settings from those in force.
+	Edit func(operator.Operator) (operator.Operator, error)
+}
+
+// Restart replaces an operator's instances, or those of all that have not finished.
+// If a new one cannot be built the operator stays shut down, with its state.
+func (j *Job) Restart(ctx context.Context, name string, options RestartOptions) error {
+	if name == "" && options.Edit != nil {
+		return errors.New("settings are changed for one operator at a time")
+	}
+	return j.steer(ctx, name, func(members []*member) (err error) {
+		if name != "" && members[0].finished() {
+			return members[0].refusal("restarted")
+		}
+		for _, m := range members {
+			if !m.finished() && j.ctx.Err() == nil {
+				err = errors.Join(err, j.restart(m, options))
+			}
+		}
+		return err
+	})
+}
+
+func (j *Job) restart(m *member, options RestartOptions) error {
+	config, plans, err := j.replan(m, options)
+	if err != nil {
+		return &OperatorError{m.Name, err}
+	}
+	timedOut := j.retire(m, true)
+	if options.Reset {
+		if err := j.on(m.allNodes(), (*node).forget); err != nil {
+			return err
+		}
+	}
+	if m.splits != nil {
+		m.splits.renew(plans[0].Source, options.Reset)
+	}
+	m.config, m.plans = config, plans
+	if err := j.initialise(m); err != nil {
+		return errors.Join(timedOut, err, j.retire(m, true))
+	}
+	if m.startsByItself() {
+		return errors.Join(timedOut, j.startMember(m))
+	}
+	return timedOut
+}
+
+func (j *Job) replan(m *member, options RestartOptions) (operator.Operator, []operator.Plan, error) {
+	if options.Edit == nil {
+		return m.config, m.plans, nil
+	}
+	config, err := options.Edit(m.config)
+	if err != nil {
+		return nil, nil, err
+	}
+	plans, err := j.plan.Replan(m.Operator, config)
+	for i, planned := range plans {
+		if !options.Reset && !slices.EqualFunc(planned.State, m.plans[i].State, state.Spec.Equal) {
+			err = errors.New("its state does not fit the new settings; add --reset to discard it")
+		}
+	}
+	return config, plans, err
+}
+
+// steer runs a command on the named member, or on all.
+func (j *Job) steer(ctx context.Context, name string, command func([]*member) error) error {
+	members := slices.Clone(j.declared())
+	if name != "" {
+		m, err := j.member(name)
+		if err != nil {
+			return err
+		}
+		members = []*member{m}
+	}
+	return j.command(ctx, func() error {
+		err := command(members)
+		if j.ctx.Err() != nil {
+			return j.endedError()
+		}
+		return err
+	})
+}
+
+func (j *Job) member(name string) (*member, error) {
+	op, err := j.plan.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return j.members[slices.Index(j.plan.Operators, op)], nil
+}
+
+// change takes an operator's phases through a change of state. If a partition is cut
+// off, the others are shut down too, so that the operator has one state.
+func (j *Job) change(m *member, step func(phase int, nodes []*node) error) error {
+	for phase, nodes := range m.nodes {
+		if err := step(phase, nodes); err != nil {
+			_ = j.retire(m, false) // a further timeout would say the same
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *member) refusal(verb string) error {
+	switch {
+	case m.finished():
+		return fmt.Errorf("%s has finished, and cannot be %s", m.Name, verb)
+	case m.state() == operator.ShutDown:
+		return fmt.Errorf("%s is shut down, and cannot be %s; restart it", m.Name, verb)
+	default:
+		return fmt.Errorf("%s has not been started, and cannot be %s", m.Name, verb)
+	}
+}

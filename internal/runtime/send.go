@@ -1,0 +1,114 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/weirstream/weir/operator"
+)
+
+// mailbox is the deliveries that wait for a source to run and have room.
+type mailbox struct {
+	mu      sync.Mutex
+	waiting []*posted
+	closed  bool
+}
+
+type posted struct {
+	operator.Delivery
+	reply chan error
+}
+
+var errSourceEnded = errors.New("it has finished")
+
+// Send hands a delivery to a source that takes them, and returns once that has dealt
+// with it. It waits while the source is not running or has no room.
+func (j *Job) Send(ctx context.Context, name string, delivery operator.Delivery) error {
+	m, err := j.member(name)
+	if err != nil {
+		return err
+	}
+	if !m.IsSource() || !m.Steps[0].Plan.Source.Receives {
+		return fmt.Errorf("%s is a %s, which takes no rows by command; use an input operator", name, m.Definition.Type)
+	}
+	n, post := m.nodes[0][0], &posted{delivery, make(chan error, 1)}
+	n.source.mail.add(post)
+	n.task.wake()
+	select {
+	case err = <-post.reply:
+	case <-ctx.Done():
+		if err = ctx.Err(); !n.source.mail.withdraw(post) {
+			err = <-post.reply
+		}
+	case <-j.done:
+		if err = j.endedError(); len(post.reply) > 0 {
+			err = <-post.reply
+		}
+	}
+	if err != nil {
+		return &OperatorError{name, err}
+	}
+	return nil
+}
+
+func (m *mailbox) add(post *posted) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		post.reply <- errSourceEnded
+	} else {
+		m.waiting = append(m.waiting, post)
+	}
+}
+
+func (m *mailbox) withdraw(post *posted) (inTime bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	at := slices.Index(m.waiting, post)
+	if at >= 0 {
+		m.waiting = slices.Delete(m.waiting, at, at+1)
+	}
+	return at >= 0
+}
+
+func (m *mailbox) take() (post *posted) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.waiting) > 0 {
+		post, m.waiting = m.waiting[0], m.waiting[1:]
+	}
+	return post
+}
+
+func (m *mailbox) close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, post := range m.waiting {
+		post.reply <- errSourceEnded
+	}
+	m.waiting, m.closed = nil, true
+}
+
+// receive serves one delivery, and reports whether there was any.
+func (s *sourceNode) receive() bool {
+	inst := s.node.instance
+	if inst.hooks.Receive == nil {
+		return false
+	}
+	post := s.mail.take()
+	if post == nil {
+		return false
+	}
+	err := s.node.work(func() error { return inst.hooks.Receive(inst.ctx, post.Delivery) })
+	if refused, ok := errors.AsType[*operator.BadRowError](err); ok {
+		err = refused.Err
+	} else {
+		s.node.check(err)
+	}
+	s.pull = delay{} // it may have been the last
+	post.reply <- err
+	return true
+}
