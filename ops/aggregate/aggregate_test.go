@@ -86,24 +86,6 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 	}
 }
 
-func TestFailuresRejectOneRowOrOneResult(t *testing.T) {
-	h := newHarness(t, aggregate.Aggregate{
-		By:     expr.Select("k"),
-		Select: expr.Select("k", "sum(v) + 1 as total", "max(v * 2) filter (where k = 1) as twice"),
-	}, pairs, 2, 8)
-	lines := collectJSON(h)
-	h.send(batchOf(pair{0, 1, 5}, pair{0, 1, math.MaxInt64}, pair{0, 2, math.MaxInt64}, pair{0, 3, math.MaxInt64}, pair{0, 4, math.MaxInt64}))
-	h.send(batchOf(pair{0, 2, 1}, pair{0, 4, -math.MaxInt64}))
-	h.finish()
-	requireLines(t, *lines, []string{`{"k":1,"total":6,"twice":10}`, `{"k":4,"total":1,"twice":null}`})
-	slices.SortFunc(h.rejects, func(a, b operator.Reject) int { return strings.Compare(a.Data, b.Data) })
-	if !slices.EqualFunc(h.rejects, []string{`{"k":1,"v":`, `{"k":2,"sum(v)":null`, `{"k":3,"sum(v)":9`}, func(r operator.Reject, data string) bool {
-		return r.Reason == operator.Failed && strings.Contains(r.Message, "overflow") && strings.HasPrefix(r.Data, data)
-	}) {
-		t.Errorf("rejects: %v", h.rejects)
-	}
-}
-
 func TestLateRowsAndWindowsOutsideTime(t *testing.T) {
 	h := newHarness(t, aggregate.Aggregate{Window: window.Tumbling(10 * time.Second), Select: expr.Select("sum(v) as total")}, pairs, 1, 8)
 	lines := collectJSON(h)

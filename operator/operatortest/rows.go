@@ -1,0 +1,102 @@
+package operatortest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/jsonl"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// parseRows reads rows as a script writes them. All have event times, or none.
+func parseRows(schema *tuple.Schema, lines []string) (*tuple.Batch, error) {
+	// As if inferred, so that a misspelt column is refused.
+	decoder, err := jsonl.Format{}.NewDecoder(format.DecodeOptions{Schema: schema, Inferred: true, Fixed: schema.Fields()})
+	if err != nil {
+		return nil, err
+	}
+	rows, row := tuple.NewBatch(schema), tuple.NewBatch(schema)
+	for _, line := range lines {
+		at, object, _ := strings.Cut(line, "{")
+		record := "{" + strings.ReplaceAll(object, "\n", " ")
+		bad, err := decoder.Decode(format.Chunk{Data: []byte(record), Header: &format.Header{}, Line: 1}, row)
+		if len(bad) > 0 {
+			err = errors.New(bad[0].Message())
+		}
+		if at = strings.TrimSpace(at); err == nil && at != "" {
+			row.Times = []int64{0}
+			row.Times[0], err = parseTime(at)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s is not a row of {%s}: %w", line, schema, err)
+		}
+		rows.AppendRange(row, 0, 1)
+	}
+	if len(rows.Times) > 0 && len(rows.Times) < rows.Len {
+		return nil, errors.New("some of the rows have an event time, and some have none")
+	}
+	return rows, nil
+}
+
+func parseTime(s string) (int64, error) {
+	if sinceEpoch, err := time.ParseDuration(s); err == nil {
+		return sinceEpoch.Microseconds(), nil
+	}
+	if micros, ok := text.ParseTimestamp([]byte(s), time.UTC); ok {
+		return micros, nil
+	}
+	return 0, fmt.Errorf("%q is neither a timestamp nor a duration since 1970", s)
+}
+
+// timeText writes a time as a script would.
+func timeText(micros int64) string {
+	const day = int64(24 * time.Hour / time.Microsecond)
+	switch {
+	case micros == tuple.BeforeTime:
+		return "the start of time"
+	case micros == tuple.AfterTime:
+		return "the end of time"
+	case -day < micros && micros < day:
+		return (time.Duration(micros) * time.Microsecond).String()
+	default:
+		return string(text.AppendTimestamp(nil, micros))
+	}
+}
+
+// event is a row at an output. The zero event is a window mark.
+type event struct{ row tuple.Row }
+
+func (e event) isMark() bool { return e.row.Batch == nil }
+
+func (e event) text(timed bool) string {
+	if e.isMark() {
+		return MarkLine
+	}
+	object := string(text.AppendRowJSON(nil, e.row))
+	if times := e.row.Batch.Times; timed && len(times) > 0 {
+		return timeText(times[e.row.Index]) + " " + object
+	}
+	return object
+}
+
+func (e event) key(columns []int) string {
+	var key []byte
+	for _, column := range columns {
+		key = append(text.AppendJSON(key, e.row.Batch.Columns[column], e.row.Index), ',')
+	}
+	return string(key)
+}
+
+// reject reads a row of an errors port.
+func (e event) reject() operator.Reject {
+	field := func(name string) string {
+		column, _ := operator.RejectSchema.Find(name)
+		return e.row.Batch.Columns[column].StringAt(e.row.Index)
+	}
+	return operator.Reject{Reason: operator.Reason(field("reason")), Message: field("message"), Position: field("position"), Data: field("data")}
+}

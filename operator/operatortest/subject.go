@@ -1,0 +1,119 @@
+package operatortest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// subject is the operator under test. It is lent copies of its input, which are
+// spoilt when it returns.
+type subject struct {
+	operator.Operator
+	plan operator.Plan
+}
+
+func (s *subject) Define() operator.Definition { return operator.DefinitionOf(s.Operator) }
+
+func (s *subject) Typecheck(tc *operator.Typecheck) (plan operator.Plan, err error) {
+	s.plan, err = s.Operator.Typecheck(tc)
+	return wrapFactories(s.plan, 0, func(_ int, build factory) factory {
+		return func(ctx context.Context, c operator.Context) (operator.Instance, error) {
+			hooks, err := build(ctx, c)
+			return withLentInput(hooks), err
+		}
+	}), err
+}
+
+// outputKeys reports whether any phase is partitioned by key, and returns the columns of
+// an output that hold the last phase's key, if the plan tells.
+func (s *subject) outputKeys(port string) (columns []int, keyed bool) {
+	hashed := func(in operator.Input) bool { return in.Distribution == operator.ByHash }
+	var last *operator.Plan
+	for phase := &s.plan; phase != nil; phase = phase.Then {
+		last, keyed = phase, keyed || slices.ContainsFunc(phase.Inputs, hashed)
+	}
+	output := slices.Index(s.Define().Outputs, port)
+	if output < 0 || len(last.Inputs) == 0 || !hashed(last.Inputs[0]) {
+		return nil, keyed
+	}
+	for _, key := range last.Inputs[0].Keys {
+		column := slices.IndexFunc(last.Outputs[output].Origins, func(origin operator.Origin) bool {
+			return origin.Copied && origin.Port == 0 && slices.Equal(origin.Columns, []int{key})
+		})
+		if column < 0 {
+			return nil, keyed
+		}
+		columns = append(columns, column)
+	}
+	return columns, keyed
+}
+
+func withLentInput(hooks operator.Instance) operator.Instance {
+	if process := hooks.Batch; process != nil {
+		hooks.Batch = func(ctx context.Context, port int, b *tuple.Batch) error {
+			return lend(b.Clone(), func(lent *tuple.Batch) error { return process(ctx, port, lent) })
+		}
+	}
+	if process := hooks.Row; process != nil && hooks.ReuseRows {
+		hooks.Row = func(ctx context.Context, port int, row tuple.Row) error {
+			one := row.Batch.Empty()
+			one.AppendRange(row.Batch, row.Index, row.Index+1)
+			return lend(one, func(lent *tuple.Batch) error { return process(ctx, port, lent.Row(0)) })
+		}
+	}
+	return hooks
+}
+
+func lend(b *tuple.Batch, use func(*tuple.Batch) error) error {
+	contents, times := batchText(b), slices.Clone(b.Times)
+	err := use(b)
+	if !bytes.Equal(contents, batchText(b)) || !slices.Equal(times, b.Times) {
+		return errors.New("it changed its input, which is read-only")
+	}
+	fill(b.Times, spoiltInt)
+	for _, column := range b.Columns {
+		scribble(column)
+	}
+	return err
+}
+
+func batchText(b *tuple.Batch) (contents []byte) {
+	for i := range b.Len {
+		contents = text.AppendRowJSON(contents, b.Row(i))
+	}
+	return contents
+}
+
+// spoiltInt stands out in a diff, and is still a valid date.
+const spoiltInt = -666_666
+
+// scribble spoils a vector's values, and keeps its shape so that reading it cannot panic.
+func scribble(v *tuple.Vector) {
+	if v == nil {
+		return
+	}
+	for i := range v.Bools {
+		v.Bools[i] = !v.Bools[i]
+	}
+	fill(v.Ints, spoiltInt)
+	fill(v.Floats, spoiltInt)
+	fill(v.Data, '#')
+	for i := range v.Decimals {
+		v.Decimals[i] = v.Decimals[i].Negate()
+	}
+	for _, child := range v.Children {
+		scribble(child)
+	}
+}
+
+func fill[T any](values []T, value T) {
+	for i := range values {
+		values[i] = value
+	}
+}

@@ -1,0 +1,67 @@
+package operatortest
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/weirstream/weir"
+)
+
+// way is one manner of running an example.
+type way struct {
+	name       string
+	partitions int
+	batchSize  int // zero is the engine's default
+
+	singleRows bool // each row is sent on its own
+	joinsRows  bool // neighbouring steps of rows for one port are sent together
+	restarts   bool // instances are replaced, which an example can opt out of
+	// between, if set, is done before each step while the operator has not finished.
+	between func(*run) error
+}
+
+var ways = []way{
+	{name: "row by row", partitions: 1, batchSize: 1, singleRows: true},
+	{name: "at once", partitions: 1, joinsRows: true},
+	{name: "partitioned", partitions: 3, batchSize: 2, singleRows: true},
+	{name: "suspended", partitions: 1, between: suspendAndResume},
+	{name: "restarted", partitions: 1, singleRows: true, restarts: true, between: restart},
+}
+
+func suspendAndResume(r *run) error {
+	err := r.job.Suspend(r.ctx, subjectName)
+	return errors.Join(err, r.job.Resume(r.ctx, subjectName))
+}
+
+func restart(r *run) error { return r.job.Restart(r.ctx, subjectName, weir.RestartOptions{}) }
+
+// numberedStep is a step with its place in the script as it was written.
+type numberedStep struct {
+	Step
+	number int
+}
+
+// arrange cuts or joins the script's rows.
+func (w way) arrange(script []Step) (steps []numberedStep) {
+	for i, step := range script {
+		feed, ok := step.(Feed)
+		switch {
+		case ok && feed.kind == feedRows && w.singleRows:
+			for _, line := range feed.lines {
+				feed.lines = []string{line}
+				steps = append(steps, numberedStep{feed, i + 1})
+			}
+		case ok && feed.kind == feedRows && w.joinsRows && len(steps) > 0:
+			last := &steps[len(steps)-1]
+			if earlier, ok := last.Step.(Feed); ok && earlier.kind == feedRows && earlier.port == feed.port {
+				earlier.lines = slices.Concat(earlier.lines, feed.lines)
+				last.Step = earlier
+				continue
+			}
+			fallthrough
+		default:
+			steps = append(steps, numberedStep{step, i + 1})
+		}
+	}
+	return steps
+}
