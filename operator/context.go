@@ -76,6 +76,8 @@ type Emitter interface {
 	Used(port int) []bool
 	// Connected reports whether anything takes the rows of an output.
 	Connected(port int) bool
+	// UsesMarks reports whether window marks from an output reach anything that wants them.
+	UsesMarks(port int) bool
 	// HoldWatermark keeps the output's watermark from passing t, for an operator with
 	// results pending at that time. [tuple.AfterTime] lets go.
 	HoldWatermark(t int64)

@@ -33,15 +33,14 @@ func (Generate) Define() operator.Definition {
 
 // Typecheck implements [operator.Operator].
 func (g Generate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	count, supply := int64(math.MaxInt64), source.Endless
+	count, err := checkCount(g.Count)
+	tc.Report("count", err)
+	if g.Rate != 0 {
+		tc.Report("rate", checkRate(g.Rate))
+	}
+	supply := source.Endless
 	if g.Count != nil {
-		count, supply = *g.Count, source.Stored
-	}
-	if count < 0 {
-		tc.Report("count", errors.New("it cannot be negative"))
-	}
-	if g.Rate < 0 || math.IsNaN(g.Rate) || math.IsInf(g.Rate, 0) {
-		tc.Report("rate", errors.New("it must be a positive number of rows a second"))
+		supply = source.Stored
 	}
 	rules := g.Check(tc, generatedSchema, "")
 	plan := rules.Plan(supply)
@@ -53,6 +52,17 @@ func (g Generate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Instance{Pull: instance.pull}, nil
 	}
 	return plan, nil
+}
+
+// checkCount returns the rows that a source with this count setting makes.
+func checkCount(count *int64) (rows int64, err error) {
+	if count == nil {
+		return math.MaxInt64, nil
+	}
+	if *count < 0 {
+		return 0, errors.New("it cannot be negative")
+	}
+	return *count, nil
 }
 
 type generator struct {
@@ -87,33 +97,4 @@ func (g *generator) pull(context.Context) error {
 		g.info.Progress(first+int64(rows), g.count)
 	}
 	return g.stamper.Emit(g.counter.Claim(rows), nil)
-}
-
-const (
-	// paceTick is the least time between batches that are not full.
-	paceTick = time.Millisecond
-	// paceSlack is how much lost time is made up for: a late timer, but not a pause.
-	paceSlack = 20 * time.Millisecond
-)
-
-// pacer is a token bucket that hands its tokens out in batches.
-type pacer struct {
-	rate float64   // rows a second
-	due  float64   // rows owed at last
-	last time.Time // when rows were last taken
-}
-
-// take returns how many rows to make now, up to most, or else how long to wait.
-func (p *pacer) take(now time.Time, most int) (rows int, wait time.Duration) {
-	due, elapsed := 1.0, now.Sub(p.last)
-	if !p.last.IsZero() {
-		due = min(p.due+elapsed.Seconds()*p.rate, 1+paceSlack.Seconds()*p.rate)
-	}
-	if due < 1 || due < float64(most) && elapsed < paceTick {
-		untilDue := min((1-due)/p.rate, time.Hour.Seconds())
-		return 0, max(time.Duration(untilDue*float64(time.Second))+1, paceTick-elapsed)
-	}
-	rows = int(min(due, float64(most)))
-	p.due, p.last = due-float64(rows), now
-	return rows, 0
 }

@@ -29,5 +29,8 @@ type (
 
 // Standard returns the operator types that every pipeline file may use.
 func Standard() operator.Registry {
-	return operator.Registry{}.With(Read{}, Write{}, Generate{}, Filter{}, Map{}, Aggregate{})
+	return operator.Registry{}.With(
+		Read{}, Write{}, Generate{}, Input{}, Tick{},
+		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{},
+	)
 }

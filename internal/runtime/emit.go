@@ -164,6 +164,7 @@ func (i *instance) NewRow(port int) *tuple.Builder {
 func (i *instance) NewBatch(port int) *tuple.Batch { return i.mustOutput(port).newBatch() }
 func (i *instance) Used(port int) []bool           { return i.mustOutput(port).port.Used }
 func (i *instance) Connected(port int) bool        { return len(i.mustOutput(port).port.Edges) > 0 }
+func (i *instance) UsesMarks(port int) bool        { return i.mustOutput(port).port.UsesMarks() }
 func (i *instance) HoldWatermark(t int64)          { i.node.holdAt = t }
 
 func (i *instance) Reject(reject operator.Reject) error {

@@ -1,8 +1,9 @@
 // Package source holds what sources have in common: the event-time settings, and
-// the step from decoded rows to emitted ones.
+// the step from decoded rows to emitted ones. [Polling] and [Blocking] are whole
+// sources of Go structs, which need only a func that fetches them.
 //
-// A source embeds [Time] in its config and calls [Time.Check] in its typecheck.
-// Each instance then fills the batch of a [Stamper], and emits through it.
+// Any other source embeds [Time] in its config and calls [Time.Check] in its
+// typecheck. Each instance then fills the batch of a [Stamper], and emits through it.
 package source
 
 import (

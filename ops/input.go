@@ -1,0 +1,142 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/jsonl"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// Input is the source of rows that are sent to a running pipeline.
+type Input struct {
+	Schema *tuple.Schema `weir:"schema,required" doc:"The columns, with their types. Other keys of a record are passed over."`
+	Splits []string      `weir:"splits" doc:"The names of the splits, each of which has its own order and event time. By default there is one, named after the operator. A sender names a split if there are several."`
+	Time
+}
+
+// Define implements [operator.Operator].
+func (Input) Define() operator.Definition {
+	return operator.Definition{
+		Type: "input",
+		Doc: "Takes the rows that weir send, or Job.Send in Go, hands to the running pipeline. " +
+			"They are JSON Lines, and a record that does not fit is rejected with its split and line. " +
+			"A sender can also send a window mark, or end a split. " +
+			"The stream counts as endless, and ends once every split has.",
+		Outputs: operator.Out(),
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (in Input) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if in.Schema == nil || in.Schema.Len() == 0 {
+		tc.Report("schema", errors.New("at least one column is required"))
+	}
+	names := in.Splits
+	if len(names) == 0 {
+		names = []string{tc.Name}
+	}
+	for i, name := range names {
+		if name == "" {
+			tc.Report("splits", errors.New("a split's name cannot be empty"))
+		} else if slices.Contains(names[:i], name) {
+			tc.Report("splits", fmt.Errorf("%q is there twice", name))
+		}
+	}
+	rules := in.Check(tc, in.Schema, "")
+	plan := rules.Plan(source.Endless)
+	plan.Source.Receives, plan.Source.ManySplits = true, len(names) > 1
+	plan.New = func(_ context.Context, c operator.Context) (_ operator.Instance, err error) {
+		r := &receiver{emitter: c, stamper: rules.NewStamper(c), names: names}
+		for _, name := range names {
+			r.lines = append(r.lines, source.NewCounter(c.Split(name)))
+		}
+		r.decoder, err = jsonl.Format{}.NewDecoder(format.DecodeOptions{Schema: in.Schema, Used: r.stamper.Needed})
+		return operator.Instance{Receive: r.receive, Pull: r.awaitEnd}, err
+	}
+	return plan, nil
+}
+
+type receiver struct {
+	emitter operator.Emitter
+	decoder format.Decoder
+	stamper *source.Stamper
+	names   []string
+	lines   []*source.Counter // for each of names
+}
+
+// awaitEnd keeps the source from finishing while a split is open. The engine asks
+// again after each delivery.
+func (r *receiver) awaitEnd(context.Context) error {
+	for _, split := range r.lines {
+		if !split.Finished() {
+			return operator.Later{Wait: operator.UntilWoken}
+		}
+	}
+	return io.EOF
+}
+
+func (r *receiver) receive(_ context.Context, delivery operator.Delivery) error {
+	split, err := r.findOpen(delivery.Split)
+	if err != nil {
+		return operator.BadRow(err)
+	}
+	if err := r.emit(split, delivery.Records); err != nil {
+		return err
+	}
+	if delivery.End {
+		r.lines[split].Finish()
+	}
+	if delivery.Mark {
+		return r.emitter.EmitMark(0)
+	}
+	return nil
+}
+
+func (r *receiver) findOpen(name string) (split int, err error) {
+	if name == "" && len(r.names) > 1 {
+		return 0, fmt.Errorf("it has several splits; name one of %s", strings.Join(r.names, ", "))
+	}
+	if name != "" {
+		split = slices.Index(r.names, name)
+	}
+	if split < 0 {
+		return 0, suggest.Unknown("split", name, r.names)
+	}
+	if r.lines[split].Finished() {
+		return 0, fmt.Errorf("split %q has ended", r.names[split])
+	}
+	return split, nil
+}
+
+func (r *receiver) emit(split int, records []byte) error {
+	if len(records) == 0 {
+		return nil
+	}
+	describe := func(line int64, raw []byte) (position, data string) {
+		return fmt.Sprintf("%s:%d", r.names[split], line), string(raw)
+	}
+	bad, err := r.decoder.Decode(format.Chunk{Data: records, Line: r.lines[split].Taken() + 1}, r.stamper.Rows)
+	if err != nil {
+		return err
+	}
+	newline := []byte{'\n'}
+	chunk := r.lines[split].Claim(1 + bytes.Count(bytes.TrimSuffix(records, newline), newline))
+	for _, record := range bad {
+		reject := operator.Reject{Reason: operator.Undecodable, Message: record.Message()}
+		reject.Position, reject.Data = describe(record.Line, record.Raw)
+		if err := r.emitter.Reject(reject); err != nil {
+			return err
+		}
+	}
+	return r.stamper.Emit(chunk, func(row int) (string, string) { return describe(r.decoder.Locate(row)) })
+}

@@ -1,0 +1,110 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Punctuate puts window marks into a stream.
+type Punctuate struct {
+	Before expr.SQL `weir:"before" doc:"A mark goes before each row for which this is true. Set this or after."`
+	After  expr.SQL `weir:"after" doc:"A mark goes after each row for which this is true."`
+}
+
+// Define implements [operator.Operator].
+func (Punctuate) Define() operator.Definition {
+	return operator.Definition{
+		Type: "punctuate",
+		Doc: "Puts a window mark before or after the rows for which a condition is true. " +
+			"Rows, and the marks that were there already, pass unchanged. " +
+			"A row for which the condition fails is rejected, and makes no mark.",
+		Inputs: operator.In(), Outputs: operator.Out(),
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (p Punctuate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if err := tc.RequireInputs(1); err != nil {
+		return operator.Plan{}, err
+	}
+	setting, sql, offset := "before", p.Before, 0
+	switch {
+	case p.Before == "" && p.After == "":
+		return operator.Plan{}, errors.New("it needs before or after")
+	case p.Before == "":
+		setting, sql, offset = "after", p.After, 1
+	case p.After != "":
+		tc.Report("after", errors.New("it cannot go with before; use two operators"))
+	}
+	condition, err := expr.CompileAs(sql, tuple.Bool, inputScope(tc))
+	if tc.Report(setting, err) {
+		return operator.Plan{}, nil
+	}
+	return operator.Plan{
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: condition.Reads()}},
+		Outputs: []operator.Output{operator.PassThrough(tc.Inputs[0])},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			instance := &punctuator{
+				emitter: c, out: newSlicer(c), wanted: c.UsesMarks(0),
+				setting: setting, condition: condition.NewEvaluator(), offset: offset,
+			}
+			return operator.Instance{Batch: instance.process}, nil
+		},
+	}, nil
+}
+
+type punctuator struct {
+	emitter operator.Emitter
+	out     slicer
+	wanted  bool // something downstream uses marks
+
+	setting   string
+	condition *expr.Evaluator
+	offset    int // from a row to the row that its mark precedes
+
+	failed  expr.Failures
+	matches []int32
+}
+
+func (p *punctuator) process(_ context.Context, _ int, b *tuple.Batch) error {
+	p.failed.Reset()
+	// The condition is tried even if no mark is wanted, so that the same rows are rejected.
+	if p.matches = expr.TrueRows(p.condition.Eval(b, &p.failed), p.matches); !p.wanted {
+		p.matches = p.matches[:0]
+	}
+	for row, cause := range p.failed.All() {
+		if err := p.emitter.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("%s: %w", p.setting, cause)); err != nil {
+			return err
+		}
+	}
+	from := 0
+	for _, row := range p.matches {
+		to := int(row) + p.offset
+		if err := p.emitSound(b, from, to); err != nil {
+			return err
+		}
+		if err := p.emitter.EmitMark(0); err != nil {
+			return err
+		}
+		from = to
+	}
+	return p.emitSound(b, from, b.Len)
+}
+
+// emitSound sends the rows from up to to, but for those that failed.
+func (p *punctuator) emitSound(b *tuple.Batch, from, to int) error {
+	for row := from; row < to && p.failed.Len() > 0; row++ {
+		if p.failed.Has(row) {
+			if err := p.out.emit(b, from, row); err != nil {
+				return err
+			}
+			from = row + 1
+		}
+	}
+	return p.out.emit(b, from, to)
+}
