@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 
 	"go.uber.org/goleak"
 
@@ -90,4 +93,90 @@ func countUp(n int64) []number {
 		numbers[i].N = int64(i)
 	}
 	return numbers
+}
+
+// sourceOf returns an endless source of numbers.
+func sourceOf(instance func(c operator.Context) (operator.Instance, error)) custom {
+	return custom{
+		operator.Definition{Type: "source", Outputs: operator.Out()},
+		func(*operator.Typecheck) (operator.Plan, error) {
+			return operator.Plan{
+				Outputs: []operator.Output{{Schema: numberSchema}},
+				Source:  operator.Source{Endless: true},
+				New:     func(_ context.Context, c operator.Context) (operator.Instance, error) { return instance(c) },
+			}, nil
+		},
+	}
+}
+
+func emitNumber(c operator.Context, n int64) error {
+	column, _ := tuple.ColumnOf[int64](numberSchema, "n")
+	row := c.NewRow(0)
+	column.Set(row, n)
+	return c.EmitRow(0, row.Row())
+}
+
+// start starts a job that ends with the test.
+func start(t *testing.T, p *weir.Pipeline, config weir.Config) *weir.Job {
+	t.Helper()
+	plan, err := p.Check(config)
+	must(t, err)
+	job, err := plan.Start(t.Context())
+	must(t, err)
+	t.Cleanup(func() { <-job.Done() })
+	return job
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func statusOf(job *weir.Job, name string) weir.OperatorStatus {
+	operators := job.Status().Operators
+	return operators[slices.IndexFunc(operators, func(op weir.OperatorStatus) bool { return op.Name == name })]
+}
+
+// collector gathers values on one goroutine for another to look at.
+type collector[T any] struct {
+	mu     sync.Mutex
+	values []T
+}
+
+func (c *collector[T]) add(value T) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.values = append(c.values, value)
+	return nil
+}
+
+// take returns what was added since the last call.
+func (c *collector[T]) take() (values []T) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	values, c.values = c.values, nil
+	return values
+}
+
+// want waits until the test's bubble is idle, and compares what has been added by then.
+func (c *collector[T]) want(t *testing.T, want ...T) {
+	t.Helper()
+	synctest.Wait()
+	if got := c.take(); fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("got  %v\nwant %v", got, want)
+	}
+}
+
+// send feeds numbers to a split of an input operator.
+func send(t *testing.T, job *weir.Job, name, split string, numbers ...int64) {
+	t.Helper()
+	var records []byte
+	for _, n := range numbers {
+		records = fmt.Appendf(records, "{\"n\": %d}\n", n)
+	}
+	if err := job.Send(t.Context(), name, operator.Delivery{Split: split, Records: records}); err != nil {
+		t.Error(err)
+	}
 }

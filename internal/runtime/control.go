@@ -32,7 +32,7 @@ func (j *Job) Suspend(ctx context.Context, name string) error {
 			err = errors.Join(err, j.change(m, func(phase int, nodes []*node) error {
 				if name == "" && !m.IsSource() {
 					j.settle(deadline, nil)
-				} else if phase > 0 && m.state() != operator.ShutDown {
+				} else if phase > 0 {
 					j.drainInto(nodes)
 				}
 				return j.on(nodes, (*node).suspend)
@@ -50,7 +50,7 @@ func sourcesFirst(a, b *member) int {
 func (j *Job) drainInto(nodes []*node) {
 	busy := func(n *node) bool {
 		rows, _ := n.queued()
-		return rows > 0 && !n.blocked.Load() && n.current.Load().State() == operator.Started
+		return rows > 0 && !n.blocked.Load() && !n.holding.Load() && n.current.Load().State() == operator.Started
 	}
 	deadline := time.Now().Add(phaseDrainLimit)
 	for slices.ContainsFunc(nodes, busy) && time.Now().Before(deadline) && j.ctx.Err() == nil {
@@ -87,7 +87,10 @@ func (j *Job) Shutdown(ctx context.Context, name string) error {
 }
 
 func (j *Job) retire(m *member, restarting bool) (first error) {
-	for _, nodes := range m.nodes {
+	for phase, nodes := range m.nodes {
+		if phase > 0 {
+			j.drainInto(nodes)
+		}
 		for _, n := range nodes {
 			n.restarting.Store(restarting)
 			if !n.finished.Load() {
