@@ -18,8 +18,9 @@
 //
 // Each example is run many ways, and must pass in all: row by row, in as few batches
 // as can be, in several partitions, suspended between steps, and restarted between
-// steps. In each, input batches are scribbled over once the operator has returned,
-// its callbacks are checked by [Trace], and no goroutine may be left behind.
+// steps. A source is also interrupted after each of its first few pulls. In each way,
+// input batches are scribbled over once the operator has returned, its callbacks are
+// checked by [Trace], and no goroutine may be left behind.
 //
 // A run takes place in a [testing/synctest] bubble, whose clock starts in the year
 // 2000. After each step the engine runs until every goroutine is blocked, so the

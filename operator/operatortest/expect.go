@@ -20,10 +20,10 @@ const MarkLine = "mark"
 // Expectation is a step that looks at an output, by default the first.
 type Expectation struct {
 	label
-	port      string
-	lines     []string
-	anyOrder  bool
-	watermark string // if set, it is what is expected
+	port     string
+	lines    []string
+	anyOrder bool
+	check    func(*recorder) error // in place of comparing rows
 }
 
 // Expect expects exactly these rows since the last Expect of the same output. Event
@@ -33,7 +33,24 @@ func Expect(rows ...string) Expectation { return Expectation{label: newLabel("Ex
 
 // ExpectWatermark expects the output's watermark to stand at that time.
 func ExpectWatermark(at string) Expectation {
-	return Expectation{label: newLabel("ExpectWatermark"), watermark: at}
+	return Expectation{label: newLabel("ExpectWatermark"), check: func(output *recorder) error {
+		want, err := parseTime(at)
+		if got := output.lastWatermark(); err == nil && got != want {
+			return fmt.Errorf("the watermark of %s is %s, not %s", output.port, timeText(got), timeText(want))
+		}
+		return err
+	}}
+}
+
+// ExpectSchema expects the output to have these columns, such as "k: string, v: int".
+func ExpectSchema(schema string) Expectation {
+	return Expectation{label: newLabel("ExpectSchema"), check: func(output *recorder) error {
+		want, err := tuple.ParseSchema(schema)
+		if err == nil && !want.Equal(output.schema) {
+			return fmt.Errorf("the schema of %s is {%s}, not {%s}", output.port, output.schema, want)
+		}
+		return err
+	}}
 }
 
 // From returns the expectation for the named output. A source's late rows are
@@ -54,30 +71,23 @@ func (e Expectation) play(r *run) error {
 	if err != nil {
 		return err
 	}
-	if e.watermark != "" {
-		return expectWatermark(output, e.watermark)
+	if e.check != nil {
+		return e.check(output)
 	}
 	want, timed, err := parseExpected(output.schema, e.lines)
 	if err != nil {
 		return err
 	}
 	got := output.take()
-	if keys, keyed := r.subject.outputKeys(output.port); e.anyOrder || keyed && r.way.partitions > 1 {
-		if e.anyOrder {
-			keys = nil
-		}
+	keys, keyed := r.subject.outputKeys(output.port)
+	if e.anyOrder {
+		keys = nil
+	}
+	if e.anyOrder || keyed && r.way.partitions > 1 {
 		sortBetweenMarks(want, keys, timed)
 		sortBetweenMarks(got, keys, timed)
 	}
 	return compare(output.port, render(want, timed), render(got, timed))
-}
-
-func expectWatermark(output *recorder, at string) error {
-	want, err := parseTime(at)
-	if got := output.lastWatermark(); err == nil && got != want {
-		return fmt.Errorf("the watermark of %s is %s, not %s", output.port, timeText(got), timeText(want))
-	}
-	return err
 }
 
 func parseExpected(schema *tuple.Schema, lines []string) (events []event, timed bool, err error) {

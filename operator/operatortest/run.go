@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,6 +137,9 @@ func (r *run) perform(ctx context.Context, plan *weir.Plan, steps []numberedStep
 
 func (r *run) play(steps []numberedStep) error {
 	where := "at the start"
+	if err := r.interruptFirstPulls(); err != nil && r.failure() == nil {
+		return r.blame(where, err)
+	}
 	for i, step := range steps {
 		err := r.interfere()
 		if err != nil {
@@ -170,6 +174,25 @@ func nextFailure(steps []numberedStep) (expected failure, ok bool) {
 		expected, ok = steps[0].Step.(failure)
 	}
 	return expected, ok
+}
+
+// interruptedPulls is how many of a source's pulls count as steps of their own.
+const interruptedPulls = 3
+
+// interruptFirstPulls interferes with a source that would otherwise have finished
+// before the first step.
+func (r *run) interruptFirstPulls() error {
+	defer r.subject.pulls.allow(math.MaxInt64)
+	if len(r.feeders) > 0 || r.way.between == nil {
+		return nil
+	}
+	for range interruptedPulls {
+		r.subject.pulls.allow(1)
+		if err := r.interfere(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // interfere lets the engine come to rest, and does what the way does between steps.

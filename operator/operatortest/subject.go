@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -15,7 +16,31 @@ import (
 // spoilt when it returns.
 type subject struct {
 	operator.Operator
-	plan operator.Plan
+	plan  operator.Plan
+	pulls ration
+}
+
+// ration limits how often a source is pulled. The zero value allows no pull.
+type ration struct {
+	left atomic.Int64
+	wake atomic.Pointer[func()]
+}
+
+func (r *ration) allow(pulls int64) {
+	r.left.Store(pulls)
+	if wake := r.wake.Load(); wake != nil {
+		(*wake)()
+	}
+}
+
+func (r *ration) limit(c operator.Context, pull operator.Hook) operator.Hook {
+	r.wake.Store(new(c.Wake))
+	return func(ctx context.Context) error {
+		if r.left.Add(-1) < 0 {
+			return operator.Later{Wait: operator.UntilWoken}
+		}
+		return pull(ctx)
+	}
 }
 
 func (s *subject) Define() operator.Definition { return operator.DefinitionOf(s.Operator) }
@@ -25,6 +50,9 @@ func (s *subject) Typecheck(tc *operator.Typecheck) (plan operator.Plan, err err
 	return wrapFactories(s.plan, 0, func(_ int, build factory) factory {
 		return func(ctx context.Context, c operator.Context) (operator.Instance, error) {
 			hooks, err := build(ctx, c)
+			if hooks.Pull != nil {
+				hooks.Pull = s.pulls.limit(c, hooks.Pull)
+			}
 			return withLentInput(hooks), err
 		}
 	}), err

@@ -25,7 +25,7 @@ var ways = []way{
 	{name: "at once", partitions: 1, joinsRows: true},
 	{name: "partitioned", partitions: 3, batchSize: 2, singleRows: true},
 	{name: "suspended", partitions: 1, between: suspendAndResume},
-	{name: "restarted", partitions: 1, singleRows: true, restarts: true, between: restart},
+	{name: "restarted", partitions: 1, batchSize: 2, singleRows: true, restarts: true, between: restart},
 }
 
 func suspendAndResume(r *run) error {
