@@ -2,14 +2,15 @@ package ops_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/weirstream/weir"
-	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
+	ot "github.com/weirstream/weir/operator/operatortest"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/ops/internal/opstest"
 )
@@ -47,22 +48,6 @@ func TestGoSourcesKeepOrder(t *testing.T) {
 	})
 }
 
-func TestChannelsPassEachValueAtOnce(t *testing.T) {
-	in, out := make(chan number), make(chan number)
-	job := opstest.Start(t, weir.Config{}, ops.FromChan(in), ops.ToChan(out))
-	for _, value := range numbers(20) {
-		in <- value
-		if got := <-out; got != value {
-			t.Fatalf("sent %v, received %v", value, got)
-		}
-	}
-	close(in)
-	if _, open := <-out; open {
-		t.Error("the output is still open")
-	}
-	job.Wait(t).Expect(t, "")
-}
-
 func TestToChanHoldsThePipelineBack(t *testing.T) {
 	opstest.EachLayout(t, func(t *testing.T, config weir.Config) {
 		out := make(chan number)
@@ -87,20 +72,90 @@ func TestToChanIsClosedWhenTheRunFails(t *testing.T) {
 	job.Wait(t).ExpectFailure(t, "no numbers")
 }
 
+func TestFromChanPassesEachValueAtOnce(t *testing.T) {
+	var in chan number
+	send := func(n int64) ot.Step {
+		return ot.Do(func() error {
+			in <- number{n}
+			return nil
+		})
+	}
+	ot.Example{
+		Build: func(*testing.T) operator.Operator {
+			in = make(chan number, 1)
+			return ops.FromChan(in)
+		},
+		Script: []ot.Step{
+			send(1), ot.Expect(`{"n":1}`),
+			send(2), send(3), ot.Expect(`{"n":2}`, `{"n":3}`),
+			ot.Do(func() error {
+				close(in)
+				return nil
+			}),
+			ot.ExpectFinished(),
+		},
+	}.Run(t)
+}
+
+func TestToChanPassesEachValueAtOnce(t *testing.T) {
+	var out chan number
+	receive := func(want number, wantOpen bool) ot.Step {
+		return ot.Do(func() error {
+			select {
+			case got, open := <-out:
+				if got != want || open != wantOpen {
+					return fmt.Errorf("received %v, %t", got, open)
+				}
+				return nil
+			default:
+				return errors.New("there is nothing to receive")
+			}
+		})
+	}
+	ot.Example{
+		Build: func(*testing.T) operator.Operator {
+			out = make(chan number, 2)
+			return ops.ToChan(out)
+		},
+		Inputs: numberInput,
+		Script: []ot.Step{
+			ot.Rows(`{"n":1}`, `{"n":2}`), receive(number{1}, true), receive(number{2}, true),
+			ot.End(), receive(number{}, false),
+			ot.ExpectFinished(),
+		},
+	}.Run(t)
+}
+
 func TestGoSourceRejects(t *testing.T) {
 	type reading struct {
 		At   *time.Time
 		Name string
 	}
 	at := func(seconds int64) *time.Time { return new(time.Unix(seconds, 0)) }
-	source := ops.FromSlice([]reading{{at(10), "a"}, {at(11), "\xff"}, {nil, "timeless"}, {at(1), "old"}, {at(12), "b"}}).
-		Timed(ops.Time{EventTime: "at", MaxDelay: new(time.Second)})
-	opstest.EachLayout(t, func(t *testing.T, config weir.Config) {
-		result := opstest.Run(t, config, source, ops.Map{Select: expr.Select("name")}, printed)
-		result.Expect(t, "name\na\nb\n")
-		result.ExpectRejects(t, `decode|value 1|column "name"|`, `error|value 2|event_time: it is null|timeless`,
-			`late|value 3||{"at":"1970-01-01T00:00:01Z","name":"old"}`)
-	})
+	ot.Example{
+		Operator: ops.FromSlice([]reading{{at(10), "a"}, {at(11), "\xff"}, {nil, "timeless"}, {at(1), "old"}, {at(12), "b"}}).
+			Timed(ops.Time{EventTime: "at", MaxDelay: new(time.Second)}),
+		Script: []ot.Step{
+			ot.Expect(`10s {"at":"1970-01-01T00:00:10Z","name":"a"}`, `12s {"at":"1970-01-01T00:00:12Z","name":"b"}`),
+			ot.ExpectRejects(
+				operator.Reject{Reason: operator.Undecodable, Position: "value 1", Message: `column "name"`},
+				operator.Reject{Reason: operator.Failed, Position: "value 2", Message: "event_time: it is null", Data: "timeless"},
+				operator.Reject{Reason: operator.Late, Position: "value 3", Data: `{"at":"1970-01-01T00:00:01Z","name":"old"}`},
+			),
+		},
+	}.Run(t)
+}
+
+func TestFuncReadsOnlyItsFields(t *testing.T) {
+	type square struct{ Square int64 }
+	ot.Example{
+		Operator: ops.Func(func(n number) (square, error) { return square{n.N * n.N}, nil }).Parallel(),
+		Inputs:   []ot.Input{{Schema: "note: string, n: int"}},
+		Script: []ot.Step{
+			ot.Rows(`{"n":3,"note":"x"}`, `{"n":1}`, `{"n":2}`, `{"n":4}`),
+			ot.Expect(`{"square":9}`, `{"square":1}`, `{"square":4}`, `{"square":16}`),
+		},
+	}.Run(t)
 }
 
 func TestFlatFuncKeepsTimesAndRejectsWholeRows(t *testing.T) {
@@ -114,12 +169,14 @@ func TestFlatFuncKeepsTimesAndRejectsWholeRows(t *testing.T) {
 		}
 		return slices.Repeat([]word{{strings.Repeat("x", int(n.N))}}, int(n.N)), nil
 	})
-	source := ops.Generate{Count: new(int64(5)), Time: ops.Time{EventTime: "epoch_ms(n)"}}
-	opstest.EachLayout(t, func(t *testing.T, config weir.Config) {
-		result := opstest.Run(t, config, source, repeat, ops.Map{Set: expr.Select("epoch_ms(event_time()) as ms")}, printed)
-		result.Expect(t, "word,ms\nx,1\nxx,2\nxx,2\n")
-		result.ExpectRejects(t, `error||not three|{"n":3}`, `error||column "word"|{"n":4}`)
-	})
+	ot.Example{Operator: repeat, Inputs: []ot.Input{{Schema: "n: int", Timed: true}}, Script: []ot.Step{
+		ot.Rows(`0s {"n":0}`, `1s {"n":1}`, `3s {"n":3}`, `4s {"n":4}`, `2s {"n":2}`),
+		ot.Expect(`1s {"word":"x"}`, `2s {"word":"xx"}`, `2s {"word":"xx"}`),
+		ot.ExpectRejects(
+			operator.Reject{Reason: operator.Failed, Message: "not three", Data: `{"n":3}`},
+			operator.Reject{Reason: operator.Failed, Message: `column "word"`, Data: `{"n":4}`},
+		),
+	}}.Run(t)
 }
 
 func TestToFuncErrors(t *testing.T) {
@@ -132,13 +189,23 @@ func TestToFuncErrors(t *testing.T) {
 		})
 	}
 	full := errors.New("the shelf is full")
-	opstest.Run(t, weir.Config{}, upTo(4), failAtTwo(full)).ExpectFailure(t, full.Error())
-	opstest.Run(t, weir.Config{}, upTo(4), failAtTwo(operator.BadRow(full))).ExpectRejects(t, `error||the shelf is full|{"n":2}`)
-	opstest.Run(t, weir.Config{}, ops.Generate{}, failAtTwo(operator.ErrNoReader)).Expect(t, "")
+	for name, test := range map[string]struct {
+		err  error
+		want ot.Step
+	}{
+		"fatal":   {full, ot.ExpectFailure(full.Error())},
+		"bad row": {operator.BadRow(full), ot.ExpectRejects(operator.Reject{Reason: operator.Failed, Message: full.Error(), Data: `{"n":2}`})},
+	} {
+		t.Run(name, ot.Example{
+			Operator: failAtTwo(test.err), Inputs: numberInput, Script: []ot.Step{ot.Rows(`{"n":1}`, `{"n":2}`, `{"n":3}`), test.want},
+		}.Run)
+	}
+	t.Run("no reader", func(t *testing.T) {
+		opstest.Run(t, weir.Config{}, ops.Generate{}, failAtTwo(operator.ErrNoReader)).Expect(t, "")
+	})
 }
 
 func TestGoTypesAreChecked(t *testing.T) {
 	type wrong struct{ N, Missing string }
-	chain := []operator.Operator{upTo(1), ops.ToSlice(new([]wrong))}
-	opstest.ExpectMistakes(t, weir.Config{}, chain, `column "n" is int`, `unknown column "missing"`)
+	ot.ExpectMistakes(t, ops.ToSlice(new([]wrong)), numberInput, `column "n" is int`, `unknown column "missing"`)
 }

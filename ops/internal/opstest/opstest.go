@@ -1,5 +1,5 @@
-// Package opstest runs chains of operators through the engine, for the tests of
-// the built-in ones.
+// Package opstest runs chains of operators through the engine, for those tests of
+// the built-in ones that need real I/O or several operators. The others use operatortest.
 package opstest
 
 import (
@@ -26,24 +26,24 @@ func EachLayout(t *testing.T, test func(*testing.T, weir.Config)) {
 	}
 }
 
-type ported struct {
+type configured struct {
 	operator.Operator
-	port string
+	options weir.Options
 }
 
-// Port has a chain go on from the named output of op.
-func Port(port string, op operator.Operator) operator.Operator { return ported{op, port} }
+// With gives an operator of a chain its options.
+func With(options weir.Options, op operator.Operator) operator.Operator {
+	return configured{op, options}
+}
 
 func build(chain []operator.Operator) *weir.Pipeline {
 	pipeline := weir.New("test")
 	var from []weir.Wiring
 	for i, op := range chain {
-		name := fmt.Sprint("step", i)
-		if p, ok := op.(ported); ok {
-			from = []weir.Wiring{pipeline.Add(name, p.Operator, from...).Port(p.port)}
-		} else {
-			from = []weir.Wiring{pipeline.Add(name, op, from...)}
+		if c, ok := op.(configured); ok {
+			op, from = c.Operator, append(from, c.options)
 		}
+		from = []weir.Wiring{pipeline.Add(fmt.Sprint("step", i), op, from...)}
 	}
 	return pipeline
 }
