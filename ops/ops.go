@@ -6,7 +6,8 @@
 //	ops.Write{Path: "large.jsonl"}
 //
 // Go values enter a pipeline through [FromSlice], [FromSeq] and [FromChan], pass
-// through [Func] and [FlatFunc], and leave by [ToSlice], [ToChan] and [ToFunc].
+// through [Func], [FlatFunc] and [AsyncFunc], and leave by [ToSlice], [ToChan] and
+// [ToFunc]. Live data comes in through [source.Polling] and [source.Blocking].
 package ops
 
 import (
