@@ -125,3 +125,19 @@ func TestBranchesDoNotSeeEachOthersChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestStopDeliversWhatASourceHadFetched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		values, sent := make(chan number), int64(0)
+		p := weir.New("test")
+		p.Add("out", ops.ToFunc(func(number) error { return nil }), p.Add("in", ops.FromChan(values).Timed(timedInput(0).Time)))
+		job := start(t, p, testConfig(t, 1, 0))
+		for ; sent < 500; sent++ {
+			values <- number{sent}
+		}
+		must(t, job.Stop(t.Context()))
+		if must(t, job.Wait()); job.Status().Written != sent {
+			t.Errorf("%d of %d rows arrived", job.Status().Written, sent)
+		}
+	})
+}

@@ -87,7 +87,8 @@ type Later struct {
 	// Done is how many leading rows of the batch were dealt with. The next call
 	// starts after them, and may have gained rows at its end.
 	Done int
-	// Wait is the least time until the next call, unless [Context.Wake] comes first.
+	// Wait is the least time until the next call, unless [Context.Wake] comes first,
+	// or the batch gains rows.
 	Wait time.Duration
 }
 

@@ -60,7 +60,7 @@ func (s GoStep[In, Out]) Typecheck(tc *operator.Typecheck) (operator.Plan, error
 		Outputs: []operator.Output{{Schema: encoder.Schema()}},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			instance := &caller[In, Out]{GoStep: s, c: c, decoder: decoder, encoder: encoder, output: c.NewBatch(0)}
-			return operator.Instance{Batch: instance.process}, nil
+			return operator.Instance{Row: instance.process, ReuseRows: true}, nil
 		},
 	}, nil
 }
@@ -87,20 +87,15 @@ type caller[In, Out any] struct {
 	output  *tuple.Batch
 }
 
-func (c *caller[In, Out]) process(_ context.Context, _ int, b *tuple.Batch) error {
-	for i := range b.Len {
-		before := c.output.Len
-		if cause := c.call(b.Row(i)); cause != nil {
-			c.output.Truncate(before)
-			if err := c.c.RejectRow(b.Row(i), operator.Failed, cause); err != nil {
-				return err
-			}
-		}
-		if c.output.Len >= c.c.BatchSize() || i == b.Len-1 {
-			if err := c.c.Emit(0, c.output); err != nil {
-				return err
-			}
-			c.output.Reset()
+// process works row by row, so that the engine can take a slow func's turn away.
+func (c *caller[In, Out]) process(_ context.Context, _ int, row tuple.Row) error {
+	c.output.Reset()
+	if cause := c.call(row); cause != nil {
+		return operator.BadRow(cause)
+	}
+	for i := range c.output.Len {
+		if err := c.c.EmitRow(0, c.output.Row(i)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -117,9 +112,6 @@ func (c *caller[In, Out]) call(row tuple.Row) (err error) {
 	for i := range c.results {
 		if err = c.encoder.Append(c.output, &c.results[i]); err != nil {
 			return err
-		}
-		if times := row.Batch.Times; len(times) > 0 {
-			c.output.Times = append(c.output.Times, times[row.Index])
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"errors"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
@@ -30,9 +29,13 @@ func ToSlice[T any](values *[]T) GoSink[T] {
 // the rest. The pipeline answers no command during a call, so use [ToChan] for work
 // that may block for long.
 func ToFunc[T any](f func(T) error) GoSink[T] {
-	return GoSink[T]{func(c operator.Context, codec *tuple.Codec[T]) (operator.Instance, error) {
-		return operator.Instance{Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
-			return eachValue(c, codec, b, f)
+	return GoSink[T]{func(_ operator.Context, codec *tuple.Codec[T]) (operator.Instance, error) {
+		return operator.Instance{ReuseRows: true, Row: func(_ context.Context, _ int, row tuple.Row) error {
+			var value T
+			if err := codec.Decode(row, &value); err != nil {
+				return operator.BadRow(err)
+			}
+			return f(value)
 		}}, nil
 	}}
 }
@@ -49,16 +52,17 @@ func ToChan[T any](values chan<- T) GoSink[T] {
 			return operator.Instance{}, err
 		}
 		var decoded []T
-		gather := func(value T) error {
-			decoded = append(decoded, value)
-			return nil
-		}
-		send := func(_ context.Context, _ int, b *tuple.Batch) error {
+		send := func(_ context.Context, _ int, b *tuple.Batch) (err error) {
 			if err := drain.Ready(); err != nil {
 				return err
 			}
 			decoded = decoded[:0]
-			err := eachValue(c, codec, b, gather)
+			for i := 0; i < b.Len && err == nil; i++ {
+				decoded = append(decoded, *new(T))
+				if cause := codec.Decode(b.Row(i), &decoded[len(decoded)-1]); cause != nil {
+					decoded, err = decoded[:len(decoded)-1], c.RejectRow(b.Row(i), operator.Failed, cause)
+				}
+			}
 			drain.Put(decoded)
 			return err
 		}
@@ -84,27 +88,6 @@ func channelConsumer[T any](channel chan<- T, limit int) background.Consumer[T] 
 			return nil
 		},
 	}
-}
-
-// eachValue calls f with each row that decodes, and rejects the bad ones.
-func eachValue[T any](emitter operator.Emitter, codec *tuple.Codec[T], b *tuple.Batch, f func(T) error) error {
-	var value T
-	for i := range b.Len {
-		value = *new(T) // f may have kept its slices and pointers
-		err := codec.Decode(b.Row(i), &value)
-		if err != nil {
-			err = operator.BadRow(err)
-		} else {
-			err = f(value)
-		}
-		if bad, ok := errors.AsType[*operator.BadRowError](err); ok {
-			err = emitter.RejectRow(b.Row(i), operator.Failed, bad.Err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Define implements [operator.Operator].

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
 )
 
 // typecheck gives the operator its steps and connects them to their inputs. It
@@ -174,16 +175,21 @@ func (o *Operator) validate(phase *operator.Plan, inputs []operator.Stream) erro
 			return fmt.Errorf("the origins of output %d do not fit its columns and the inputs'", port)
 		}
 	}
-	return validateState(phase)
+	return validateState(phase, inputs)
 }
 
-func validateState(phase *operator.Plan) error {
+func validateState(phase *operator.Plan, inputs []operator.Stream) error {
 	for _, spec := range phase.State {
 		if spec.Schema == nil {
 			return fmt.Errorf("state %q has no schema", spec.Name)
 		}
-		spread := slices.ContainsFunc(phase.Inputs, func(in operator.Input) bool { return in.Distribution == operator.Any })
-		if spec.Scope == state.Keyed && (spread || phase.Source.Parallel) {
+		misplaced := phase.Source.Parallel
+		for port, in := range phase.Inputs {
+			sameType := func(column int, key tuple.Field) bool { return inputs[port].Schema.Field(column).Type.Equal(key.Type) }
+			misplaced = misplaced || in.Distribution == operator.Any ||
+				in.Distribution == operator.ByHash && !slices.EqualFunc(in.Keys, spec.Schema.Fields()[:spec.Keys], sameType)
+		}
+		if spec.Scope == state.Keyed && misplaced {
 			return fmt.Errorf("state %q is keyed, so the inputs must be hashed by its key", spec.Name)
 		}
 	}

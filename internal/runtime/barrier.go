@@ -20,7 +20,7 @@ type barrier struct {
 // cut needs all of them between chunks at once.
 func (j *Job) pauseSources() error {
 	return j.on(j.sourceNodes(), func(n *node) error {
-		n.source.paused = true
+		n.source.pause()
 		return nil
 	})
 }

@@ -99,15 +99,24 @@ func (c *crew) run(timeout time.Duration) (inTime bool) {
 // park waits until each goroutine has parked. It serves their calls of Do meanwhile,
 // room or not, so that back-pressure cannot keep them from their gates.
 func (c *crew) park(timeout time.Duration) (inTime bool) {
+	c.close()
+	return c.await(timeout, true, (*gate).isAtRest)
+}
+
+func (g *gate) isAtRest() bool { return g.standing != launched && g.standing != passed }
+
+// close shuts the gates, and interrupts the goroutines that can be.
+func (c *crew) close() {
 	c.mu.Lock()
-	c.resumed = make(chan struct{})
+	defer c.mu.Unlock()
+	if isClosed(c.resumed) {
+		c.resumed = make(chan struct{})
+	}
 	for _, g := range c.gates {
 		if g.Interruptible && g.interrupt != nil {
 			g.interrupt()
 		}
 	}
-	c.mu.Unlock()
-	return c.await(timeout, true, func(g *gate) bool { return g.standing == parked || g.standing == returned })
 }
 
 // dismiss cancels the goroutines, and waits until each has returned.

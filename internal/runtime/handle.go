@@ -98,7 +98,7 @@ func (n *node) processRows(m *message) (done bool) {
 	case hooks.Row != nil:
 		_, done = n.attempt(&n.retry, func() error { return n.eachRow(m, &taken) })
 	case hooks.Batch != nil:
-		rest := n.rest(m, m.done, m.batch.Len, false)
+		rest := n.rest(m)
 		taken, done = n.attempt(&n.retry, func() error { return hooks.Batch(n.instance.ctx, m.port, rest) })
 	default:
 		done = true
@@ -117,15 +117,22 @@ func (n *node) processRows(m *message) (done bool) {
 	return m.done == m.batch.Len
 }
 
-// rest returns some rows of a message: its own batch if that will do, or a copy.
-func (n *node) rest(m *message, from, to int, keepable bool) *tuple.Batch {
-	if from == 0 && to == m.batch.Len && !keepable {
+// rest returns the rows of a message that are not done.
+func (n *node) rest(m *message) *tuple.Batch {
+	if m.done == 0 {
 		return m.batch
 	}
-	in := n.step.In[m.port]
-	rows := tuple.NewPrunedBatch(in.Schema, in.Used)
-	rows.AppendRange(m.batch, from, to)
+	if n.leftover[m.port] == nil {
+		n.leftover[m.port] = n.newInputBatch(m.port)
+	}
+	rows := n.leftover[m.port]
+	rows.Reset()
+	rows.AppendRange(m.batch, m.done, m.batch.Len)
 	return rows
+}
+
+func (n *node) newInputBatch(port int) *tuple.Batch {
+	return tuple.NewPrunedBatch(n.step.In[port].Schema, n.step.In[port].Used)
 }
 
 // eachRow feeds a message's rows to the Row hook, counting them in taken.
@@ -135,7 +142,8 @@ func (n *node) eachRow(m *message, taken *int) error {
 	rows, i := m.batch, m.done
 	for at := m.done; at < m.batch.Len; at, i = at+1, i+1 {
 		if !inst.hooks.ReuseRows && *taken%keptRows == 0 {
-			rows, i = n.rest(m, at, min(at+keptRows, m.batch.Len), true), 0
+			rows, i = n.newInputBatch(m.port), 0
+			rows.AppendRange(m.batch, at, min(at+keptRows, m.batch.Len))
 		}
 		inst.row = rows.Row(i)
 		if err := inst.hooks.Row(inst.ctx, m.port, inst.row); err != nil {

@@ -26,15 +26,18 @@ type node struct {
 	partition int
 	outputs   []*output // in the order of step.Ports
 
+	sequenced bool // a merge further on goes by the numbers of its chunks
+
 	instance *instance
 	current  atomic.Pointer[instance] // the same, for other goroutines
 	saved    state.Snapshot           // the state, while there is no instance to hold it
 
 	parked   backlog
-	retry    delay  // of the first parked message
-	welcomes bool   // it has room for more input
-	chunk    uint64 // that the callback in progress works on
-	closed   []bool // by input port: it has had its final mark
+	leftover []*tuple.Batch // by input port: memory for the rest of a batch that was put off
+	retry    delay          // of the first parked message
+	welcomes bool           // it has room for more input
+	chunk    uint64         // that the callback in progress works on
+	closed   []bool         // by input port: it has had its final mark
 
 	offered, watermark int64 // the latest watermark that arrived, and that was dealt with
 	idle               bool
@@ -96,9 +99,26 @@ func (n *node) accept(m message) {
 		return
 	}
 	if m.kind == rowsMessage {
-		n.parked.addRows(m, n.step.In[m.port], nil)
+		n.parkRows(m)
 	} else {
 		n.parked.add(m)
+	}
+}
+
+// parkRows joins rows to those that wait. If that is the batch which the instance has
+// put off, it may be able to begin on them, and is asked again.
+func (n *node) parkRows(m message) {
+	if !n.sequenced {
+		m.chunk = 0 // nothing merges by it, and it would keep batches apart
+	}
+	first := n.parked.at(0)
+	if first == nil || first.kind != rowsMessage {
+		n.parked.addRows(m, n.step.In[m.port], nil)
+		return
+	}
+	batch, had := first.batch, first.batch.Len
+	if n.parked.addRows(m, n.step.In[m.port], nil); batch.Len > had {
+		n.retry = delay{}
 	}
 }
 

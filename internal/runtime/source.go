@@ -35,6 +35,19 @@ type sourceNode struct {
 
 func (s *sourceNode) isPaused() bool { return s != nil && s.paused }
 
+// pause ends the source's emits for a stop. Its goroutines first hand in what they
+// have fetched; one that cannot be interrupted, and is not at Do, is left to shutdown.
+func (s *sourceNode) pause() {
+	if n := s.node; n.instance.isRunning() && !s.paused {
+		c := &n.instance.crew
+		c.close()
+		c.await(n.member.timeout, true, func(g *gate) bool {
+			return g.isAtRest() || !g.Interruptible && !slices.Contains(c.requests, g)
+		})
+	}
+	s.paused = true
+}
+
 func (s *sourceNode) isExhausted() bool {
 	return s == nil || !s.paused && (s.exhausted || s.node.instance.hooks.Pull == nil)
 }

@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"slices"
+
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/tuple"
 )
@@ -44,6 +46,7 @@ func (j *Job) newNode(m *member, step *plan.Step, t *task, partition int) *node 
 	n := &node{
 		job: j, member: m, step: step, task: t, partition: partition,
 		parked: backlog{batchSize: j.batchSize}, closed: make([]bool, len(step.In)),
+		leftover: make([]*tuple.Batch, len(step.In)), sequenced: slices.ContainsFunc(step.Ports(), (*plan.OutPort).Sequenced),
 		offered: tuple.BeforeTime, watermark: tuple.BeforeTime, sent: message{watermark: tuple.BeforeTime},
 	}
 	n.shownWatermark.Store(tuple.BeforeTime)
