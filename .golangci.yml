@@ -103,6 +103,22 @@ linters:
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/expr
             - github.com/weirstream/weir/internal/plan
+        admin:
+          files: ["**/admin/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir$
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/operator
+            - github.com/weirstream/weir/format
+            - github.com/weirstream/weir/admin
+        below-admin:
+          files: ["$all", "!**/admin/**", "!**/cli/**", "!**/cmd/**", "!**/examples/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/weirstream/weir/admin, desc: "embedding the engine links no web code"}
+            - {pkg: github.com/weirstream/weir/cli, desc: "imports point down the list in docs/architecture.md"}
 
 formatters:
   enable: [gofmt, goimports]
