@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	return a.pipelineCommand("check", "Typecheck a pipeline and print each stream's schema",
-		func(_ *cobra.Command, plan *weir.Plan) error {
+		func(_ context.Context, plan checked) error {
 			var blocks []string
 			for _, stream := range plan.Streams() {
 				blocks = append(blocks, describeStream(stream))

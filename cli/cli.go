@@ -82,14 +82,32 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.SetOut(a.console.out)
 	root.SetErr(a.console.err)
-	root.AddCommand(a.runCommand(), a.checkCommand(), a.explainCommand(), a.operatorsCommand())
+	addGroup(root, "Pipeline files:", a.runCommand(), a.checkCommand(), a.explainCommand(), a.operatorsCommand())
+	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
+		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.stopCommand())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
 }
 
 // print writes a command's answer to standard output.
 func (a *app) print(answer string) error {
-	if _, err := io.WriteString(a.console.out, answer); err != nil && !errors.Is(err, syscall.EPIPE) {
+	if _, err := io.WriteString(a.console.out, answer); unlessReaderGone(err) != nil {
 		return &exitError{statusFailed, err}
 	}
 	return nil
+}
+
+// unlessReaderGone drops the error of a write to a closed pipe, whose reader has had enough.
+func unlessReaderGone(err error) error {
+	if errors.Is(err, errBrokenPipe) {
+		return nil
+	}
+	return err
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"golang.org/x/term"
 )
@@ -20,9 +19,9 @@ const echoedInterrupt = "^C"
 // is erased before anything else is written, and drawn only where a line starts.
 // It uses no escape sequences, so it works on any terminal.
 type console struct {
-	in                           io.Reader
-	out, err                     io.Writer
-	outIsTerminal, errIsTerminal bool
+	in                                         io.Reader
+	out, err                                   io.Writer
+	inIsTerminal, outIsTerminal, errIsTerminal bool
 
 	screen     io.Writer // standard error, unguarded
 	readerGone atomic.Bool
@@ -36,7 +35,7 @@ type console struct {
 func newConsole(streams Streams) *console {
 	c := &console{
 		in: streams.In, out: streams.Out, screen: streams.Err,
-		outIsTerminal: isTerminal(streams.Out), errIsTerminal: isTerminal(streams.Err),
+		inIsTerminal: isTerminal(streams.In), outIsTerminal: isTerminal(streams.Out), errIsTerminal: isTerminal(streams.Err),
 	}
 	c.err = &screenWriter{console: c, to: streams.Err}
 	switch {
@@ -45,7 +44,7 @@ func newConsole(streams Streams) *console {
 	case c.errIsTerminal && isPipe(streams.Out):
 		c.out = pipeWriter{c, streams.Out}
 	}
-	if isTerminal(streams.In) {
+	if c.inIsTerminal {
 		c.in = keyboardReader{c, streams.In}
 	}
 	return c
@@ -131,7 +130,7 @@ type pipeWriter struct {
 func (w pipeWriter) Write(p []byte) (int, error) {
 	w.console.endProgress()
 	n, err := w.to.Write(p)
-	if errors.Is(err, syscall.EPIPE) {
+	if errors.Is(err, errBrokenPipe) {
 		w.console.readerGone.Store(true)
 	}
 	return n, err

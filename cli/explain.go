@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
+	"context"
 
-	"github.com/weirstream/weir"
+	"github.com/spf13/cobra"
 )
 
 func (a *app) explainCommand() *cobra.Command {
 	return a.pipelineCommand("explain", "Print a pipeline's physical plan, with the reason for each part",
-		func(_ *cobra.Command, plan *weir.Plan) error { return a.print(plan.Explain()) })
+		func(_ context.Context, plan checked) error { return a.print(plan.Explain()) })
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -10,9 +11,15 @@ import (
 	"github.com/weirstream/weir"
 )
 
+// checked is a pipeline that has passed the check.
+type checked struct {
+	name string
+	*weir.Plan
+}
+
 // pipelineCommand makes a command that loads and checks a pipeline file, and hands
 // its plan to use. Such commands have the same flags, so that one can stand in for another.
-func (a *app) pipelineCommand(name, summary string, use func(*cobra.Command, *weir.Plan) error) *cobra.Command {
+func (a *app) pipelineCommand(name, summary string, use func(context.Context, checked) error) *cobra.Command {
 	var assignments []string
 	config := weir.Config{
 		Stdin:    a.console.in,
@@ -31,7 +38,7 @@ func (a *app) pipelineCommand(name, summary string, use func(*cobra.Command, *we
 		},
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(command *cobra.Command, args []string) error {
-			params, err := parseParams(assignments)
+			params, err := parseAssignments("-p", assignments)
 			if err != nil {
 				return err
 			}
@@ -43,7 +50,7 @@ func (a *app) pipelineCommand(name, summary string, use func(*cobra.Command, *we
 			if err != nil {
 				return &exitError{statusUsage, err}
 			}
-			return use(command, plan)
+			return use(command.Context(), checked{pipeline.Name(), plan})
 		},
 	}
 	flags := command.Flags()
@@ -54,15 +61,15 @@ func (a *app) pipelineCommand(name, summary string, use func(*cobra.Command, *we
 	return command
 }
 
-// parseParams reads NAME=VALUE pairs. The last value of a name counts.
-func parseParams(assignments []string) (map[string]string, error) {
-	params := map[string]string{}
+// parseAssignments reads a flag's NAME=VALUE pairs. The last value of a name counts.
+func parseAssignments(flag string, assignments []string) (map[string]string, error) {
+	values := map[string]string{}
 	for _, assignment := range assignments {
 		name, value, found := strings.Cut(assignment, "=")
 		if !found || name == "" {
-			return nil, fmt.Errorf("-p takes NAME=VALUE, not %q", assignment)
+			return nil, fmt.Errorf("%s takes NAME=VALUE, not %q", flag, assignment)
 		}
-		params[name] = value
+		values[name] = value
 	}
-	return params, nil
+	return values, nil
 }

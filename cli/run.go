@@ -6,12 +6,17 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/operator"
 )
 
 const (
@@ -22,22 +27,26 @@ const (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return a.pipelineCommand("run", "Run a pipeline",
-		func(command *cobra.Command, plan *weir.Plan) error {
-			return a.runUntilSignalled(command.Context(), plan)
-		})
+	return a.pipelineCommand("run", "Run a pipeline", a.runUntilSignalled)
 }
 
 // runUntilSignalled stops the run in order at a first signal, and gives it up at a second.
-func (a *app) runUntilSignalled(ctx context.Context, plan *weir.Plan) error {
+func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 
+	socket, err := admin.Listen(plan.name)
+	if err != nil {
+		a.console.say("warning: commands such as 'weir status' cannot reach this run: %v; set %s to another folder", err, admin.FolderVariable)
+	} else {
+		defer socket.Close(ctx)
+	}
+
 	stop, outcome := make(chan struct{}), make(chan error, 1)
-	go func() { outcome <- a.run(ctx, plan, stop) }()
+	go func() { outcome <- a.run(ctx, plan, socket, stop) }()
 	select {
 	case err := <-outcome:
 		return err
@@ -62,10 +71,15 @@ func (a *app) runUntilSignalled(ctx context.Context, plan *weir.Plan) error {
 	return &exitError{statusFailed, errors.New("ended at once by a second signal")}
 }
 
-func (a *app) run(ctx context.Context, plan *weir.Plan, stop <-chan struct{}) error {
+// run serves the job on the socket, unless that is nil.
+func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, stop <-chan struct{}) error {
 	job, err := plan.Start(ctx)
 	if err != nil {
 		return &exitError{statusFailed, err}
+	}
+	if socket != nil {
+		a.announceManualStarts(job.Status())
+		socket.Serve(job)
 	}
 	a.showProgress(job, stop)
 	var stopErr error
@@ -87,6 +101,22 @@ func (a *app) run(ctx context.Context, plan *weir.Plan, stop <-chan struct{}) er
 		return &exitError{status: statusRejects}
 	}
 	return nil
+}
+
+func (a *app) announceManualStarts(status weir.Status) {
+	pipeline := status.Name
+	if strings.HasPrefix(pipeline, "-") || strings.ContainsFunc(pipeline, needsQuoting) {
+		pipeline = strconv.Itoa(os.Getpid())
+	}
+	for _, op := range status.Operators {
+		if op.State == operator.NotYetStarted {
+			a.console.say("%s waits to be started: weir resume %s/%[1]s", op.Name, pipeline)
+		}
+	}
+}
+
+func needsQuoting(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
 }
 
 // showProgress returns when the job is done or is to stop.

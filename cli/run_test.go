@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin"
 )
 
 // longRun is a process that has written its first row, and would go on for days.
@@ -24,6 +25,7 @@ func startLongRun(t *testing.T) longRun {
 		t.Skip("needs Unix signals and pipes")
 	}
 	t.Chdir(t.TempDir())
+	t.Setenv(admin.FolderVariable, "sockets")
 	pipeline := `operators: {n: {type: generate, count: 1_000_000_000_000}, out: {type: write, from: n, path: "-"}}`
 	if err := os.WriteFile("p.yaml", []byte(pipeline), 0o644); err != nil {
 		t.Fatal(err)
@@ -68,16 +70,4 @@ func TestSignalStopsInOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	run.expectEnd(t, 1, weir.ErrCutShort.Error())
-}
-
-func TestSecondSignalEndsARunThatCannotDrain(t *testing.T) {
-	run := startLongRun(t) // nothing reads its output any further
-	run.interrupt(t)
-	if line, err := bufio.NewReader(run.stderr).ReadString('\n'); !strings.HasPrefix(line, "Stopping") {
-		t.Fatalf("got %q (%v)", line, err)
-	}
-	_ = run.Process.Signal(os.Interrupt) // the run may have stopped before it filled the pipe
-	if status := statusOf(run.Wait()); status != 1 {
-		t.Errorf("got status %d, want 1", status)
-	}
 }

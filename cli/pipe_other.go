@@ -1,0 +1,7 @@
+//go:build !windows
+
+package cli
+
+import "syscall"
+
+const errBrokenPipe = syscall.EPIPE

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/admin"
+)
+
+// statusPatience is long for a call that never waits for the pipeline.
+const statusPatience = 5 * time.Second
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:               "status [PIPELINE]",
+		Short:             "List the running pipelines, or show one operator by operator",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.listRuns(command.Context(), asJSON)
+			}
+			target, err := pipelineOnly.parse(command, args)
+			if err != nil {
+				return err
+			}
+			var run admin.Run
+			err = target.act(command.Context(), func(ctx context.Context, client *admin.Client, _ string) (err error) {
+				run, err = askStatus(ctx, client)
+				return err
+			})
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(a, run)
+			}
+			return a.print(describeRun(run))
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func askStatus(ctx context.Context, client *admin.Client) (admin.Run, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	status, err := client.Status(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("process %d does not answer; it is frozen, or still starting", client.PID())
+	}
+	return admin.Run{PID: client.PID(), Status: &status}, err
+}
+
+func (a *app) listRuns(ctx context.Context, asJSON bool) error {
+	runs, err := admin.List(ctx)
+	switch {
+	case err != nil:
+		return &exitError{statusFailed, err}
+	case asJSON:
+		return printJSON(a, runs)
+	case len(runs) == 0:
+		a.console.say("No pipeline is running.")
+		return nil
+	}
+	return a.print(describeRuns(runs))
+}
+
+func printJSON[T admin.Run | []admin.Run](a *app, value T) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return &exitError{statusFailed, err}
+	}
+	return a.print(text.String())
+}
