@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -62,6 +63,9 @@ func (j *Job) Tap(ctx context.Context, stream string) (iter.Seq[tuple.Row], erro
 	ports, err := op.Ports(portName)
 	if err != nil {
 		return nil, err
+	}
+	if len(ports[0].Edges) == 0 {
+		return nil, fmt.Errorf("nothing is connected to %s, so its rows are not made", stream)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	tap := make(chan *tuple.Batch, tapBatches)
