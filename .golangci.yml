@@ -73,6 +73,7 @@ linters:
             - github.com/weirstream/weir/window
             - github.com/weirstream/weir/format
             - github.com/weirstream/weir/ops
+            - github.com/weirstream/weir/storage
         plan:
           files: ["**/internal/plan/**", "!$test"]
           list-mode: lax
@@ -82,6 +83,14 @@ linters:
             - github.com/weirstream/weir/setting
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/operator
+        checkpoint-and-storage:
+          files: ["**/internal/checkpoint/**", "**/storage/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
+          allow:
+            - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/storage
         runtime:
           files: ["**/internal/runtime/**", "!$test"]
           list-mode: lax
@@ -92,6 +101,8 @@ linters:
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/internal/plan
+            - github.com/weirstream/weir/internal/checkpoint
+            - github.com/weirstream/weir/storage
         pipefile:
           files: ["**/internal/pipefile/**", "!$test"]
           list-mode: lax

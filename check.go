@@ -41,6 +41,7 @@ type Plan struct {
 	plan     *plan.Plan
 	pipeline *Pipeline
 	config   Config
+	recovery recovery
 }
 
 // Check typechecks and plans the pipeline. It may read inputs to infer their schemas,
@@ -58,14 +59,28 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	if p.file != nil {
 		settings.Environment.Params = p.file.Params
 	}
+	recovery := p.findRecovery(config)
+	settings.Remembered = recovery.remembered(p.origin())
 	built, problems := plan.Build(p.graph, settings)
+	if built != nil && recovery.isDefault && !built.Endless() {
+		if recovery.store, recovery.err = nil, nil; len(settings.Remembered) > 0 {
+			settings.Remembered = nil
+			built, problems = plan.Build(p.graph, settings)
+		}
+	}
 	if built != nil {
 		problems = fileClashes(built)
+	}
+	if recovery.err != nil {
+		problems = append(problems, &Problem{Err: recovery.err})
+	}
+	if built != nil && recovery.store == nil && config.needsState() {
+		problems = append(problems, &Problem{Err: errors.New("this run keeps no checkpoints; say where they are with --state")})
 	}
 	if problems = p.locate(problems); len(problems) > 0 {
 		return nil, &CheckError{problems}
 	}
-	return &Plan{built, p, config}, nil
+	return &Plan{built, p, config, recovery}, nil
 }
 
 // locate places problems in the pipeline's file, and adds those found in loading it.

@@ -3,6 +3,7 @@ package weir
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,13 +12,18 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/storage"
 )
 
 const (
 	defaultBatchSize = 8192
+	defaultInterval  = time.Second
+	defaultLease     = 3 * time.Second
+	ownFolder        = ".weir"
 	maxBatchSize     = 1 << 20
 )
 
@@ -30,6 +36,26 @@ type Config struct {
 	// Rejects is the file for rejected rows; by default .weir/NAME/rejects.jsonl.
 	Rejects string
 
+	// Memory is the limit in bytes, of which state and queues may take half; by default none.
+	Memory int64
+
+	// State is where checkpoints are kept. A run resumes from what it finds there.
+	State storage.Store
+	// StateIfEndless gives a pipeline that has an endless source, and no State, the
+	// folder .weir/NAME/state.
+	StateIfEndless bool
+	// CheckpointInterval is by default a second.
+	CheckpointInterval time.Duration
+	// Lease is how long a run may be silent before another takes its state over; by default 3s.
+	Lease time.Duration
+	// Standby follows the run that holds the state, and takes over when that falls silent.
+	Standby bool
+	// Fresh starts over, and From starts from the checkpoint that was kept under that name.
+	Fresh bool
+	From  string
+	// DropState names operators that may lose their saved state, and do.
+	DropState []string
+
 	// Stdin and Stdout are what the path "-" stands for; by default the process's.
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -41,7 +67,8 @@ type Config struct {
 func (c Config) withDefaults(pipeline string) Config {
 	c.Parallelism = cmp.Or(c.Parallelism, min(runtime.GOMAXPROCS(0), state.KeyGroups))
 	c.BatchSize = cmp.Or(c.BatchSize, defaultBatchSize)
-	c.Rejects = cmp.Or(c.Rejects, filepath.Join(".weir", pipeline, "rejects.jsonl"))
+	c.Rejects = cmp.Or(c.Rejects, filepath.Join(ownFolder, pipeline, "rejects.jsonl"))
+	c.CheckpointInterval, c.Lease = cmp.Or(c.CheckpointInterval, defaultInterval), cmp.Or(c.Lease, defaultLease)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Stdin == nil {
 		c.Stdin = os.Stdin
@@ -58,10 +85,17 @@ func (c Config) validate() error {
 		return fmt.Errorf("the parallelism must be 1 to %d, not %d", state.KeyGroups, c.Parallelism)
 	case c.BatchSize < 1 || c.BatchSize > maxBatchSize:
 		return fmt.Errorf("the batch size must be 1 to %d, not %d", maxBatchSize, c.BatchSize)
+	case c.CheckpointInterval < 0 || c.Lease < 0 || c.Memory < 0:
+		return errors.New("the checkpoint interval, the lease and the memory limit cannot be negative")
+	case c.Fresh && c.From != "", c.Standby && (c.Fresh || c.From != "" || len(c.DropState) > 0):
+		return errors.New("a run starts in one way: --fresh, --from or --standby, and a standby drops no state")
 	default:
 		return nil
 	}
 }
+
+// needsState reports whether the config has no meaning without checkpoints.
+func (c Config) needsState() bool { return c.Standby || c.From != "" || len(c.DropState) > 0 }
 
 func (c Config) environment(resources fs.FS) operator.Environment {
 	return operator.Environment{

@@ -11,6 +11,8 @@ type (
 	Status = runtime.Status
 	// OperatorStatus is one operator's figures, over all its partitions.
 	OperatorStatus = runtime.OperatorStatus
+	// CheckpointStatus describes the latest checkpoint of a job.
+	CheckpointStatus = runtime.CheckpointStatus
 	// OperatorError is a failure of one operator, which it names.
 	OperatorError = runtime.OperatorError
 )
@@ -18,35 +20,43 @@ type (
 // ErrCutShort ends a run that was stopped with work undone and nothing to resume from.
 var ErrCutShort = runtime.ErrCutShort
 
+// ErrOutOfMemory ends a run whose state has reached [Config].Memory.
+var ErrOutOfMemory = runtime.ErrOutOfMemory
+
 // Job is a running pipeline. Its methods are safe for concurrent use.
 type Job struct {
-	job  *runtime.Job
+	run  *runtime.Run
 	plan *Plan
 }
 
-// Start builds and starts every operator. Cancelling ctx ends the job at once, with
-// that error; [Job.Stop] ends it in order.
+// Start builds and starts every operator, from the last checkpoint if there is one.
+// Cancelling ctx ends the job at once, with that error; [Job.Stop] ends it in order.
 func (p *Plan) Start(ctx context.Context) (*Job, error) {
-	job, err := runtime.Start(ctx, p.plan, runtime.Config{BatchSize: p.config.BatchSize, Logger: p.config.Logger})
+	c := p.config
+	run, err := runtime.Start(ctx, p.plan, runtime.Config{
+		BatchSize: c.BatchSize, Logger: c.Logger, Memory: c.Memory,
+		Store: p.recovery.store, CheckpointInterval: c.CheckpointInterval, Lease: c.Lease, Origin: p.pipeline.origin(),
+		Standby: c.Standby, From: p.recovery.start, Admit: p.admit, DropState: c.DropState,
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &Job{job, p}, nil
+	return &Job{run, p}, nil
 }
 
 // Done is closed when the job has ended.
-func (j *Job) Done() <-chan struct{} { return j.job.Done() }
+func (j *Job) Done() <-chan struct{} { return j.run.Done() }
 
 // Wait waits for the job to end, and returns why it failed, if it did.
-func (j *Job) Wait() error { return j.job.Wait() }
+func (j *Job) Wait() error { return j.run.Wait() }
 
-// Stop pauses the sources, lets the rows that are under way reach the sinks, and ends
-// the job without closing its windows. It returns once the job has ended; Wait says how.
-func (j *Job) Stop(ctx context.Context) error { return j.job.Stop(ctx) }
+// Stop pauses the sources, lets the rows that are under way reach the sinks, takes a
+// checkpoint, and ends the job without closing its windows. It returns once the job has ended; Wait says how.
+func (j *Job) Stop(ctx context.Context) error { return j.run.Stop(ctx) }
 
 // Status returns the job's figures, also after its end.
 func (j *Job) Status() Status {
-	status := j.job.Status()
+	status := j.run.Status()
 	if status.Rejected > 0 {
 		status.RejectsFile = j.plan.config.Rejects
 	}

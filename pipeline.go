@@ -21,6 +21,7 @@ import (
 type Pipeline struct {
 	graph plan.Graph
 	file  *pipefile.File // that it was loaded from, or nil
+	path  string
 
 	// Resources is where operators find their resource files: by default the folder
 	// of the pipeline's file, or the working directory.
@@ -39,7 +40,7 @@ func Load(path string, registry operator.Registry, params map[string]string) (*P
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{graph: file.Graph, file: file, Resources: os.DirFS(file.Dir)}, nil
+	return &Pipeline{graph: file.Graph, file: file, path: path, Resources: os.DirFS(file.Dir)}, nil
 }
 
 // Name returns the pipeline's name.

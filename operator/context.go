@@ -24,8 +24,12 @@ type Context interface {
 	Watermark() int64
 	// Split returns a source's split of that name, adding it if it is new. New asks
 	// for every split that it knows of, since only those hold the watermark back.
-	// Rows that a source emits without one belong to a split named after it.
+	// Rows that a source emits without one belong to a split of their partition.
 	Split(name string) Split
+	// SplitNames returns the names of the splits so far, those of earlier runs too.
+	SplitNames() []string
+	// RequestCheckpoint has the next checkpoint taken now, and not at the interval.
+	RequestCheckpoint()
 	// Wake ends the wait of a [Later], in every partition.
 	Wake()
 	// Share returns the value that the operator's instances share under key, making
@@ -45,6 +49,9 @@ type Info interface {
 	State() State
 	SuspendBehaviour() SuspendBehaviour
 	Logger() *slog.Logger
+	Recovery() Recovery
+	// Memory is the run's limit in bytes, or 0. All state together may take half of it.
+	Memory() int64
 
 	// Counter and Gauge return a number that status shows, summed over the
 	// partitions. A counter lives on through restarts; a gauge starts again at zero.

@@ -55,9 +55,15 @@ type Instance struct {
 	// state. It is called before that state is saved, and when the pipeline drains.
 	// It may return [Later].
 	Flush Hook
-	// Commit makes a sink's output visible, once the whole run has succeeded. An
-	// instance that has it is not shut down before then.
-	Commit Hook
+	// Prepare comes after Flush, just before the state is saved for a checkpoint, unless
+	// no callback has run since the last time. It cannot emit.
+	Prepare func(ctx context.Context, checkpoint uint64) error
+	// Commit says that this checkpoint and all before it are safe, so that a sink can
+	// show what it prepared for them. It comes in any state, even for a checkpoint that
+	// was committed already: a restored instance gets it before it starts. A run that
+	// keeps no checkpoints prepares and commits once, when all of it has succeeded.
+	// An instance that has this hook is not shut down when it finishes, but with the run.
+	Commit func(ctx context.Context, checkpoint uint64) error
 
 	// Resume comes before the managed goroutines run, at the start and after each
 	// suspension, and Resumed after the state has changed.
@@ -82,7 +88,8 @@ type Delivery struct {
 
 // Later is the error by which a callback asks to be called again with the same
 // input, once there is room downstream. Input that follows waits meanwhile, while
-// commands are still answered.
+// commands are still answered. Rows that are not done may go to another instance
+// instead, after a restart or a restore.
 type Later struct {
 	// Done is how many leading rows of the batch were dealt with. The next call
 	// starts after them, and may have gained rows at its end.

@@ -16,6 +16,13 @@ type Plan struct {
 	Source  Source   // of an operator with no inputs
 	State   []state.Spec
 
+	// Remember is saved with the state, for the next run's typecheck. It suits what was
+	// inferred from an input that may have changed by then.
+	Remember map[string]string
+	// Commits says that a sink's output shows only through [Instance.Commit], and so
+	// is exactly once.
+	Commits bool
+
 	// OnSuspend is what happens to input while suspended, unless the pipeline says.
 	OnSuspend SuspendBehaviour
 	// Notes are shown by `weir check`.
@@ -121,6 +128,11 @@ type Source struct {
 	Parallel bool // it runs in every partition, and they share out the work
 	// ManySplits says that rows come from more than one split, and so have no one order.
 	ManySplits bool
+	// Replays says that reading can go on from a saved position, so that a crash loses no row.
+	Replays bool
+	// Input says in words what the positions are positions in, such as a path. Saved
+	// positions are refused if it has changed.
+	Input string
 	// Receives says that it takes deliveries; see [Instance.Receive].
 	Receives bool
 

@@ -39,6 +39,8 @@ type Typecheck struct {
 	Environment
 	Name   string   // of the operator in its pipeline
 	Inputs []Stream // by port
+	// Remembered is the [Plan.Remember] of the run that this one resumes, or nil.
+	Remembered map[string]string
 
 	problems []*SettingError
 	reads    map[int][]int

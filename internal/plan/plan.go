@@ -17,6 +17,8 @@ const RejectsName = "(rejects)"
 type Settings struct {
 	Parallelism int
 	Environment operator.Environment
+	// Remembered is what typechecks found out in an earlier run, by operator.
+	Remembered map[string]map[string]string
 	// Rejects is the sink for the errors ports that nothing is connected to.
 	Rejects operator.Operator
 }
@@ -116,7 +118,7 @@ func Build(graph Graph, settings Settings) (*Plan, []*Problem) {
 	var problems []*Problem
 	p.Operators, problems = connect(graph)
 	for _, op := range p.Operators {
-		problems = append(problems, op.typecheck(settings.Environment)...)
+		problems = append(problems, op.typecheck(settings)...)
 	}
 	unchecked := slices.ContainsFunc(p.Operators, func(op *Operator) bool { return op.Steps == nil })
 	if len(problems) > 0 || unchecked {
@@ -139,7 +141,7 @@ func (p *Plan) addRejectsSink() []*Problem {
 		}
 	}
 	p.Operators = append(p.Operators, sink)
-	return sink.typecheck(p.settings.Environment)
+	return sink.typecheck(p.settings)
 }
 
 // rivals finds the operators that want something which another has to itself.
@@ -168,6 +170,11 @@ func (p *Plan) Steps() []*Step {
 
 // Declared returns the operators that the pipeline itself names.
 func (p *Plan) Declared() []*Operator { return p.Operators[:len(p.Operators)-1] }
+
+// Endless reports whether any source is.
+func (p *Plan) Endless() bool {
+	return slices.ContainsFunc(p.Operators, func(op *Operator) bool { return op.Steps[0].Plan.Source.Endless })
+}
 
 // Find returns the operator of that name.
 func (p *Plan) Find(name string) (*Operator, error) {

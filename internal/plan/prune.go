@@ -52,3 +52,16 @@ func (in *InPort) columnsRead(outputs []*OutPort) []bool {
 	}
 	return used
 }
+
+// UsedColumns names, for each input, the columns that arrive.
+func (s *Step) UsedColumns() [][]string {
+	names := make([][]string, len(s.In))
+	for port, in := range s.In {
+		for column, used := range in.Used {
+			if used {
+				names[port] = append(names[port], in.Schema.Field(column).Name)
+			}
+		}
+	}
+	return names
+}

@@ -20,7 +20,7 @@ func (p *Plan) Replan(op *Operator, config operator.Operator) ([]operator.Plan, 
 	if !slices.Equal(definition.Inputs, op.Definition.Inputs) || !slices.Equal(definition.Outputs, op.Definition.Outputs) {
 		return nil, errors.New("the change would alter the operator's ports")
 	}
-	tc := &operator.Typecheck{Environment: p.settings.Environment, Name: op.Name}
+	tc := &operator.Typecheck{Environment: p.settings.Environment, Name: op.Name, Remembered: op.Steps[0].Plan.Remember}
 	for _, in := range op.Steps[0].In {
 		tc.Inputs = append(tc.Inputs, in.Stream)
 	}

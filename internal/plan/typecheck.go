@@ -13,12 +13,12 @@ import (
 
 // typecheck gives the operator its steps and connects them to their inputs. It
 // leaves it without steps if it has a problem, or if something that feeds it has.
-func (o *Operator) typecheck(environment operator.Environment) []*Problem {
+func (o *Operator) typecheck(settings Settings) []*Problem {
 	sources, ok := o.sourcePorts()
 	if o.Operator == nil || !ok {
 		return nil
 	}
-	tc := &operator.Typecheck{Environment: environment, Name: o.Name}
+	tc := &operator.Typecheck{Environment: settings.Environment, Name: o.Name, Remembered: settings.Remembered[o.Name]}
 	for _, ports := range sources {
 		stream, err := merged(ports)
 		tc.Report("from", err)

@@ -1,8 +1,11 @@
 package runtime
 
 import (
+	"slices"
 	"sync"
+	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 )
@@ -11,54 +14,140 @@ import (
 // chunks, and each node saves its state as it passes. It goes on flowing through
 // nodes that have finished.
 type barrier struct {
-	mu     sync.Mutex
-	saved  map[*node]state.Snapshot
+	number uint64
 	passed chan struct{} // closed when it has passed every node
+
+	mu      sync.Mutex
+	arrived map[*node]bool // the sources' partitions that wait for the others
+	splits  map[*member][]checkpoint.Split
+	saved   map[*node]checkpoint.Partition
 }
 
-// pauseSources keeps the sources from emitting. Partitions share their splits, so a
-// cut needs all of them between chunks at once.
-func (j *Job) pauseSources() error {
-	return j.on(j.sourceNodes(), func(n *node) error {
-		n.source.pause()
-		return nil
-	})
-}
-
-// sendBarrier starts a barrier at the paused sources.
-func (j *Job) sendBarrier() (*barrier, error) {
-	b := &barrier{saved: map[*node]state.Snapshot{}, passed: make(chan struct{})}
-	return b, j.on(j.sourceNodes(), func(n *node) error {
-		n.accept(message{kind: barrierMessage, barrier: b})
-		return nil
-	})
-}
-
-func (j *Job) sourceNodes() (nodes []*node) {
-	for _, n := range j.nodes {
-		if n.source != nil {
-			nodes = append(nodes, n)
-		}
+func (j *Job) sendBarrier(number uint64) *barrier {
+	b := &barrier{
+		number: number, passed: make(chan struct{}), arrived: map[*node]bool{},
+		splits: map[*member][]checkpoint.Split{}, saved: map[*node]checkpoint.Partition{},
 	}
-	return nodes
+	for _, n := range j.sourceNodes() {
+		n.task.post(func() { n.accept(message{kind: barrierMessage, barrier: b}) })
+	}
+	return b
+}
+
+func (j *Job) sourceNodes() []*node {
+	return slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return n.source == nil })
 }
 
 func (n *node) passBarrier(b *barrier, behaviour operator.SuspendBehaviour) (done bool) {
-	if behaviour == operator.Hold && n.unflushed && !n.finished.Load() || !n.flush() {
+	if behaviour == operator.Hold && n.unflushed || !n.flush() {
 		return false
 	}
-	snapshot := n.saved
-	if store := n.instance.store; store != nil && !n.check(n.call(func() (err error) {
-		snapshot, err = store.Snapshot()
-		return err
-	})) {
+	if wakes := n.member.wakes.Load(); n.source != nil && !b.cutSplits(n) {
+		n.retry = delay{time.Now().Add(operator.UntilWoken), wakes}
+		return false
+	}
+	if !n.save(b) {
 		return false
 	}
 	n.sendToAll(message{kind: barrierMessage, barrier: b})
+	return true
+}
+
+// cutSplits reports whether the source's positions have been saved. Its partitions
+// share them, so that takes a moment at which all are between chunks.
+func (b *barrier) cutSplits(n *node) (done bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.saved[n] = snapshot; len(b.saved) == len(n.job.nodes) {
+	if _, done = b.splits[n.member]; done {
+		return true
+	}
+	b.arrived[n] = true
+	if slices.ContainsFunc(n.member.nodes[0], func(other *node) bool { return !b.arrived[other] }) {
+		return false
+	}
+	b.splits[n.member] = n.member.splits.save()
+	n.member.wake()
+	return true
+}
+
+// clearOfCut comes before a command, which may make a source emit. A partition that
+// waits at a barrier passes it if the positions are saved, and else stops waiting.
+func (n *node) clearOfCut() {
+	m := n.parked.at(0)
+	if n.source == nil || m == nil || m.kind != barrierMessage {
+		return
+	}
+	m.barrier.mu.Lock()
+	_, cut := m.barrier.splits[n.member]
+	delete(m.barrier.arrived, n)
+	m.barrier.mu.Unlock()
+	if n.retry = (delay{}); cut {
+		n.resumeParked()
+	}
+}
+
+// save adds the node's state to the barrier. State that no callback can have changed
+// is not copied again.
+func (n *node) save(b *barrier) (ok bool) {
+	inst := n.instance
+	if prepare := inst.hooks.Prepare; prepare != nil && n.unsaved {
+		if !n.check(n.call(func() error { return prepare(n.job.ctx, b.number) })) {
+			return false
+		}
+	}
+	if n.unsaved {
+		snapshot := n.saved
+		if inst.store != nil && !n.check(n.call(func() (err error) {
+			snapshot, err = inst.store.Snapshot()
+			return err
+		})) {
+			return false
+		}
+		n.blocks = blocksOf(inst.specs, snapshot)
+	}
+	saved := checkpoint.Partition{
+		Watermark: n.watermark, Closed: slices.Clone(n.closed), Finished: n.finished.Load(),
+		Blocks: slices.Concat(n.blocks, n.overtaken),
+		Counts: checkpoint.Counts{
+			In: n.rowsIn.Load(), Out: n.rowsOut.Load(), Rejected: n.rejected.Load(),
+			Discarded: n.discarded.Load(), Dropped: n.dropped.Load(),
+		},
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.saved[n], n.unsaved, n.overtaken, n.passed = saved, false, nil, b.number
+	if len(b.saved) == len(n.job.nodes) {
 		close(b.passed)
 	}
 	return true
+}
+
+func blocksOf(specs []state.Spec, snapshot state.Snapshot) (blocks []*checkpoint.Block) {
+	for _, spec := range specs {
+		for _, rows := range snapshot[spec.Name] {
+			blocks = append(blocks, newBlock(spec.Name, rows))
+		}
+	}
+	return blocks
+}
+
+// checkpointOf gathers what a barrier that has passed has saved.
+func (j *Job) checkpointOf(b *barrier) *checkpoint.Checkpoint {
+	saved := &checkpoint.Checkpoint{Number: b.number, Origin: j.run.config.Origin}
+	for _, m := range j.members {
+		plans := m.currentPlans()
+		op := checkpoint.Operator{
+			Name: m.Name, Type: m.Definition.Type, Splits: b.splits[m],
+			Remembered: plans[0].Remember, Input: plans[0].Source.Input,
+		}
+		for phase, nodes := range m.nodes {
+			step := checkpoint.Step{State: savedSpecs(m.Steps[phase], plans[phase].State), Columns: m.Steps[phase].UsedColumns()}
+			for _, n := range nodes {
+				step.Partitions = append(step.Partitions, b.saved[n])
+			}
+			op.Steps = append(op.Steps, step)
+		}
+		saved.Operators = append(saved.Operators, op)
+	}
+	return saved
 }

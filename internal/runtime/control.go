@@ -31,7 +31,7 @@ func (j *Job) Suspend(ctx context.Context, name string) error {
 		for _, m := range members {
 			err = errors.Join(err, j.change(m, func(phase int, nodes []*node) error {
 				if name == "" && !m.IsSource() {
-					j.settle(deadline, nil)
+					j.settle(deadline)
 				} else if phase > 0 {
 					j.drainInto(nodes)
 				}
@@ -76,13 +76,8 @@ func (j *Job) startMember(m *member) error {
 	return j.change(m, func(_ int, nodes []*node) error { return j.on(nodes, (*node).start) })
 }
 
-// Shutdown shuts an operator down, keeping its state for a restart. For the whole
-// pipeline it ends the job at once, without waiting for rows that are under way.
+// Shutdown shuts one operator down, keeping its state for a restart.
 func (j *Job) Shutdown(ctx context.Context, name string) error {
-	if name == "" {
-		j.abandon()
-		return j.awaitEnd(ctx)
-	}
 	return j.steer(ctx, name, func(members []*member) error { return j.retire(members[0], false) })
 }
 
@@ -145,7 +140,8 @@ func (j *Job) restart(m *member, options RestartOptions) error {
 	if m.splits != nil {
 		m.splits.renew(plans[0].Source, options.Reset)
 	}
-	m.config, m.plans = config, plans
+	m.config = config
+	m.plans.Store(&plans)
 	if err := j.initialise(m); err != nil {
 		return errors.Join(timedOut, err, j.retire(m, true))
 	}
@@ -157,7 +153,7 @@ func (j *Job) restart(m *member, options RestartOptions) error {
 
 func (j *Job) replan(m *member, options RestartOptions) (operator.Operator, []operator.Plan, error) {
 	if options.Edit == nil {
-		return m.config, m.plans, nil
+		return m.config, m.currentPlans(), nil
 	}
 	config, err := options.Edit(m.config)
 	if err != nil {
@@ -165,7 +161,7 @@ func (j *Job) replan(m *member, options RestartOptions) (operator.Operator, []op
 	}
 	plans, err := j.plan.Replan(m.Operator, config)
 	for i, planned := range plans {
-		if !options.Reset && !slices.EqualFunc(planned.State, m.plans[i].State, state.Spec.Equal) {
+		if !options.Reset && !slices.EqualFunc(planned.State, m.currentPlans()[i].State, state.Spec.Equal) {
 			err = errors.New("its state does not fit the new settings; add --reset to discard it")
 		}
 	}
@@ -187,8 +183,23 @@ func (j *Job) steer(ctx context.Context, name string, command func([]*member) er
 		if j.ctx.Err() != nil {
 			return j.endedError()
 		}
-		return err
+		return errors.Join(err, j.recordSuspensions())
 	})
+}
+
+// recordSuspensions stores which operators are suspended, beside the checkpoints, since
+// one that holds its input keeps those from being taken.
+func (j *Job) recordSuspensions() error {
+	if j.checkpointer.writer == nil {
+		return nil
+	}
+	var names []string
+	for _, m := range j.declared() {
+		if m.state() == operator.Suspended {
+			names = append(names, m.Name)
+		}
+	}
+	return j.checkpointer.writer.SetSuspended(j.ctx, names)
 }
 
 func (j *Job) member(name string) (*member, error) {

@@ -13,6 +13,9 @@ func (j *Job) diagnose(operators []OperatorStatus) string {
 	if j.ctx.Err() != nil {
 		return "The pipeline has ended."
 	}
+	if !j.flowing.Load() {
+		return "The pipeline is starting."
+	}
 	for _, cause := range []func([]OperatorStatus) string{j.notRunning, j.bottleneck, j.heldTime} {
 		if sentence := cause(operators); sentence != "" {
 			return sentence

@@ -9,6 +9,8 @@ import (
 var (
 	// ErrCutShort ends a run that was stopped with work undone and nothing to resume from.
 	ErrCutShort = errors.New("the run was cut short, and there is nothing to resume it from")
+	// ErrOutOfMemory ends a run whose state has reached the limit.
+	ErrOutOfMemory = errors.New("out of memory")
 	// ErrEnded answers a command to a pipeline that is no longer running.
 	ErrEnded = errors.New("the pipeline has ended")
 )

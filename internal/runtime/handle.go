@@ -196,12 +196,13 @@ func (n *node) completeEcho(m *message) {
 
 func (n *node) finish() (done bool) {
 	inst := n.instance
-	if inst.hooks.Finish != nil && !n.discarding {
+	if inst.hooks.Finish != nil && !n.discarding && !n.hadFinished {
 		if _, done := n.attempt(&n.retry, func() error { return inst.hooks.Finish(inst.ctx) }); !done {
 			return false
 		}
 	}
 	n.finished.Store(true)
+	n.unflushed, n.unsaved = false, true
 	n.source.finish()
 	n.sendToAll(message{kind: finalMessage})
 	if inst.hooks.Commit == nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +19,7 @@ import (
 type instance struct {
 	node      *node
 	hooks     operator.Instance
+	specs     []state.Spec
 	store     *state.Store
 	behaviour operator.SuspendBehaviour
 
@@ -45,6 +47,7 @@ var _ operator.Context = (*instance)(nil)
 func newInstance(n *node, planned operator.Plan) *instance {
 	inst := &instance{
 		node:      n,
+		specs:     planned.State,
 		store:     state.NewStore(planned.State, n.saved),
 		behaviour: cmp.Or(n.member.Options.OnSuspend, planned.OnSuspend, operator.Hold),
 		listeners: map[operator.Event][]operator.Hook{},
@@ -72,6 +75,18 @@ func (i *instance) Progress(done, total int64)                  { i.node.member.
 func (i *instance) Tags(name string) map[string]string          { return i.node.member.tagsNamed(name) }
 func (i *instance) SetTags(name string, tags map[string]string) { i.node.member.setTags(name, tags) }
 func (i *instance) CloseAtShutdown(closer io.Closer)            { i.closers = append(i.closers, closer) }
+
+func (i *instance) Recovery() operator.Recovery { return i.node.job.recovery }
+func (i *instance) Memory() int64               { return i.node.job.run.config.Memory }
+
+func (i *instance) RequestCheckpoint() {
+	if c := &i.node.job.checkpointer; c.writer != nil {
+		select {
+		case c.soon <- struct{}{}:
+		default:
+		}
+	}
+}
 
 func (i *instance) Partition() (index, count int) {
 	return i.node.partition, i.node.step.Stage.Partitions
@@ -116,4 +131,11 @@ func (i *instance) Split(name string) operator.Split {
 		panic("only a source has splits")
 	}
 	return i.node.source.split(name)
+}
+
+func (i *instance) SplitNames() []string {
+	if i.node.source == nil {
+		return nil
+	}
+	return slices.DeleteFunc(i.node.source.splits.names(), isOwnName)
 }

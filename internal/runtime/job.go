@@ -2,78 +2,95 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
 )
 
 // watchInterval is how often those who wait for tasks look for one that is stuck.
 const watchInterval = 25 * time.Millisecond
 
-// Config is what a job needs besides its plan.
-type Config struct {
-	BatchSize int
-	Logger    *slog.Logger
-}
-
-// Job is a running pipeline.
+// Job is one attempt at running a pipeline.
 type Job struct {
+	run       *Run
 	plan      *plan.Plan
 	batchSize int
 	logger    *slog.Logger
+	recovery  operator.Recovery
 	began     time.Time
 
-	tasks   []*task
-	members []*member // each after all that feed it
-	nodes   []*node   // likewise
-	taps    map[*plan.OutPort]*tapSet
+	tasks        []*task
+	members      []*member // each after all that feed it
+	nodes        []*node   // likewise
+	taps         map[*plan.OutPort]*tapSet
+	checkpointer checkpointer
 
 	// ctx is cancelled when the job is to end, for whatever reason.
-	ctx    context.Context
-	cancel context.CancelFunc
+	ctx     context.Context
+	cancel  context.CancelFunc
+	release func() bool // of the caller's context
 	// turn is held by the command in progress.
 	turn chan struct{}
 
 	flowing     atomic.Bool
 	unfinished  atomic.Int64
 	finished    chan struct{} // closed when every node has
+	complete    atomic.Bool   // and that is committed
+	stateBytes  atomic.Int64
 	firstReject atomic.Pointer[string]
 
-	mu      sync.Mutex
-	err     error
-	elapsed time.Duration // of the whole run, once it is over
-	rates   rateSampler
-	done    chan struct{}
+	mu    sync.Mutex
+	err   error
+	rates rateSampler
+	done  chan struct{}
 }
 
-// Start initialises and starts every operator, and lets rows flow. If that fails,
-// all that was opened has been closed. Cancelling ctx ends the job at once.
-func Start(ctx context.Context, p *plan.Plan, config Config) (*Job, error) {
+func newJob(r *Run, recovery operator.Recovery, writer *checkpoint.Writer) *Job {
 	j := &Job{
-		plan: p, batchSize: config.BatchSize, logger: config.Logger, began: time.Now(),
+		run: r, plan: r.plan, batchSize: r.config.BatchSize, logger: r.config.Logger, recovery: recovery, began: time.Now(),
 		taps: map[*plan.OutPort]*tapSet{},
 		turn: make(chan struct{}, 1), finished: make(chan struct{}), done: make(chan struct{}),
 	}
-	j.ctx, j.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	j.ctx, j.cancel = context.WithCancel(context.WithoutCancel(r.ending))
+	j.checkpointer.job, j.checkpointer.writer, j.checkpointer.number = j, writer, recovery.Latest
+	j.checkpointer.requests, j.checkpointer.soon = make(chan checkpointRequest), make(chan struct{}, 1)
 	j.wire()
+	return j
+}
+
+// neverRuns ends a job that was not launched.
+func (j *Job) neverRuns() {
+	j.cancel()
+	close(j.done)
+}
+
+// launch starts the tasks. Cancelling ctx then ends the job at once.
+func (j *Job) launch(ctx context.Context) {
+	j.release = context.AfterFunc(ctx, func() { j.fail(context.Cause(ctx)) })
 	for _, t := range j.tasks {
 		go t.run()
 	}
-	go j.supervise(ctx)
-	if err := j.startOperators(); err != nil {
-		j.fail(err)
-		return nil, j.Wait()
-	}
-	return j, nil
 }
 
-func (j *Job) startOperators() error {
+// startOperators builds and starts every operator, and lets rows flow. Those that
+// were suspended when the last run ended are suspended again first.
+func (j *Job) startOperators(suspended []string) error {
+	j.turn <- struct{}{}
+	defer func() { <-j.turn }()
 	for _, m := range j.members {
 		if err := j.initialise(m); err != nil {
+			return err
+		}
+	}
+	if restored := j.recovery.Restored; restored > 0 {
+		if err := j.commit(restored); err != nil {
 			return err
 		}
 	}
@@ -83,11 +100,23 @@ func (j *Job) startOperators() error {
 			return err
 		}
 	}
+	for _, m := range j.declared() {
+		if slices.Contains(suspended, m.Name) && m.state() == operator.Started {
+			j.logger.Warn("an operator is still suspended from the last run; resume it to go on", "operator", m.Name)
+			if err := j.on(m.allNodes(), (*node).suspend); err != nil {
+				return err
+			}
+		}
+	}
 	j.flowing.Store(true)
+	j.wakeTasks()
+	return nil
+}
+
+func (j *Job) wakeTasks() {
 	for _, t := range j.tasks {
 		t.wake()
 	}
-	return nil
 }
 
 func (j *Job) initialise(m *member) error {
@@ -96,7 +125,7 @@ func (j *Job) initialise(m *member) error {
 			if n.finished.Load() {
 				return nil
 			}
-			return n.initialise(m.plans[i])
+			return n.initialise(m.currentPlans()[i])
 		})
 		if err != nil {
 			return err
@@ -105,39 +134,15 @@ func (j *Job) initialise(m *member) error {
 	return nil
 }
 
-// supervise commits a job that has finished, and clears up after any.
-func (j *Job) supervise(ctx context.Context) {
-	release := context.AfterFunc(ctx, func() { j.fail(context.Cause(ctx)) })
-	defer release()
-	select {
-	case <-j.finished:
-		_ = j.command(j.ctx, j.commit) // its error has failed the job
-		j.cancel()
-	case <-j.ctx.Done():
-	}
+// finish takes the job's checkpoints until it ends, clears up, and returns why it failed.
+func (j *Job) finish() error {
+	j.checkpointer.serve()
 	j.awaitTasks()
-	for _, m := range j.members {
-		if err := m.session.close(); err != nil {
-			j.fail(&OperatorError{m.Name, err})
-		}
-	}
+	j.release()
 	j.mu.Lock()
-	j.elapsed = j.clock()
+	defer j.mu.Unlock()
 	close(j.done)
-	j.mu.Unlock()
-}
-
-func (j *Job) commit() error {
-	for _, n := range j.nodes {
-		err := j.patientlyOn([]*node{n}, func(n *node) error {
-			n.notify(n.instance.ctx, n.instance.hooks.Commit)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return j.err
 }
 
 // awaitTasks waits for the tasks to shut their nodes down. One that is stuck in a
@@ -192,15 +197,6 @@ func (j *Job) readerLost(sink *member) {
 // declared returns the members that the pipeline itself names.
 func (j *Job) declared() []*member { return j.members[:len(j.members)-1] }
 
-// Done is closed when the job has ended, and everything in it has shut down.
-func (j *Job) Done() <-chan struct{} { return j.done }
-
-// Wait waits for the end, and returns why the job failed, if it did.
-func (j *Job) Wait() error {
-	<-j.done
-	return j.err
-}
-
 // command runs f when no other command is in progress.
 func (j *Job) command(ctx context.Context, f func() error) error {
 	select {
@@ -208,6 +204,9 @@ func (j *Job) command(ctx context.Context, f func() error) error {
 		defer func() { <-j.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	if j.recovery.Standby {
+		return errors.New("this is a standby, which takes no commands but stop; send them to the primary")
 	}
 	if j.ctx.Err() != nil {
 		return j.endedError()

@@ -44,7 +44,8 @@ func (n *node) initialise(planned operator.Plan) error {
 		n.shutDown()
 		return &OperatorError{n.member.Name, err}
 	}
-	n.saved, n.unmeasured = nil, true
+	n.saved, n.unmeasured, n.unsaved = nil, true, true
+	n.commits.Store(inst.hooks.Commit != nil)
 	return nil
 }
 
@@ -53,6 +54,7 @@ func (n *node) notify(ctx context.Context, hook operator.Hook, listeners ...oper
 	ok = true
 	for _, callback := range slices.Concat([]operator.Hook{hook}, listeners) {
 		if callback != nil {
+			n.unsaved = true
 			ok = n.check(n.call(func() error { return callback(ctx) })) && ok
 		}
 	}
@@ -67,7 +69,7 @@ func (n *node) resume() error {
 	if !n.notify(inst.ctx, inst.hooks.Resume) {
 		return nil
 	}
-	if !inst.crew.run(n.member.timeout) {
+	if !n.hadFinished && !inst.crew.run(n.member.timeout) {
 		return n.cutOff("start")
 	}
 	inst.tasks.resume()
@@ -88,7 +90,8 @@ func (n *node) announcePorts() error {
 	inst.mayAddCrew.Store(true)
 	ok := n.notify(inst.ctx, inst.hooks.PortsReady, inst.listeners[operator.OnPortsReady]...)
 	inst.mayAddCrew.Store(false)
-	if ok && !inst.crew.run(n.member.timeout) {
+	n.passWatermark()
+	if ok && !n.hadFinished && !inst.crew.run(n.member.timeout) {
 		return n.cutOff("start")
 	}
 	return nil
@@ -160,7 +163,7 @@ func (n *node) keepState() {
 
 // forget discards the state of a node that has no instance.
 func (n *node) forget() error {
-	n.saved, n.unmeasured = nil, true
+	n.saved, n.unmeasured, n.unsaved = nil, true, true
 	return nil
 }
 

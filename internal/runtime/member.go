@@ -25,36 +25,41 @@ type member struct {
 	timeout time.Duration
 	splits  *splitSet // of a source
 
-	// The settings in force, which a restart can change. They belong to the command in progress.
-	config operator.Operator
-	plans  []operator.Plan
+	// The settings in force, which a restart can change.
+	config operator.Operator // belongs to the command in progress
+	plans  atomic.Pointer[[]operator.Plan]
 
-	wakes           atomic.Int64
-	instances       atomic.Int64
-	shared, session sharedValues
-	done, total     atomic.Int64 // progress
-	readerLost      atomic.Bool
+	wakes       atomic.Int64
+	instances   atomic.Int64
+	shared      sharedValues
+	session     *sharedValues
+	done, total atomic.Int64 // progress
+	readerLost  atomic.Bool
 
 	mu   sync.Mutex
 	tags map[string]map[string]string
 }
 
-func newMember(op *plan.Operator) *member {
+func newMember(op *plan.Operator, session *sharedValues) *member {
 	m := &member{
-		Operator: op, config: op.Operator, tags: map[string]map[string]string{},
+		Operator: op, config: op.Operator, session: session, tags: map[string]map[string]string{},
 		timeout: cmp.Or(op.Options.StateChangeTimeout, defaultStateChangeTimeout),
 	}
 	for name, tags := range op.Options.Tags {
 		m.setTags(name, tags)
 	}
+	var plans []operator.Plan
 	for _, step := range op.Steps {
-		m.plans = append(m.plans, step.Plan)
+		plans = append(plans, step.Plan)
 	}
+	m.plans.Store(&plans)
 	if op.IsSource() {
-		m.splits = newSplitSet(m.plans[0].Source, op.Steps[0].Stage.Partitions)
+		m.splits = newSplitSet(plans[0].Source, op.Steps[0].Stage.Partitions)
 	}
 	return m
 }
+
+func (m *member) currentPlans() []operator.Plan { return *m.plans.Load() }
 
 func (m *member) startsByItself() bool { return m.Options.Start != plan.StartManual }
 

@@ -59,7 +59,11 @@ func (n *node) measure(now time.Time, room bool) {
 		return
 	}
 	n.unmeasured, n.measuredAt = false, now
-	n.stateBytes.Store(int64(n.stateSize()))
+	size := int64(n.stateSize())
+	n.job.stateBytes.Add(size - n.stateBytes.Swap(size))
+	if size > 0 {
+		n.job.checkMemory()
+	}
 }
 
 func (n *node) stateSize() (size int) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
@@ -44,13 +45,21 @@ type node struct {
 	holdAt             int64
 	sent               message // the last watermark passed on
 
+	reached, passed uint64              // the last barrier to have come, and to have passed
+	overtaken       []*checkpoint.Block // the parked rows that it came after
+	congested       atomic.Bool
+
 	source *sourceNode // nil unless it is one
 
-	unflushed  bool // a callback has run since the last Flush
-	finishing  bool
-	discarding bool // it is a sink that has no reader
+	unsaved     bool                // a callback has run since the last barrier
+	blocks      []*checkpoint.Block // what that barrier saved
+	hadFinished bool                // in the checkpoint that it was restored from
+	unflushed   bool                // a callback has run since the last Flush
+	finishing   bool
+	discarding  bool // it is a sink that has no reader
 
 	finished   atomic.Bool
+	commits    atomic.Bool // its instance has a Commit hook
 	restarting atomic.Bool // its input is held, whatever on_suspend says
 	meters
 }
@@ -95,6 +104,9 @@ func (n *node) behaviour() operator.SuspendBehaviour {
 
 // accept handles a message now if it can, and otherwise parks it.
 func (n *node) accept(m message) {
+	if m.kind == barrierMessage {
+		n.reached = m.barrier.number
+	}
 	if n.job.ctx.Err() != nil || n.parked.len() == 0 && n.handle(&m) {
 		return
 	}
@@ -125,10 +137,18 @@ func (n *node) parkRows(m message) {
 // advance does one piece of each kind of work that the node has, if there is room
 // downstream, and reports whether there was any.
 func (n *node) advance(now time.Time) (worked bool) {
-	room := !slices.ContainsFunc(n.outputs, (*output).full) || n.behaviour() == operator.Drop
-	resumed := room && n.parked.len() > 0 && !n.waiting(n.retry, now) && n.resumeParked()
+	n.noteCongestion()
+	congested := slices.ContainsFunc(n.outputs, (*output).congested)
+	room := !congested && !slices.ContainsFunc(n.outputs, (*output).full) || n.behaviour() == operator.Drop
+	hurried := n.isHurried()
+	if hurried {
+		n.overtake()
+	}
+	first := n.parked.at(0)
+	resumed := first != nil && (room || first.kind == barrierMessage || hurried && !first.begun) &&
+		!n.waiting(n.retry, now) && n.resumeParked()
 	worked = resumed
-	running := room && n.instance.isRunning() && !n.finishing && !n.source.isPaused()
+	running := room && n.instance.isRunning() && !n.finishing && !n.hadFinished && !n.source.isPaused()
 	if running {
 		worked = n.instance.crew.serve() || worked
 		worked = n.instance.tasks.runDue(now) || worked
@@ -141,6 +161,7 @@ func (n *node) advance(now time.Time) (worked bool) {
 	}
 	// A node that is working off its parked input takes no more until it has caught up.
 	n.welcomes = room && n.parked.size <= backlogLimit && (!resumed || n.parked.len() == 0)
+	n.welcomes = n.welcomes || hurried && n.reached < n.job.checkpointer.hurried.Load()
 	n.measure(now, room)
 	return worked
 }
@@ -172,7 +193,7 @@ func (n *node) catchUp() bool {
 }
 
 func (n *node) hasNothingLeft() bool {
-	return !slices.Contains(n.closed, false) && n.source.isExhausted() &&
+	return n.hadFinished || !slices.Contains(n.closed, false) && n.source.isExhausted() &&
 		n.instance.crew.allReturned() && n.instance.tasks.empty()
 }
 
@@ -198,7 +219,7 @@ func panicError(recovered any) error {
 
 // work runs a callback that may change state and emit.
 func (n *node) work(callback func() error) error {
-	n.unflushed, n.unmeasured = n.instance.hooks.Flush != nil, true
+	n.unflushed, n.unmeasured, n.unsaved = n.instance.hooks.Flush != nil, true, true
 	err := n.call(callback)
 	n.passWatermark()
 	return err

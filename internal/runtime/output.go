@@ -133,16 +133,20 @@ func (r *route) shuffle(m message) {
 		r.keyColumns = append(r.keyColumns, m.batch.Columns[column])
 	}
 	r.keys.Encode(r.keyColumns, 0, m.batch.Len)
-	chosen := r.chosen
-	for row := range m.batch.Len {
-		partition := state.PartitionOf(r.keys.Group(row), len(chosen))
-		chosen[partition] = append(chosen[partition], int32(row))
-	}
-	for partition, rows := range chosen {
+	chooseByKey(&r.keys, r.chosen)
+	for partition, rows := range r.chosen {
 		if len(rows) > 0 {
 			r.queues[partition].push(m, rows)
-			chosen[partition] = rows[:0]
+			r.chosen[partition] = rows[:0]
 		}
+	}
+}
+
+// chooseByKey appends the place of each key to the list of the partition that owns it.
+func chooseByKey(keys *state.KeyList, chosen [][]int32) {
+	for row := range keys.Len() {
+		partition := state.PartitionOf(keys.Group(row), len(chosen))
+		chosen[partition] = append(chosen[partition], int32(row))
 	}
 }
 

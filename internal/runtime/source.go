@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/operator"
@@ -24,7 +26,7 @@ type sourceNode struct {
 	mail      mailbox
 	pull      delay
 	exhausted bool // Pull has said that there is no more
-	paused    bool // for a barrier, or for a stop
+	paused    bool // for a stop
 	listening bool
 	claimed   []*chunk
 	own       *split // for rows that are emitted without a split
@@ -33,7 +35,8 @@ type sourceNode struct {
 	scratch      *tuple.Batch
 }
 
-func (s *sourceNode) isPaused() bool { return s != nil && s.paused }
+// isPaused reports whether the source must not emit: it is stopping, or a barrier waits at it.
+func (s *sourceNode) isPaused() bool { return s != nil && (s.paused || s.node.parked.len() > 0) }
 
 // pause ends the source's emits for a stop. Its goroutines first hand in what they
 // have fetched; one that cannot be interrupted, and is not at Do, is left to shutdown.
@@ -93,26 +96,25 @@ func (s *sourceNode) finish() {
 		return
 	}
 	if s.mail.close(); s.node.step.Stage.Partitions > 1 {
-		s.splits.finish(s.splits.get(s.ownName(s.node.partition)))
+		s.splits.finish(s.splits.get(ownName(s.node.partition)))
 		s.node.member.wakeTasks()
 	}
 }
 
-func (s *sourceNode) ownName(partition int) string {
-	if s.node.step.Stage.Partitions == 1 {
-		return s.node.member.Name
-	}
-	return fmt.Sprintf("%s#%d", s.node.member.Name, partition)
-}
+// ownPrefix starts the names of the splits for rows that are emitted without one.
+const ownPrefix = "partition #"
+
+func ownName(partition int) string { return ownPrefix + strconv.Itoa(partition) }
+func isOwnName(name string) bool   { return strings.HasPrefix(name, ownPrefix) }
 
 // emitUnsplit sends rows as a chunk of the partition's own split.
 func (s *sourceNode) emitUnsplit(b *tuple.Batch) {
 	if s.own == nil {
 		// The other partitions' splits hold time back from now on, before they have spoken.
 		for partition := range s.node.step.Stage.Partitions {
-			s.splits.get(s.ownName(partition))
+			s.splits.get(ownName(partition))
 		}
-		s.own = s.splits.get(s.ownName(s.node.partition))
+		s.own = s.splits.get(ownName(s.node.partition))
 	}
 	s.emit(s.claim(s.own, nil), b, nil)
 }

@@ -1,10 +1,12 @@
 package runtime
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
@@ -217,4 +219,31 @@ func (s *splitSet) slowest() (name string, greatest int64, among int, ok bool) {
 		return "", 0, 0, false
 	}
 	return s.splits[id].name, greatest, len(s.splits), true
+}
+
+func (s *splitSet) save() []checkpoint.Split {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	saved := make([]checkpoint.Split, len(s.splits))
+	for i, each := range s.splits {
+		saved[i] = checkpoint.Split{Name: each.name, Position: slices.Clone(each.position), Greatest: each.greatest, Finished: each.finished}
+	}
+	return saved
+}
+
+func (s *splitSet) load(saved []checkpoint.Split) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, each := range saved {
+		found := s.find(each.Name)
+		found.position, found.greatest = slices.Clone(each.Position), each.Greatest
+		found.finished = each.Finished && !isOwnName(each.Name) // every partition starts again
+	}
+}
+
+// names returns every split's name, those that were saved too.
+func (s *splitSet) names() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.byName))
 }

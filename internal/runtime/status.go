@@ -28,6 +28,9 @@ type Status struct {
 	RejectsFile string `json:"rejects_file,omitempty"`
 	FirstReject string `json:"first_reject,omitempty"`
 
+	// Checkpoint is nil for a run that keeps none.
+	Checkpoint *CheckpointStatus `json:"checkpoint,omitempty"`
+
 	Operators []OperatorStatus `json:"operators"`
 }
 
@@ -62,8 +65,7 @@ type OperatorStatus struct {
 	busy time.Duration
 }
 
-// Status may be called at any time, also after the end. It never waits for a task.
-func (j *Job) Status() Status {
+func (j *Job) status() Status {
 	status := Status{Name: j.plan.Name, Progress: j.progress(), Rejected: j.members[len(j.members)-1].status().RowsIn}
 	for _, m := range j.declared() {
 		op := m.status()
@@ -79,10 +81,7 @@ func (j *Job) Status() Status {
 		status.FirstReject = *first
 	}
 	j.mu.Lock()
-	if status.Elapsed = j.elapsed; !isClosed(j.done) {
-		status.Elapsed = j.clock()
-	}
-	j.rates.fill(status.Elapsed, status.Operators)
+	j.rates.fill(j.clock(), status.Operators)
 	j.mu.Unlock()
 	status.Diagnosis = j.diagnose(status.Operators)
 	return status

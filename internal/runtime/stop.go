@@ -2,88 +2,62 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/weirstream/weir/operator"
 )
 
 // settleInterval is how often a pipeline that drains is asked whether it has.
 const settleInterval = 500 * time.Microsecond
 
-// Stop ends the job in order: the sources pause, the rows that are under way reach
-// the sinks, and every operator shuts down without finishing. It returns when the
-// job has ended; Wait says how.
-func (j *Job) Stop(ctx context.Context) error {
-	err := j.command(ctx, func() error {
-		if err := j.drainToStop(); err != nil && !isClosed(j.finished) {
-			j.fail(err)
-		} else if !isClosed(j.finished) {
-			j.cancel()
-		}
-		return nil
-	})
-	if err != nil && j.ctx.Err() == nil {
-		return err
+// Stop ends the job in order: the sources pause, a checkpoint takes the rows that are
+// under way to the sinks, and every operator shuts down without finishing.
+func (j *Job) Stop() {
+	for _, n := range j.sourceNodes() {
+		n.task.post(n.source.pause)
 	}
-	return j.awaitEnd(ctx)
-}
-
-// abandon ends the job at once, unless it has finished and is committing.
-func (j *Job) abandon() {
-	if !isClosed(j.finished) {
+	b, err := j.checkpoint(context.Background(), "", j.drainDeadline())
+	switch {
+	case j.ctx.Err() != nil:
+	case errors.Is(err, errHeldUp) && j.canReplay():
+		j.logger.Warn("stopping without a last checkpoint; the next run replays from the one before", "cause", err)
+	case errors.Is(err, errHeldUp):
+		j.fail(fmt.Errorf("%w: %w", ErrCutShort, err))
+	case err != nil:
+		j.fail(err)
+	case j.checkpointer.writer == nil && j.leavesWork(b):
 		j.fail(ErrCutShort)
 	}
+	j.cancel()
 }
 
-func (j *Job) awaitEnd(ctx context.Context) error {
-	select {
-	case <-j.done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+// Abandon ends the job at once, unless it has finished and is committing.
+func (j *Job) Abandon() {
+	if isClosed(j.finished) {
+		return
 	}
+	if !j.canReplay() {
+		j.fail(ErrCutShort)
+	}
+	j.cancel()
 }
 
-func (j *Job) drainToStop() error {
-	deadline := j.drainDeadline()
-	if err := j.pauseSources(); err != nil {
-		return err
-	}
-	b, err := j.sendBarrier()
-	if err != nil {
-		return err
-	}
-	if j.settle(deadline, b.passed); !isClosed(b.passed) {
-		return fmt.Errorf("%w: %s", ErrCutShort, j.obstacle(b))
-	}
-	for _, n := range j.nodes {
-		finite := n.source != nil && !n.step.Plan.Source.Endless
-		if !n.finished.Load() && (finite || n.source == nil && len(b.saved[n]) > 0) {
-			return ErrCutShort
-		}
-	}
-	return nil
+// canReplay reports whether the next run would read again whatever this one has not saved.
+func (j *Job) canReplay() bool {
+	return j.checkpointer.writer != nil && !slices.ContainsFunc(j.members, func(m *member) bool {
+		return m.IsSource() && !m.Steps[0].Plan.Source.Replays
+	})
 }
 
-// obstacle names the operator that a barrier has not got past, and that is to blame:
-// the last one, since those before it may only be short of room.
-func (j *Job) obstacle(b *barrier) string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, n := range slices.Backward(j.nodes) {
-		if _, passed := b.saved[n]; passed {
-			continue
+// leavesWork reports whether ending at the barrier would lose state, or finite input.
+func (j *Job) leavesWork(b *barrier) bool {
+	return slices.ContainsFunc(j.nodes, func(n *node) bool {
+		if n.source != nil {
+			return !n.step.Plan.Source.Endless && !b.saved[n].Finished
 		}
-		if state := n.current.Load().State(); state != operator.Started && n.holding.Load() {
-			return fmt.Sprintf("%s is %s and holds its input", n.member.Name, state)
-		}
-		if n.task.calling.Load() == n || n.holding.Load() && !n.blocked.Load() {
-			return n.member.Name + " did not take its input in time"
-		}
-	}
-	return "the pipeline did not drain in time"
+		return len(b.saved[n].Blocks) > 0 && !n.member.IsSink() || n.step.Plan.Commits && !n.step.In[0].Endless
+	})
 }
 
 func (j *Job) drainDeadline() time.Time {
@@ -94,19 +68,13 @@ func (j *Job) drainDeadline() time.Time {
 	return time.Now().Add(longest)
 }
 
-// settle waits until no task has anything left to do, or until the deadline or the signal.
-func (j *Job) settle(deadline time.Time, signal <-chan struct{}) {
-	for time.Now().Before(deadline) {
+// settle waits until no task has anything left to do, or until the deadline.
+func (j *Job) settle(deadline time.Time) {
+	for time.Now().Before(deadline) && j.ctx.Err() == nil {
 		if first := j.settledWakes(); first != unsettled && first == j.settledWakes() {
 			return
 		}
-		select {
-		case <-signal:
-			return
-		case <-j.ctx.Done():
-			return
-		case <-time.After(settleInterval):
-		}
+		time.Sleep(settleInterval)
 	}
 }
 

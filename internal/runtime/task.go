@@ -136,6 +136,7 @@ func (t *task) serveCommands() {
 	t.interrupted.Store(false)
 	t.mu.Unlock()
 	for _, command := range commands {
+		t.nodes[0].clearOfCut()
 		command()
 	}
 }

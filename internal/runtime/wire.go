@@ -19,7 +19,7 @@ func (j *Job) wire() {
 	}
 	outputsOf := map[*plan.OutPort][]*output{} // by partition
 	for _, op := range j.plan.Operators {
-		m := newMember(op)
+		m := newMember(op, j.run.sessions[op.Name])
 		j.members = append(j.members, m)
 		for _, step := range op.Steps {
 			var nodes []*node

@@ -30,6 +30,7 @@ const (
 	onFinal        callback = "Final"
 	onFinish       callback = "Finish"
 	onFlush        callback = "Flush"
+	onPrepare      callback = "Prepare"
 	onCommit       callback = "Commit"
 	onPull         callback = "Pull"
 	onReceive      callback = "Receive"
@@ -133,6 +134,8 @@ func (l *life) objection(c call) string {
 	case l.changing == onShutdown || c.name == onPostShutdown:
 		return unless(l.changing == onShutdown && c.name == onPostShutdown, "out of turn: Shutdown and PostShutdown come last, once each")
 	case c.name == onShutdown:
+		return ""
+	case c.name == onPrepare, c.name == onCommit && l.info.Recovery().Enabled:
 		return ""
 	case c.name == onCommit:
 		return unless(l.completed[onFinish] && !l.completed[onCommit], "other than once, after Finish")

@@ -17,6 +17,7 @@ type puppet struct {
 func (p *puppet) State() operator.State                       { return p.state }
 func (p *puppet) SuspendBehaviour() operator.SuspendBehaviour { return p.behaviour }
 func (p *puppet) BatchSize() int                              { return 1 }
+func (p *puppet) Recovery() operator.Recovery                 { return operator.Recovery{} }
 
 // replay gives the verdict on a trace. A call that ends in ? returns Later, one that
 // ends in ( does not return, and one that ends in ! finds the state unchanged.

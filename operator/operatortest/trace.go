@@ -87,7 +87,8 @@ func (l *life) wrap(h operator.Instance) operator.Instance {
 	w.Suspend, w.Suspended = l.always(onSuspend, h.Suspend), l.always(onSuspended, h.Suspended)
 	w.Shutdown, w.PostShutdown = l.always(onShutdown, h.Shutdown), l.always(onPostShutdown, h.PostShutdown)
 	w.PortsReady, w.Finish = l.always(onPortsReady, h.PortsReady), l.always(onFinish, h.Finish)
-	w.Pull, w.Flush, w.Commit = l.ifSet(onPull, h.Pull), l.ifSet(onFlush, h.Flush), l.ifSet(onCommit, h.Commit)
+	w.Pull, w.Flush = l.ifSet(onPull, h.Pull), l.ifSet(onFlush, h.Flush)
+	w.Prepare, w.Commit = l.numbered(onPrepare, h.Prepare), l.numbered(onCommit, h.Commit)
 	w.Final = func(ctx context.Context, port int) error {
 		return l.observe(call{name: onFinal, port: port}, func() error {
 			if h.Final == nil {
@@ -161,4 +162,14 @@ type tracedGate struct {
 
 func (g tracedGate) Do(f func() error) error {
 	return g.Gate.Do(func() error { return g.life.observe(call{name: onDo}, f) })
+}
+
+// numbered observes a hook that is given a checkpoint's number, if it is set.
+func (l *life) numbered(name callback, hook func(context.Context, uint64) error) func(context.Context, uint64) error {
+	if hook == nil {
+		return nil
+	}
+	return func(ctx context.Context, checkpoint uint64) error {
+		return l.observe(call{name: name}, func() error { return hook(ctx, checkpoint) })
+	}
 }

@@ -105,7 +105,7 @@ func (f *stagedFile) finish(context.Context) error {
 	return nil
 }
 
-func (f *stagedFile) commit(context.Context) error {
+func (f *stagedFile) commit(context.Context, uint64) error {
 	if err := os.Rename(f.temporary.file.Name(), f.path); err != nil {
 		return named(f.name, err)
 	}

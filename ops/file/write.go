@@ -108,8 +108,9 @@ func encoding(emitter operator.Emitter, encoder format.Encoder) operator.Instanc
 // writer loses and repeats nothing. Its hooks are those of an [operator.Instance].
 type destination struct {
 	// write takes all of some whole records, or none and returns an error.
-	write                 func(records []byte) error
-	flush, finish, commit operator.Hook
+	write         func(records []byte) error
+	flush, finish operator.Hook
+	commit        func(ctx context.Context, checkpoint uint64) error
 }
 
 // writing is the second phase.

@@ -1,0 +1,119 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/storage"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// Start says which checkpoint a run starts from. The zero Start is the latest.
+type Start struct {
+	Fresh           bool
+	FreshIfFinished bool
+	Kept            string
+}
+
+func (s Start) isFresh(h head) bool {
+	return s.Fresh || s.FreshIfFinished && h.Finished && s.Kept == ""
+}
+
+// kept is the file that keeps a checkpoint under a name.
+type kept struct{ Manifest, History string }
+
+// found is a checkpoint that could be read.
+type found struct {
+	*Checkpoint
+	kept
+	damage error // of the later ones that were passed over
+}
+
+// Peek returns the checkpoint that a run would start from, without its rows, or nil.
+// It takes no lease and changes nothing.
+func Peek(ctx context.Context, store storage.Store, start Start) (*Checkpoint, error) {
+	h, err := readHead(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	f, err := find(ctx, store, h, start, false)
+	return f.Checkpoint, err
+}
+
+// find reads the checkpoint to start from, or if that is damaged the one before.
+func find(ctx context.Context, store storage.Store, h head, start Start, withRows bool) (f found, err error) {
+	candidates := []string{h.Latest, h.Previous}
+	f.History, f.damage = h.History, h.damage
+	switch {
+	case start.isFresh(h):
+		return found{}, nil
+	case start.Kept != "":
+		if f.kept, err = readKept(ctx, store, start.Kept); err != nil {
+			return found{}, err
+		}
+		candidates = []string{f.Manifest}
+	case h.Latest == "" && (h.History != "" || h.damage == nil):
+		return f, nil
+	}
+	for _, f.Manifest = range slices.DeleteFunc(candidates, func(name string) bool { return name == "" }) {
+		if f.Checkpoint, err = readCheckpoint(ctx, store, f.Manifest, withRows); !errors.Is(err, errDamaged) {
+			return f, err
+		}
+		f.damage = errors.Join(f.damage, err)
+	}
+	return found{}, fmt.Errorf("%w\nno checkpoint can be read; put the files back from a copy, go on from a kept "+
+		"checkpoint with --from, or start over with --fresh", f.damage)
+}
+
+func (f found) warn(logger *slog.Logger) {
+	if f.damage != nil {
+		logger.Warn("passing over damaged state", "error", f.damage)
+	}
+}
+
+func readKept(ctx context.Context, store storage.Store, name string) (k kept, err error) {
+	names, err := store.List(ctx, keptFolder)
+	if err != nil {
+		return k, unavailable(err)
+	}
+	for i := range names {
+		names[i] = strings.TrimPrefix(names[i], keptFolder)
+	}
+	if !slices.Contains(names, name) {
+		return k, suggest.Unknown("kept checkpoint", name, names)
+	}
+	return k, readDocument(ctx, store, keptFolder+name, &k)
+}
+
+func readCheckpoint(ctx context.Context, store storage.Store, manifest string, withRows bool) (*Checkpoint, error) {
+	c := new(Checkpoint)
+	err := readDocument(ctx, store, manifest, c)
+	if err == nil && withRows {
+		err = c.eachBlock(func(step Step, block *Block) error { return block.load(ctx, store, step.State) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (b *Block) load(ctx context.Context, store storage.Store, specs []state.Spec) error {
+	data, err := read(ctx, store, b.Stored.File, b.Stored.Offset, b.Stored.Length)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(specs, func(spec state.Spec) bool { return spec.Name == b.State })
+	if checksum(data) != b.Stored.Checksum || at < 0 {
+		return damaged(store, b.Stored.File, "its checksum does not match")
+	}
+	if b.Rows, err = tuple.DecodeBatch(data, specs[at].Schema); err != nil {
+		return damaged(store, b.Stored.File, err.Error())
+	}
+	return nil
+}

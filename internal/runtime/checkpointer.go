@@ -1,0 +1,247 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/operator"
+)
+
+// checkpointer takes a job's checkpoints, one at a time, on the job's own goroutine.
+// A job with no store takes one only to stop or to finish, and does not keep it.
+type checkpointer struct {
+	job    *Job
+	writer *checkpoint.Writer // nil if the job has no store
+	number uint64             // of the last one
+
+	requests chan checkpointRequest
+	soon     chan struct{} // an operator wants one
+
+	inFlight  atomic.Pointer[barrier]
+	hurried   atomic.Uint64 // the number of the last barrier that was
+	uploading atomic.Bool
+	taken     atomic.Pointer[CheckpointStatus]
+}
+
+type checkpointRequest struct {
+	keep  string
+	reply chan checkpointReply
+}
+
+type checkpointReply struct {
+	barrier *barrier
+	err     error
+}
+
+// CheckpointStatus describes the latest checkpoint of a run.
+type CheckpointStatus struct {
+	Store    string        `json:"store"`
+	Number   uint64        `json:"number"`   // 0 if there is none yet
+	Restored uint64        `json:"restored"` // the one that the run started from, or 0
+	At       time.Time     `json:"at"`       // when the state was last known to be safe
+	Took     time.Duration `json:"took_ns"`  // from the barrier's start to the commit
+	Written  int64         `json:"written"`  // bytes that were new in it
+	Waiting  string        `json:"waiting"`  // why the next one cannot be taken, if it cannot
+	Restarts int           `json:"restarts"` // after passing failures
+	Standby  bool          `json:"standby"`  // the run follows another, and processes nothing
+}
+
+// serve takes checkpoints until the job has finished and is committed, or has ended.
+func (c *checkpointer) serve() {
+	j := c.job
+	var ticks <-chan time.Time
+	if c.writer != nil {
+		ticker := time.NewTicker(j.run.config.CheckpointInterval)
+		defer ticker.Stop()
+		ticks = ticker.C
+		go func() {
+			select {
+			case <-c.writer.Lost():
+				j.fail(storeFailure(c.writer.Err()))
+			case <-j.ctx.Done():
+			}
+		}()
+	}
+	for j.ctx.Err() == nil {
+		select {
+		case <-ticks:
+			c.take("")
+		case <-c.soon:
+			c.take("")
+		case request := <-c.requests:
+			request.reply <- c.take(request.keep)
+		case <-j.finished:
+			c.take("")
+		case <-j.ctx.Done():
+		}
+	}
+}
+
+// take sends a barrier, publishes what it saved, and has the sinks commit. If that
+// shows every node finished, it ends the job.
+func (c *checkpointer) take(keep string) checkpointReply {
+	j, began := c.job, time.Now()
+	b := j.sendBarrier(c.number + 1)
+	c.inFlight.Store(b)
+	if c.writer != nil {
+		defer time.AfterFunc(hurryAfter, func() {
+			c.hurried.Store(b.number)
+			j.wakeTasks()
+		}).Stop()
+	}
+	select {
+	case <-b.passed:
+		c.number++
+	case <-j.ctx.Done():
+		return checkpointReply{err: j.endedError()}
+	}
+	complete := !slices.ContainsFunc(j.nodes, func(n *node) bool { return !b.saved[n].Finished })
+	if c.writer == nil && !complete {
+		return checkpointReply{barrier: b}
+	}
+	status := CheckpointStatus{Number: b.number}
+	err := c.withStore(func() (err error) {
+		status.Number, status.Written, err = c.writer.Publish(j.ctx, j.checkpointOf(b))
+		return err
+	})
+	if err == nil {
+		err = j.commit(b.number)
+	}
+	if err == nil && complete {
+		if err = c.withStore(func() error { return c.writer.Finish(j.ctx) }); err == nil {
+			j.complete.Store(true)
+			j.cancel()
+		}
+	}
+	if err != nil {
+		return checkpointReply{err: err}
+	}
+	status.At, status.Took = time.Now(), time.Since(began)
+	c.taken.Store(&status)
+	if keep != "" {
+		err = c.writer.Keep(context.WithoutCancel(j.ctx), keep)
+	}
+	return checkpointReply{b, err}
+}
+
+// withStore runs f if the job has a store, and fails the job for its error.
+func (c *checkpointer) withStore(f func() error) error {
+	if c.writer == nil {
+		return nil
+	}
+	c.uploading.Store(true)
+	defer c.uploading.Store(false)
+	err := f()
+	if err != nil && c.job.ctx.Err() == nil {
+		c.job.fail(storeFailure(err))
+	}
+	return err
+}
+
+// storeFailure counts a store's trouble as passing, unless another run has taken over.
+func storeFailure(err error) error {
+	if err = fmt.Errorf("checkpoint: %w", err); errors.Is(err, checkpoint.ErrFenced) {
+		return err
+	}
+	return operator.Passing(err)
+}
+
+// commit tells every live instance that a checkpoint is safe.
+func (j *Job) commit(number uint64) error {
+	committers := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return !n.commits.Load() })
+	return j.patientlyOn(committers, func(n *node) error {
+		if commit := n.instance.hooks.Commit; commit != nil {
+			n.check(n.call(func() error { return commit(j.ctx, number) }))
+		}
+		return nil
+	})
+}
+
+// checkpoint asks for a checkpoint and waits for it. It gives up with an error that
+// matches errHeldUp if an operator keeps the barrier from passing, or at the deadline.
+func (j *Job) checkpoint(ctx context.Context, keep string, deadline time.Time) (*barrier, error) {
+	c := &j.checkpointer
+	request, requests := checkpointRequest{keep, make(chan checkpointReply, 1)}, c.requests
+	ticker := time.NewTicker(10 * settleInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case requests <- request:
+			requests = nil
+		case reply := <-request.reply:
+			return reply.barrier, reply.err
+		case <-ticker.C:
+			if c.uploading.Load() {
+				deadline = j.drainDeadline()
+			} else if obstacle := c.heldBy(); obstacle != "" {
+				return nil, fmt.Errorf("%w: %s", errHeldUp, obstacle)
+			} else if time.Now().After(deadline) {
+				return nil, fmt.Errorf("%w: %s", errHeldUp, c.slowest())
+			}
+		case <-j.done:
+			if len(request.reply) == 0 {
+				return nil, j.endedError()
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+var errHeldUp = errors.New("no checkpoint can be taken")
+
+// unpassed returns the nodes that the barrier in flight has yet to pass, the last first.
+func (c *checkpointer) unpassed() (nodes []*node) {
+	b := c.inFlight.Load()
+	if b == nil {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, n := range slices.Backward(c.job.nodes) {
+		if _, passed := b.saved[n]; !passed {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// heldBy names the operator whose held input the barrier waits behind, if there is one.
+func (c *checkpointer) heldBy() string {
+	for _, n := range c.unpassed() {
+		inst := n.current.Load()
+		if inst == nil || !n.holding.Load() || n.restarting.Load() {
+			continue
+		}
+		state := inst.State()
+		if state != operator.Started && (state != operator.Suspended || inst.behaviour != operator.Process) {
+			return fmt.Sprintf("%s is %s and holds its input", n.member.Name, state)
+		}
+	}
+	return ""
+}
+
+// slowest names the operator that is to blame for a slow checkpoint: the last, since
+// those before it may only be short of room.
+func (c *checkpointer) slowest() string {
+	for _, n := range slices.Backward(c.job.nodes) {
+		if n.task.calling.Load() == n || n.holding.Load() && !n.blocked.Load() {
+			return n.member.Name + " did not take its input in time"
+		}
+	}
+	return "the pipeline did not drain in time"
+}
+
+// Checkpoint takes a checkpoint now, and keeps it under a name if keep is not empty.
+func (j *Job) Checkpoint(ctx context.Context, keep string) error {
+	if j.checkpointer.writer == nil {
+		return errors.New("this run keeps no checkpoints; start it with --state")
+	}
+	_, err := j.checkpoint(ctx, keep, time.Now().Add(operator.UntilWoken))
+	return err
+}

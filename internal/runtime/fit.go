@@ -1,0 +1,152 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/state"
+)
+
+// Fate is what becomes of an operator's saved state under a plan.
+type Fate string
+
+// The fates.
+const (
+	Kept    Fate = "kept"
+	New     Fate = "new"     // the operator has state, and none was saved
+	Dropped Fate = "dropped" // the operator is gone, or the state does not fit it
+)
+
+// Fit is the fate of one operator's state.
+type Fit struct {
+	Operator string
+	Fate     Fate
+	Reason   string // why it is dropped
+
+	saved *checkpoint.Operator // to restore, or nil
+}
+
+// FitState compares a checkpoint, which may be nil, with a plan. State follows operator
+// names. Operators that neither have nor had any are left out.
+func FitState(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) []Fit {
+	return slices.DeleteFunc(fitAll(p, saved, reset), func(fit Fit) bool { return fit.Fate == "" })
+}
+
+func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []Fit) {
+	unclaimed := map[string]*checkpoint.Operator{}
+	if saved != nil {
+		for i := range saved.Operators {
+			unclaimed[saved.Operators[i].Name] = &saved.Operators[i]
+		}
+	}
+	finished := map[*plan.Operator]bool{}
+	for _, op := range p.Operators {
+		fit, was := Fit{Operator: op.Name}, unclaimed[op.Name]
+		delete(unclaimed, op.Name)
+		if was != nil {
+			fit.Reason = misfit(op, was, finished)
+			if fit.Reason == "" && slices.Contains(reset, op.Name) {
+				fit.Reason = "it was asked for"
+			}
+		}
+		switch {
+		case was != nil && fit.Reason != "" && holdsState(was):
+			fit.Fate = Dropped
+		case !hasState(op) || op.Name == plan.RejectsName:
+		case was != nil && fit.Reason == "":
+			fit.Fate = Kept
+		default:
+			fit.Fate = New
+		}
+		if was != nil && fit.Reason == "" {
+			fit.saved, finished[op] = was, hasFinished(was) && !hasOpenInput(op, finished)
+		}
+		fits = append(fits, fit)
+	}
+	for _, was := range unclaimed {
+		if holdsState(was) {
+			fits = append(fits, Fit{Operator: was.Name, Fate: Dropped, Reason: "the pipeline has no operator of that name any more"})
+		}
+	}
+	return fits
+}
+
+func hasState(op *plan.Operator) bool {
+	return op.IsSource() || slices.ContainsFunc(op.Steps, func(step *plan.Step) bool { return len(step.Plan.State) > 0 })
+}
+
+func anyPartition(op *checkpoint.Operator, test func(checkpoint.Partition) bool) bool {
+	return slices.ContainsFunc(op.Steps, func(step checkpoint.Step) bool { return slices.ContainsFunc(step.Partitions, test) })
+}
+
+func holdsState(op *checkpoint.Operator) bool {
+	return slices.ContainsFunc(op.Splits, func(split checkpoint.Split) bool { return split.Position != nil }) ||
+		anyPartition(op, func(p checkpoint.Partition) bool { return len(p.Blocks) > 0 })
+}
+
+func hasFinished(op *checkpoint.Operator) bool {
+	return !anyPartition(op, func(p checkpoint.Partition) bool { return !p.Finished })
+}
+
+func hasOpenInput(op *plan.Operator, finished map[*plan.Operator]bool) bool {
+	return slices.ContainsFunc(op.Steps[0].Edges(), func(edge *plan.Edge) bool { return !finished[edge.From.Step.Operator] })
+}
+
+// misfit says why saved state cannot be the operator's, or returns "".
+func misfit(op *plan.Operator, was *checkpoint.Operator, finished map[*plan.Operator]bool) string {
+	switch input := op.Steps[0].Plan.Source.Input; {
+	case was.Type != op.Definition.Type || len(was.Steps) != len(op.Steps):
+		return fmt.Sprintf("it was a %s, and is now a %s", was.Type, op.Definition.Type)
+	case was.Input != input:
+		return fmt.Sprintf("it read %s, and now reads %s", was.Input, input)
+	case hasFinished(was) && hasOpenInput(op, finished) && op.Name != plan.RejectsName:
+		return "it had finished, and now has more input"
+	}
+	for phase, step := range op.Steps {
+		if reason := stepMisfit(step, was.Steps[phase]); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+func stepMisfit(step *plan.Step, was checkpoint.Step) string {
+	for _, partition := range was.Partitions {
+		for _, block := range partition.Blocks {
+			before, _ := specNamed(was.State, block.State)
+			switch now, declared := specNamed(savedSpecs(step, step.Plan.State), block.State); {
+			case !declared:
+				return fmt.Sprintf("it no longer keeps %q", block.State)
+			case now.Meaning != before.Meaning:
+				return fmt.Sprintf("it was saved for %s, and is now for %s", before.Meaning, now.Meaning)
+			case !now.Equal(before):
+				return fmt.Sprintf("%q was saved as {%s}, and is now {%s}", block.State, before.Schema, now.Schema)
+			case block.Pruned:
+				if column, missing := newlyUsed(step.UsedColumns(), was.Columns); missing {
+					return fmt.Sprintf("its rows were saved without column %q, which nothing read then", column)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func specNamed(specs []state.Spec, name string) (state.Spec, bool) {
+	if at := slices.IndexFunc(specs, func(spec state.Spec) bool { return spec.Name == name }); at >= 0 {
+		return specs[at], true
+	}
+	return state.Spec{}, false
+}
+
+func newlyUsed(now, before [][]string) (column string, found bool) {
+	for port, columns := range now {
+		for _, column := range columns {
+			if port >= len(before) || !slices.Contains(before[port], column) {
+				return column, true
+			}
+		}
+	}
+	return "", false
+}

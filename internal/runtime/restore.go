@@ -1,0 +1,114 @@
+package runtime
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// restore gives the nodes of a job that has not started their part of a checkpoint.
+// Fits has an entry for each member.
+func (j *Job) restore(fits []Fit) {
+	ended := map[*plan.Step]bool{}
+	for i, m := range j.members {
+		saved := fits[i].saved
+		if saved == nil {
+			continue
+		}
+		if m.splits != nil {
+			m.splits.load(saved.Splits)
+		}
+		for phase, nodes := range m.nodes {
+			step := m.Steps[phase]
+			ended[step] = restoreProgress(nodes, saved.Steps[phase].Partitions, ended)
+			for from, partition := range saved.Steps[phase].Partitions {
+				for _, block := range partition.Blocks {
+					spec, _ := specNamed(savedSpecs(step, step.Plan.State), block.State)
+					shareOut(nodes, from, spec, block.Rows)
+				}
+			}
+		}
+	}
+}
+
+// restoreProgress sets what the nodes had done, and reports whether that was everything.
+// Where only some partitions had finished, all start again; those that had hold no state.
+func restoreProgress(nodes []*node, saved []checkpoint.Partition, ended map[*plan.Step]bool) (finished bool) {
+	step := nodes[0].step
+	finished = !slices.ContainsFunc(saved, func(p checkpoint.Partition) bool { return !p.Finished })
+	closed := make([]bool, len(step.In))
+	for port, in := range step.In {
+		closed[port] = !slices.ContainsFunc(in.Edges, func(edge *plan.Edge) bool { return !ended[edge.From.Step] }) &&
+			!slices.ContainsFunc(saved, func(p checkpoint.Partition) bool { return port >= len(p.Closed) || !p.Closed[port] })
+		finished = finished && closed[port]
+	}
+	var watermark int64 = tuple.AfterTime
+	for from, partition := range saved {
+		watermark = min(watermark, partition.Watermark)
+		n, counts := nodes[from%len(nodes)], partition.Counts
+		n.rowsIn.Add(counts.In)
+		n.rowsOut.Add(counts.Out)
+		n.rejected.Add(counts.Rejected)
+		n.discarded.Add(counts.Discarded)
+		n.dropped.Add(counts.Dropped)
+	}
+	if watermark == tuple.AfterTime && slices.Contains(closed, false) {
+		watermark = tuple.BeforeTime // an edit gave it more input
+	}
+	for i, n := range nodes {
+		n.watermark, n.closed, n.hadFinished = watermark, slices.Clone(closed), finished
+		if len(saved) == len(nodes) && saved[i].Watermark != tuple.AfterTime {
+			n.watermark = saved[i].Watermark
+		}
+	}
+	return finished
+}
+
+// shareOut gives rows that one partition saved to the nodes that now own them.
+func shareOut(nodes []*node, from int, spec state.Spec, rows *tuple.Batch) {
+	scope, keyColumns := spec.Scope, rows.Columns[:spec.Keys]
+	give := func(n *node, rows *tuple.Batch) {
+		if n.saved == nil {
+			n.saved = state.Snapshot{}
+		}
+		n.saved[spec.Name] = append(n.saved[spec.Name], rows)
+	}
+	for port, in := range nodes[0].step.In {
+		if spec.Name != inputName(port) {
+			continue
+		}
+		give = func(n *node, rows *tuple.Batch) { n.repark(port, rows) }
+		if in.Needs.Distribution == operator.ByHash {
+			scope, keyColumns = state.Keyed, nil
+			for _, column := range in.Needs.Keys {
+				keyColumns = append(keyColumns, rows.Columns[column])
+			}
+		}
+	}
+	switch {
+	case scope == state.Broadcast:
+		for _, n := range nodes {
+			if from == 0 {
+				give(n, rows)
+			}
+		}
+	case scope == state.Unkeyed || len(nodes) == 1:
+		give(nodes[from%len(nodes)], rows)
+	default:
+		var keys state.KeyList
+		keys.Encode(keyColumns, 0, rows.Len)
+		chosen := make([][]int32, len(nodes))
+		chooseByKey(&keys, chosen)
+		for partition, places := range chosen {
+			if len(places) > 0 {
+				part := rows.Empty()
+				part.AppendRows(rows, places)
+				give(nodes[partition], part)
+			}
+		}
+	}
+}

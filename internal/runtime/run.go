@@ -1,0 +1,291 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/storage"
+)
+
+const (
+	// maxRestarts is how often a run restarts in a row. An attempt that lasts for
+	// healthyAttempt starts the count again.
+	maxRestarts    = 5
+	healthyAttempt = time.Minute
+	firstBackoff   = 250 * time.Millisecond
+	// releaseTimeout bounds giving up the lease, which otherwise just lapses.
+	releaseTimeout = 3 * time.Second
+)
+
+// Config is what a run needs besides its plan.
+type Config struct {
+	BatchSize int
+	Logger    *slog.Logger
+	Memory    int64 // 0 for no limit
+
+	// Store is nil for a run with no checkpoints, which then needs none of what follows.
+	Store              storage.Store
+	CheckpointInterval time.Duration
+	Lease              time.Duration
+	Origin             string
+	Standby            bool
+	// From says where to start, the first time that the run takes the state over.
+	From checkpoint.Start
+	// Admit refuses a checkpoint that the plan must not go on from.
+	Admit func(*checkpoint.Checkpoint) error
+	// DropState names the operators that start without their saved state.
+	DropState []string
+}
+
+// Run is a pipeline from its start to its end: a job, and after each passing failure
+// another, from the last checkpoint. A standby builds jobs and starts none until it takes over.
+type Run struct {
+	plan     *plan.Plan
+	config   Config
+	began    time.Time
+	sessions map[string]*sharedValues // by operator
+
+	// ending is cancelled when the run is to begin no further job.
+	ending context.Context
+	end    context.CancelFunc
+	done   chan struct{}
+
+	mu       sync.Mutex
+	job      *Job // the latest
+	restarts int
+	err      error
+	elapsed  time.Duration // once it is over
+}
+
+// Start begins a run. Unless that is a standby, it returns when rows flow; if they
+// cannot, all that was opened has been closed. Cancelling ctx ends the run at once.
+func Start(ctx context.Context, p *plan.Plan, config Config) (*Run, error) {
+	r := &Run{plan: p, config: config, began: time.Now(), sessions: map[string]*sharedValues{}, done: make(chan struct{})}
+	for _, op := range p.Operators {
+		r.sessions[op.Name] = new(sharedValues)
+	}
+	r.ending, r.end = context.WithCancel(ctx)
+	r.job = newJob(r, operator.Recovery{Standby: config.Standby}, nil)
+	r.job.neverRuns()
+	flowing := make(chan struct{})
+	go r.main(ctx, sync.OnceFunc(func() { close(flowing) }))
+	select {
+	case <-flowing:
+		return r, nil
+	case <-r.done:
+		if r.err != nil && !isClosed(flowing) {
+			return nil, r.err
+		}
+		return r, nil
+	}
+}
+
+func (r *Run) main(ctx context.Context, flowing func()) {
+	if r.config.Standby {
+		flowing()
+	}
+	err := r.attempts(ctx, flowing)
+	if errors.Is(err, context.Canceled) && r.ending.Err() != nil {
+		err = context.Cause(ctx) // nil if it was told to stop between jobs
+	}
+	r.end()
+	r.dismissStandby()
+	for name, session := range r.sessions {
+		if closeErr := session.close(); closeErr != nil && err == nil {
+			err = &OperatorError{name, closeErr}
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err, r.elapsed = err, time.Since(r.began)
+	close(r.done)
+}
+
+func (r *Run) attempts(ctx context.Context, flowing func()) error {
+	if r.config.Store == nil {
+		return r.runJob(ctx, newJob(r, operator.Recovery{}, nil), nil, flowing)
+	}
+	lease := checkpoint.NewLease(r.config.Store, r.config.Lease, r.config.Logger)
+	for inARow := 0; ; inARow++ {
+		began := time.Now()
+		err := r.attempt(ctx, lease, flowing)
+		if time.Since(began) > healthyAttempt {
+			inARow = 0
+		}
+		if _, passing := errors.AsType[*operator.PassingError](err); !passing || r.ending.Err() != nil {
+			return err
+		}
+		if inARow == maxRestarts {
+			return fmt.Errorf("%w (given up after %d restarts)", err, maxRestarts)
+		}
+		pause := firstBackoff << inARow
+		r.config.Logger.Warn("restarting from the last checkpoint", "in", pause, "error", err)
+		select {
+		case <-time.After(pause):
+		case <-r.ending.Done():
+			return err
+		}
+		r.mu.Lock()
+		r.restarts++
+		r.mu.Unlock()
+	}
+}
+
+// attempt takes the lease, and runs one job from the checkpoint that it finds.
+func (r *Run) attempt(ctx context.Context, lease *checkpoint.Lease, flowing func()) error {
+	options := checkpoint.AcquireOptions{Start: r.config.From, Admit: r.config.Admit}
+	if r.config.Standby {
+		options.Follow = func(saved *checkpoint.Checkpoint) error { return r.follow(ctx, saved) }
+	}
+	writer, saved, err := lease.Acquire(r.ending, options)
+	if errors.Is(err, checkpoint.ErrUnavailable) {
+		return operator.Passing(err)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() {
+		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+		defer cancel()
+		if err := writer.Close(release); err != nil {
+			r.config.Logger.Debug("the lease was not released, and will lapse", "error", err)
+		}
+	}()
+	r.config.From = checkpoint.Start{}
+	recovery := operator.Recovery{Enabled: true, ID: writer.History(), Epoch: writer.Epoch(), Latest: writer.LastNumber()}
+	if saved != nil {
+		recovery.Restored = saved.Number
+		r.config.Logger.Info("resuming from a checkpoint", "number", saved.Number, "state", r.config.Store)
+	}
+	j := newJob(r, recovery, writer)
+	j.restore(fitAll(r.plan, saved, r.config.DropState))
+	err = r.runJob(ctx, j, writer.Suspended(), flowing)
+	if j.checkpointer.taken.Load() != nil {
+		r.config.DropState = nil // what it has saved since is its own
+	}
+	return err
+}
+
+func (r *Run) runJob(ctx context.Context, j *Job, suspended []string, flowing func()) error {
+	j.launch(ctx)
+	if r.adopt(j); j.ctx.Err() == nil {
+		if err := j.startOperators(suspended); err != nil && !errors.Is(err, ErrEnded) {
+			j.fail(err)
+		} else {
+			flowing()
+		}
+	}
+	return j.finish()
+}
+
+// follow builds every operator from the primary's latest checkpoint, in place of
+// those that were built before, and starts none.
+func (r *Run) follow(ctx context.Context, saved *checkpoint.Checkpoint) error {
+	j := newJob(r, operator.Recovery{Enabled: true, Restored: saved.Number, Standby: true}, nil)
+	j.restore(fitAll(r.plan, saved, r.config.DropState))
+	j.launch(ctx)
+	r.adopt(j)
+	for _, m := range j.members {
+		if err := j.initialise(m); err != nil && j.ctx.Err() == nil {
+			j.fail(err)
+			return j.finish()
+		}
+	}
+	return nil
+}
+
+// adopt makes j the run's job. A standby's earlier one is shut down first.
+func (r *Run) adopt(j *Job) {
+	r.dismissStandby()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.job = j; r.ending.Err() != nil {
+		j.cancel()
+	}
+}
+
+func (r *Run) dismissStandby() {
+	if earlier := r.Job(); !isClosed(earlier.done) {
+		earlier.cancel()
+		if err := earlier.finish(); err != nil {
+			r.config.Logger.Warn("a standby's operator did not shut down well", "error", err)
+		}
+	}
+}
+
+// Job returns the latest job, which may have ended.
+func (r *Run) Job() *Job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.job
+}
+
+// Stop ends the run in order, and returns when it has ended; Wait says how.
+func (r *Run) Stop(ctx context.Context) error { return r.endBy(ctx, (*Job).Stop) }
+
+// Shutdown ends the run at once, and returns when it has ended.
+func (r *Run) Shutdown(ctx context.Context) error { return r.endBy(ctx, (*Job).Abandon) }
+
+func (r *Run) endBy(ctx context.Context, end func(*Job)) error {
+	r.mu.Lock()
+	r.end()
+	j := r.job
+	r.mu.Unlock()
+	if j.flowing.Load() {
+		go end(j)
+	} else {
+		j.cancel()
+	}
+	select {
+	case <-r.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Done is closed when the run has ended, and everything in it has shut down.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Wait waits for the end, and returns why the run failed, if it did.
+func (r *Run) Wait() error {
+	<-r.done
+	return r.err
+}
+
+// Status may be called at any time, also after the end. It never waits for a task.
+func (r *Run) Status() Status {
+	r.mu.Lock()
+	j, restarts, elapsed := r.job, r.restarts, r.elapsed
+	r.mu.Unlock()
+	status := j.status()
+	if status.Elapsed = elapsed; elapsed == 0 {
+		status.Elapsed = time.Since(r.began)
+	}
+	if r.config.Store == nil {
+		return status
+	}
+	latest := CheckpointStatus{Number: j.recovery.Restored}
+	if taken := j.checkpointer.taken.Load(); taken != nil {
+		latest = *taken
+	}
+	latest.Store, latest.Restored, latest.Restarts = r.config.Store.String(), j.recovery.Restored, restarts
+	latest.Standby, latest.Waiting = j.recovery.Standby, j.checkpointer.heldBy()
+	switch status.Checkpoint = &latest; {
+	case isClosed(r.done):
+	case latest.Standby:
+		status.Diagnosis = "This is a standby; it takes over when the primary's lease lapses."
+	case j.ctx.Err() != nil && r.ending.Err() == nil && !j.complete.Load():
+		status.Diagnosis = "The pipeline is restarting from its last checkpoint."
+	case latest.Waiting != "":
+		status.Diagnosis += " Checkpoints wait for that too."
+	}
+	return status
+}

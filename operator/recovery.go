@@ -1,0 +1,31 @@
+package operator
+
+// Recovery tells an instance how its run stands to the checkpoints.
+type Recovery struct {
+	// Enabled says that the run takes checkpoints. The other fields are zero if not.
+	Enabled bool
+	// ID names the history of checkpoints that the run goes on with. It is made of
+	// letters and digits, and is new after --fresh.
+	ID string
+	// Epoch is greater than that of every earlier writer of the state, which may still
+	// be alive. It rises too when a failed run restarts itself.
+	Epoch uint64
+	// Restored is the number of the checkpoint that the run started from, or 0.
+	Restored uint64
+	// Latest is the greatest number that an earlier run may have committed. It is more
+	// than Restored after --from, or if the newest checkpoint was damaged.
+	Latest uint64
+	// Standby says that the instance is only built, to keep its session state warm, and
+	// will be shut down without starting. It must claim and change nothing.
+	Standby bool
+}
+
+// Passing marks an error as one that may go away, such as a lost connection. A run
+// with checkpoints then restarts from the last one, after a pause and a few times only.
+func Passing(err error) error { return &PassingError{err} }
+
+// PassingError is the error that [Passing] makes.
+type PassingError struct{ Err error }
+
+func (e *PassingError) Error() string { return e.Err.Error() }
+func (e *PassingError) Unwrap() error { return e.Err }

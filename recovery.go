@@ -1,0 +1,121 @@
+package weir
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/runtime"
+	"github.com/weirstream/weir/storage"
+)
+
+// ErrFinished is what starting a pipeline gives if its state says that it has run to
+// its end. Nothing was changed; [Config].Fresh runs it again.
+var ErrFinished = checkpoint.ErrFinished
+
+// ErrInUse is what starting a pipeline gives while another run holds its state.
+var ErrInUse = checkpoint.ErrInUse
+
+// Fit says what becomes of one operator's saved state: its Operator, its Fate (kept,
+// new or dropped), and the Reason for dropping it.
+type Fit = runtime.Fit
+
+// recovery is where a run keeps its state, and what is there at the time of the check.
+type recovery struct {
+	store     storage.Store // nil if there are no checkpoints
+	isDefault bool          // the user did not name it
+	start     checkpoint.Start
+	saved     *checkpoint.Checkpoint
+	err       error // in reading that
+}
+
+func (p *Pipeline) findRecovery(config Config) recovery {
+	r := recovery{store: config.State, start: checkpoint.Start{Fresh: config.Fresh, Kept: config.From}}
+	if r.store == nil && config.StateIfEndless {
+		// An endless pipeline that has finished read a pipe, and the next run reads another.
+		r.store, r.isDefault, r.start.FreshIfFinished = storage.Folder(filepath.Join(ownFolder, p.Name(), "state")), true, true
+	}
+	if r.store != nil {
+		r.saved, r.err = checkpoint.Peek(context.Background(), r.store, r.start)
+	}
+	return r
+}
+
+// origin tells pipelines of one name apart.
+func (p *Pipeline) origin() string {
+	if p.file == nil {
+		return "a Go program"
+	}
+	return resolved(p.path)
+}
+
+func (r recovery) remembered(origin string) map[string]map[string]string {
+	byOperator := map[string]map[string]string{}
+	if r.saved != nil && (!r.isDefault || r.saved.Origin == origin) {
+		for _, op := range r.saved.Operators {
+			byOperator[op.Name] = op.Remembered
+		}
+	}
+	return byOperator
+}
+
+// State returns where the run would keep its checkpoints, or nil, and what would become
+// of the state that is there. The error is the one for which Start would refuse it.
+func (p *Plan) State() (storage.Store, []Fit, error) {
+	if p.recovery.store == nil {
+		return nil, nil, nil
+	}
+	return p.recovery.store, runtime.FitState(p.plan, p.recovery.saved, p.config.DropState), p.admit(p.recovery.saved)
+}
+
+// admit refuses a checkpoint that is another pipeline's, or of which some would be
+// dropped unasked.
+func (p *Plan) admit(saved *checkpoint.Checkpoint) error {
+	if saved != nil && p.recovery.isDefault && saved.Origin != p.pipeline.origin() {
+		return &CheckError{[]*Problem{{Err: fmt.Errorf(
+			"%s holds the state of another pipeline called %s, from %s; give this one another name or --state, or discard that state with --fresh",
+			p.recovery.store, p.plan.Name, saved.Origin)}}}
+	}
+	var problems []*Problem
+	for _, fit := range runtime.FitState(p.plan, saved, nil) {
+		if fit.Fate == runtime.Dropped && !slices.Contains(p.config.DropState, fit.Operator) {
+			problems = append(problems, &Problem{Operator: fit.Operator, Err: fmt.Errorf(
+				"its saved state would be lost: %s; allow that with --drop-state %s, or start over with --fresh", fit.Reason, fit.Operator)})
+		}
+	}
+	if len(problems) > 0 {
+		return &CheckError{p.pipeline.locate(problems)}
+	}
+	return nil
+}
+
+// Guarantee says what happens to rows if the run is killed and started again.
+func (p *Plan) Guarantee() string {
+	if p.recovery.store == nil {
+		return "none: the run keeps no checkpoints, so after a crash it starts over"
+	}
+	var forgetful, eager []string
+	for _, op := range p.plan.Declared() {
+		if op.IsSource() && !op.Steps[0].Plan.Source.Replays {
+			forgetful = append(forgetful, op.Name)
+		}
+		if op.IsSink() && !op.Last().Plan.Commits {
+			eager = append(eager, op.Name)
+		}
+	}
+	loses := strings.Join(forgetful, ", ") + " cannot replay, so a crash loses the rows taken since the last checkpoint"
+	repeats := strings.Join(eager, ", ") + " cannot commit, so a crash may repeat the rows written since the last checkpoint"
+	switch {
+	case forgetful != nil && eager != nil:
+		return "best effort: " + loses + "; " + repeats
+	case forgetful != nil:
+		return "at most once: " + loses
+	case eager != nil:
+		return "at least once: " + repeats
+	default:
+		return "exactly once"
+	}
+}
