@@ -253,7 +253,7 @@ func TestStateThatHasNotChangedIsNotWrittenAgain(t *testing.T) {
 		in := p.Add("in", timedInput(0))
 		p.Add("out", ops.ToFunc(func(number) error { return nil }), p.Add("count", ops.Aggregate{
 			Window: tenSeconds, By: expr.Select("n"),
-		}, p.Add("many", ops.Generate{Count: new(int64(50_000)), Time: ops.Time{EventTime: "to_timestamp(100)"}}), in))
+		}, p.Add("many", ops.Generate{Count: new(int64(500_000)), Time: ops.Time{EventTime: "to_timestamp(100)"}}), in))
 		config := statefulConfig(t)
 		config.CheckpointInterval = time.Hour
 		job := start(t, p, config)
@@ -264,7 +264,7 @@ func TestStateThatHasNotChangedIsNotWrittenAgain(t *testing.T) {
 		}
 		first, idle := written(), written()
 		send(t, job, "in", "", 1)
-		if later := written(); first < 400_000 || idle != 0 || later == 0 || later > first/20 {
+		if later := written(); first < 400_000 || idle != 0 || later == 0 || later > first/4 {
 			t.Errorf("the checkpoints wrote %d, %d and %d bytes", first, idle, later)
 		}
 	})

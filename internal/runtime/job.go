@@ -77,6 +77,7 @@ func (j *Job) launch(ctx context.Context) {
 	for _, t := range j.tasks {
 		go t.run()
 	}
+	go j.sampleRates()
 }
 
 // startOperators builds and starts every operator, and lets rows flow. Those that

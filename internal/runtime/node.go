@@ -80,7 +80,7 @@ func (n *node) waiting(d delay, now time.Time) bool {
 
 // waitsForItself reports whether the node has input that it will go on with unasked.
 func (n *node) waitsForItself() bool {
-	return n.parked.len() > 0 && n.behaviour() == operator.Process && !n.retry.until.IsZero()
+	return n.parked.len() > 0 && !n.retry.until.IsZero() && n.behaviour() == operator.Process
 }
 
 // behaviour says what is done with input just now.

@@ -161,6 +161,19 @@ func addNumbers(sums map[string]int64, numbers *sync.Map) {
 // rateInterval is how often the counts are sampled. Rates cover one to two of them.
 const rateInterval = time.Second
 
+// sampleRates keeps the readings fresh while nobody asks for the status.
+func (j *Job) sampleRates() {
+	ticker := time.NewTicker(rateInterval)
+	defer ticker.Stop()
+	for j.ctx.Err() == nil {
+		select {
+		case <-ticker.C:
+			j.status()
+		case <-j.ctx.Done():
+		}
+	}
+}
+
 // rateSampler keeps two earlier readings of the counts.
 type rateSampler struct{ older, newer reading }
 
@@ -170,7 +183,7 @@ type reading struct {
 }
 
 func (r *rateSampler) fill(now time.Duration, operators []OperatorStatus) {
-	if now-r.newer.at >= rateInterval {
+	if now-r.newer.at >= rateInterval*9/10 {
 		r.older, r.newer = r.newer, reading{now, slices.Clone(operators)}
 	}
 	seconds := (now - r.older.at).Seconds()

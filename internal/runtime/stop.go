@@ -26,8 +26,10 @@ func (j *Job) Stop() {
 		j.fail(fmt.Errorf("%w: %w", ErrCutShort, err))
 	case err != nil:
 		j.fail(err)
-	case j.checkpointer.writer == nil && j.leavesWork(b):
-		j.fail(ErrCutShort)
+	case j.checkpointer.writer == nil:
+		if at := slices.IndexFunc(j.nodes, b.leavesWork); at >= 0 {
+			j.fail(fmt.Errorf("%w: %s had work left", ErrCutShort, j.nodes[at].member.Name))
+		}
 	}
 	j.cancel()
 }
@@ -50,14 +52,13 @@ func (j *Job) canReplay() bool {
 	})
 }
 
-// leavesWork reports whether ending at the barrier would lose state, or finite input.
-func (j *Job) leavesWork(b *barrier) bool {
-	return slices.ContainsFunc(j.nodes, func(n *node) bool {
-		if n.source != nil {
-			return !n.step.Plan.Source.Endless && !b.saved[n].Finished
-		}
-		return len(b.saved[n].Blocks) > 0 && !n.member.IsSink() || n.step.Plan.Commits && !n.step.In[0].Endless
-	})
+// leavesWork reports whether ending at the barrier would lose the node's state, finite
+// input that it has not read, or a finite output that it has not shown.
+func (b *barrier) leavesWork(n *node) bool {
+	if n.source != nil {
+		return !n.step.Plan.Source.Endless && !b.saved[n].Finished
+	}
+	return len(b.saved[n].Blocks) > 0 && !n.member.IsSink() || n.step.Plan.Commits && !n.step.In[0].Endless
 }
 
 func (j *Job) drainDeadline() time.Time {
