@@ -11,14 +11,17 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
 
-// MaxSize is the most bytes of rejects that one run writes before it stops.
+// MaxSize is the most bytes of rejects that a run and its resumptions write before they stop.
 const MaxSize = 1 << 30
 
-// File writes rejects to Path as JSON Lines. The file is made at the first reject.
+// File writes rejects to Path as JSON Lines. The file is made at the first reject, and
+// with checkpoints gets each exactly once, unless it is a device.
 type File struct {
 	Path    string
 	MaxSize int64
@@ -31,14 +34,46 @@ func (File) Define() operator.Definition {
 
 // Typecheck implements [operator.Operator].
 func (f File) Typecheck(*operator.Typecheck) (operator.Plan, error) {
-	return operator.Plan{
-		Inputs:      []operator.Input{{Order: operator.AnyOrder}},
-		WritesFiles: []string{f.Path},
-		New: func(context.Context, operator.Context) (operator.Instance, error) {
-			w := &writer{File: f}
-			return operator.Instance{Batch: w.write, Shutdown: w.close}, setAside(f.Path)
-		},
-	}, nil
+	info, absent := os.Stat(f.Path)
+	isDevice := absent == nil && !info.Mode().IsRegular() || f.Path == "/dev/stdout" || f.Path == "/dev/stderr" || strings.HasPrefix(f.Path, "/dev/fd/")
+	plan := operator.Plan{Inputs: []operator.Input{{Order: operator.AnyOrder}}, WritesFiles: []string{f.Path}}
+	sink, err := output.Growing(output.File{Path: f.Path, Meaning: "rejects in " + f.Path}, output.Growth{
+		Private: true, OnDemand: true, MaxSize: f.MaxSize,
+		Start:  func() error { return setAside(f.Path) },
+		Direct: func(operator.Context) (operator.Instance, error) { return f.appending(), setAside(f.Path) },
+	})
+	if !isDevice {
+		plan.State = []state.Spec{sink.State}
+	}
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		if isDevice {
+			return f.encoding(f.appending()), nil
+		}
+		writing, err := sink.New(c)
+		return f.encoding(writing), err
+	}
+	return plan, err
+}
+
+// encoding puts the step from rejects to records in front of an instance.
+func (f File) encoding(writing operator.Instance) operator.Instance {
+	write, records := writing.Batch, tuple.NewBatch(output.Records)
+	var line []byte
+	writing.Batch = func(ctx context.Context, port int, b *tuple.Batch) error {
+		records.Reset()
+		for i := range b.Len {
+			line = append(text.AppendRowJSON(line[:0], b.Row(i)), '\n')
+			records.Columns[0].AppendBytes(line)
+		}
+		records.Len = b.Len
+		err := write(ctx, port, records)
+		if errors.Is(err, output.ErrTooLarge) {
+			return fmt.Errorf("%s has reached its limit of %d bytes; mend the cause of the rejects, "+
+				"connect the errors port, or set on_error: drop", f.Path, f.MaxSize)
+		}
+		return err
+	}
+	return writing
 }
 
 // setAside renames an earlier run's file after the time it was last written.
@@ -61,21 +96,21 @@ func setAside(path string) error {
 	}
 }
 
+// appending returns an instance that writes records as they come.
+func (f File) appending() operator.Instance {
+	w := &writer{File: f}
+	return operator.Instance{Batch: w.write, Shutdown: w.close}
+}
+
 type writer struct {
 	File
-	file  *os.File
-	size  int64
-	lines []byte
+	file *os.File
+	size int64
 }
 
 func (w *writer) write(_ context.Context, _ int, b *tuple.Batch) (err error) {
-	w.lines = w.lines[:0]
-	for i := range b.Len {
-		w.lines = append(text.AppendRowJSON(w.lines, b.Row(i)), '\n')
-	}
-	if w.size += int64(len(w.lines)); w.size > w.MaxSize {
-		return fmt.Errorf("%s has reached its limit of %d bytes; mend the cause of the rejects, "+
-			"connect the errors port, or set on_error: drop", w.Path, w.MaxSize)
+	if w.size += int64(len(output.Text(b))); w.size > w.MaxSize {
+		return output.ErrTooLarge
 	}
 	if w.file == nil {
 		if err := os.MkdirAll(filepath.Dir(w.Path), 0o700); err != nil {
@@ -85,7 +120,7 @@ func (w *writer) write(_ context.Context, _ int, b *tuple.Batch) (err error) {
 			return err
 		}
 	}
-	_, err = w.file.Write(w.lines)
+	_, err = w.file.Write(output.Text(b))
 	return err
 }
 

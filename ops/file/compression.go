@@ -7,6 +7,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/weirstream/weir/ops/file/output"
 )
 
 // maxZstdWindow bounds the memory of one zstd reader. The zstd command has the same limit.
@@ -22,6 +24,7 @@ type compression struct {
 type compressor interface {
 	io.WriteCloser
 	Flush() error
+	Reset(io.Writer)
 }
 
 var compressionByExtension = map[string]*compression{
@@ -72,15 +75,24 @@ func (r archiveReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// compressorFor returns the [output.File.NewCompressor] of the file at path.
+func compressorFor(path string) func() (output.Compressor, error) {
+	if compressionOf(path) == nil {
+		return nil
+	}
+	return func() (output.Compressor, error) { return compress(path, io.Discard) }
+}
+
 // compress returns a writer of the text of the file at path, which w takes.
 func compress(path string, w io.Writer) (compressor, error) {
 	if compression := compressionOf(path); compression != nil {
 		return compression.newWriter(w)
 	}
-	return uncompressed{w}, nil
+	return &uncompressed{w}, nil
 }
 
 type uncompressed struct{ io.Writer }
 
-func (uncompressed) Flush() error { return nil }
-func (uncompressed) Close() error { return nil }
+func (*uncompressed) Flush() error        { return nil }
+func (*uncompressed) Close() error        { return nil }
+func (u *uncompressed) Reset(w io.Writer) { u.Writer = w }

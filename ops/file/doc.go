@@ -6,7 +6,7 @@
 // their chunks side by side.
 //
 // Writing has two phases. Rows are encoded wherever they are, and one writer hands
-// the records, in order, to a destination.
+// the records, in order, to a stream or to the files of package output.
 package file
 
 // standardStream is the path of standard input and standard output.

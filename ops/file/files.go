@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -45,7 +46,7 @@ func (all files) start() (name string, text []byte, err error) {
 			opened.close()
 		}
 		if err != nil || len(text) > 0 {
-			return f.path, text, named(f.path, err)
+			return f.path, text, output.Named(f.path, err)
 		}
 	}
 	return all[0].path, nil, nil

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/ops/file/output"
 )
 
 const (
@@ -36,7 +37,7 @@ func (all files) sample(f namedFormat, headersOnly bool, visit func(format.Chunk
 	}
 	for _, stored := range all {
 		if err := s.sampleFile(stored, f, headersOnly); err != nil {
-			return named(stored.path, err)
+			return output.Named(stored.path, err)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -83,7 +84,7 @@ func (s *fileScanner) next(buf []byte) (claimedChunk, error) {
 		case errors.Is(err, io.EOF):
 			s.finish(file)
 		case err != nil:
-			s.failure = named(file.path, err)
+			s.failure = output.Named(file.path, err)
 		default:
 			return s.claim(file, chunk), nil
 		}

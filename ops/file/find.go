@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
@@ -36,14 +37,14 @@ func findInput(tc *operator.Typecheck, path string) (input, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noSuchFile(path)
 	default:
-		return nil, named(path, err)
+		return nil, output.Named(path, err)
 	}
 }
 
 func filesInFolder(folder string) (files, error) {
 	paths, err := visibleEntries(folder)
 	if err != nil {
-		return nil, named(folder, err)
+		return nil, output.Named(folder, err)
 	}
 	found, err := regularFiles(paths)
 	if err == nil && len(found) == 0 {
@@ -81,7 +82,7 @@ func regularFiles(paths []string) (files, error) {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, named(path, err)
+			return nil, output.Named(path, err)
 		}
 		if info.Mode().IsRegular() {
 			found = append(found, storedFile{path, info.Size()})
@@ -98,5 +99,5 @@ func noSuchFile(path string) error {
 	if nearest, ok := suggest.Nearest(filepath.Base(path), neighbours); ok {
 		return fmt.Errorf("%s: %w; did you mean %q?", path, fs.ErrNotExist, nearest)
 	}
-	return named(path, fs.ErrNotExist)
+	return output.Named(path, fs.ErrNotExist)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
+	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -77,7 +78,7 @@ func (p *pipe) formatName() (string, error) { return formatOf(p.name), nil }
 func (p *pipe) start() (name string, text []byte, err error) {
 	head, err := p.peek()
 	if err != nil {
-		return "", nil, named(p.name, err)
+		return "", nil, output.Named(p.name, err)
 	}
 	return p.name, head.text, nil
 }
@@ -90,7 +91,7 @@ func (p *pipe) sample(f namedFormat, headersOnly bool, visit func(format.Chunk) 
 	if err == nil {
 		err = head.sample(f, headersOnly, visit)
 	}
-	return named(p.name, err)
+	return output.Named(p.name, err)
 }
 
 func (h *head) sample(f format.Format, headersOnly bool, visit func(format.Chunk) error) error {
@@ -144,7 +145,7 @@ func (p *pipe) newScanner(c operator.Context, f format.Format, _ bool) (_ scanne
 	}
 	options := format.ChunkOptions{Size: chunkSize(c), Live: true}
 	s.feed, err = background.OpenFeed(c, chunksAhead, func(ctx context.Context, yield func(format.Chunk) bool) error {
-		return named(p.name, p.produce(ctx, f, options, s.spare, yield))
+		return output.Named(p.name, p.produce(ctx, f, options, s.spare, yield))
 	})
 	return s, err
 }

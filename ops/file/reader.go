@@ -2,13 +2,12 @@ package file
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -64,7 +63,7 @@ func (r *reader) pull(context.Context) error {
 	r.chunk = chunk
 	bad, err := r.decoder.Decode(chunk.Chunk, r.stamper.Rows)
 	if err != nil {
-		return named(chunk.stream, err)
+		return output.Named(chunk.stream, err)
 	}
 	for _, record := range bad {
 		reject := operator.Reject{Reason: operator.Undecodable, Message: record.Message()}
@@ -78,16 +77,4 @@ func (r *reader) pull(context.Context) error {
 
 func (r *reader) describe(line int64, raw []byte) (position, data string) {
 	return fmt.Sprintf("%s:%d", r.chunk.stream, line), strings.ToValidUTF8(string(raw), "\ufffd")
-}
-
-// named puts the name of a file or pipe before an error, in place of any system
-// call and path. It returns nil for nil.
-func named(name string, err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", name, err)
 }

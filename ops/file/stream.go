@@ -8,23 +8,25 @@ import (
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
+	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/tuple"
 )
 
 // streamBacklog is how many bytes may wait for a slow reader before the pipeline does.
 const streamBacklog = 1 << 20
 
-// openStream returns a destination whose records can be read as soon as they are
-// written, and whose writes may block.
-func openStream(c operator.Context, open func() (background.Consumer[byte], error)) (destination, error) {
+// streaming returns a writer whose records can be read as soon as they are written, and
+// whose writes may block.
+func streaming(c operator.Context, open func() (background.Consumer[byte], error)) (operator.Instance, error) {
 	drain, err := background.OpenDrain(c, open)
-	write := func(records []byte) error {
+	write := func(_ context.Context, _ int, b *tuple.Batch) error {
 		err := drain.Ready()
 		if err == nil {
-			drain.Put(records)
+			drain.Put(output.Text(b))
 		}
 		return err
 	}
-	return destination{write: write, flush: drain.Flush, finish: drain.Finish}, err
+	return operator.Instance{Batch: write, Flush: drain.Flush, Finish: drain.Finish}, err
 }
 
 // stream writes records straight through. It is opened at the first write, because
@@ -90,5 +92,5 @@ func writeError(name string, err error) error {
 	if errors.Is(err, io.ErrClosedPipe) || isBrokenPipe(err) {
 		return operator.ErrNoReader
 	}
-	return named(name, err)
+	return output.Named(name, err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
+	"github.com/weirstream/weir/ops/file/output"
 )
 
 // target is what a write's path stands for.
@@ -26,6 +27,7 @@ type targetKind uint8
 const (
 	toWholeFile   targetKind = iota // it appears when the run succeeds
 	toGrowingFile                   // it is written in place
+	toFolder                        // of rolling files
 	toDevice                        // or named pipe
 	toStdout
 )
@@ -45,12 +47,14 @@ func findTarget(tc *operator.Typecheck, path string) (target, error) {
 	}
 	info, err := os.Stat(path)
 	switch {
-	case err == nil && info.IsDir() || os.IsPathSeparator(path[len(path)-1]):
-		return target{}, fmt.Errorf("%s is a folder; name a file in it", path)
+	case os.IsPathSeparator(path[len(path)-1]) && (err == nil || errors.Is(err, fs.ErrNotExist)):
+		return target{kind: toFolder, path: path}, nil
+	case err == nil && info.IsDir():
+		return target{}, fmt.Errorf("%s is a folder; name a file in it, or write %[1]s/ for rolling files", path)
 	case err == nil && !info.Mode().IsRegular():
 		return target{kind: toDevice, path: path}, nil
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return target{}, named(path, err)
+		return target{}, output.Named(path, err)
 	case tc.Inputs[0].Endless:
 		return target{kind: toGrowingFile, path: path}, nil
 	default:
@@ -63,7 +67,7 @@ func (t target) usualFormat(terminal bool) string {
 	switch {
 	case t.kind == toStdout && terminal:
 		return Table
-	case t.kind == toStdout || t.kind == toDevice:
+	case t.kind == toStdout || t.kind == toDevice || t.kind == toFolder:
 		return JSONL
 	default:
 		return ""
@@ -78,12 +82,10 @@ func (t target) files() []string {
 	return nil
 }
 
-func (t target) open(c operator.Context, encoder format.Encoder) (destination, error) {
+// stream returns a writer that does not wait for commits.
+func (t target) stream(c operator.Context, encoder format.Encoder) (operator.Instance, error) {
 	header := encoder.AppendHeader(nil)
-	if t.kind == toWholeFile {
-		return openStaged(c, t.path, header)
-	}
-	return openStream(c, func() (background.Consumer[byte], error) {
+	return streaming(c, func() (background.Consumer[byte], error) {
 		out := &stream{name: t.path, header: header}
 		switch table, isTable := encoder.(tableEncoder); {
 		case isTable:
@@ -95,7 +97,7 @@ func (t target) open(c operator.Context, encoder format.Encoder) (destination, e
 		default:
 			out.open = func() (io.WriteCloser, error) { return createFile(t.path) }
 			// This cannot block, and its failure should keep the run from starting.
-			return out.consumer(), named(t.path, out.begin())
+			return out.consumer(), output.Named(t.path, out.begin())
 		}
 		return out.consumer(), nil
 	})

@@ -5,30 +5,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
 // Write is the sink of rows into a file or a pipe.
 type Write struct {
-	Path      string      `weir:"path,required" doc:"A file, whose folders are made if need be, a named pipe or device, or - for standard output. A name that ends in .gz or .zst is compressed."`
-	Format    WriteFormat `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log). Standard output gets an aligned table on a terminal, and JSON Lines otherwise. The format lines takes one column, and table is only for standard output."`
+	Path      string      `weir:"path,required" doc:"A file, whose folders are made if need be, a folder for rolling files (with a / at the end), a named pipe or device, or - for standard output. A name that ends in .gz or .zst is compressed."`
+	Format    WriteFormat `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log). Standard output gets an aligned table on a terminal, and otherwise JSON Lines, as rolling files do. The format lines takes one column, and table is only for standard output."`
 	Delimiter string      `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
-}
 
-// recordSchema is what passes between the phases: each row's text, with its line end.
-var recordSchema = tuple.MustSchema("record: bytes")
+	RollSize    Size          `weir:"roll_size" doc:"A rolling file is complete once its rows take this much before compression. 128MiB by default."`
+	RollAfter   time.Duration `weir:"roll_after" doc:"A rolling file is complete this long after its first row, by the wall clock. By default that is a minute for an endless stream, and never for a finite one."`
+	PartitionBy []string      `weir:"partition_by" doc:"Columns by whose values rolling files are sorted into folders called name=value. The columns stay in the files."`
+	Compression Compression   `weir:"compression" doc:"Compresses rolling files."`
+}
 
 // Define implements [operator.Operator].
 func (Write) Define() operator.Definition {
 	return operator.Definition{
 		Type: "write",
-		Doc: "Writes rows to a file, a pipe or standard output, in arrival order. " +
+		Doc: "Writes rows to a file, rolling files, a pipe or standard output, in arrival order. " +
 			"The file of a finite stream appears whole when the run succeeds; " +
 			"a run that fails or is stopped leaves no file, and an earlier one untouched. " +
-			"An endless stream replaces the file at the start, and adds rows as they come. " +
+			"An endless stream replaces the file, and adds rows at each checkpoint, or as they come if there are none. " +
+			"A rolling file appears when it is complete. " +
+			"With checkpoints, files get each row exactly once. " +
 			"A pipe whose reader has gone, as with | head, ends the run quietly.",
 		Inputs: operator.In(),
 	}
@@ -40,36 +48,75 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, err
 	}
 	to, err := findTarget(tc, w.Path)
-	tc.Report("path", err)
+	if !tc.Report("path", err) {
+		w.checkRolling(tc, to)
+	}
+	folders, err := newPartitioning(tc.Inputs[0].Schema, w.PartitionBy)
+	tc.Report("partition_by", err)
 	if tc.Report("format", checkFormatName(string(w.Format), w.Format.Choices())); tc.Failed() {
 		return operator.Plan{}, nil
 	}
-	encoder := w.newEncoder(tc, to)
+	dialect := dialect{delimiter: w.Delimiter}
+	formatName := cmp.Or(string(w.Format), formatOf(w.Path), dialect.impliedFormat(), to.usualFormat(tc.Terminal))
+	encoder := w.newEncoder(tc, to, formatName, dialect)
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
+	records := output.Records
+	if len(folders) > 0 {
+		records = output.RecordsByFolders
+	}
+	writing, err := w.planWriting(to, formatName, encoder, tc.Inputs[0].Endless)
 	return operator.Plan{
 		Inputs:      []operator.Input{{Distribution: operator.Any}},
-		Outputs:     []operator.Output{{Schema: recordSchema, Time: operator.Untimed}},
+		Outputs:     []operator.Output{{Schema: records, Time: operator.Untimed}},
 		WritesFiles: to.files(),
 		Pinned:      true,
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			return encoding(c, encoder), nil
+			return encoding(c, encoder, folders), nil
 		},
-		Then: &operator.Plan{
-			Inputs: []operator.Input{{Distribution: operator.Single, Order: operator.KeepOrder}},
-			New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-				out, err := to.open(c, encoder)
-				return writing(out), err
-			},
-		},
-	}, nil
+		Then: &writing,
+	}, err
+}
+
+// planWriting returns the second phase.
+func (w Write) planWriting(to target, formatName string, encoder format.Encoder, endless bool) (plan operator.Plan, err error) {
+	plan.Inputs = []operator.Input{{Distribution: operator.Single, Order: operator.KeepOrder}}
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }
+	file := output.File{Path: to.path, Header: encoder.AppendHeader(nil), NewCompressor: compressorFor(to.path)}
+	file.Meaning = w.meaning(formatName, file.Header)
+	var sink output.Sink
+	switch to.kind {
+	case toWholeFile:
+		sink, err = output.Whole(file)
+	case toGrowingFile:
+		sink, err = output.Growing(file, output.Growth{Direct: func(c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }})
+	case toFolder:
+		roll := w.roll(formatName, endless)
+		file.NewCompressor = compressorFor(roll.Extension)
+		sink, err = output.Rolling(file, roll)
+	default:
+		return plan, nil
+	}
+	plan.State, plan.Commits = []state.Spec{sink.State}, true
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) { return sink.New(c) }
+	return plan, err
+}
+
+// meaning says what must stay the same for files to be continued.
+func (w Write) meaning(formatName string, header []byte) string {
+	meaning := fmt.Sprintf("%s%s in %s", formatName, w.Compression.extension(), w.Path)
+	if len(w.PartitionBy) > 0 {
+		meaning += " by " + strings.Join(w.PartitionBy, ", ")
+	}
+	if len(header) > 0 {
+		meaning += fmt.Sprintf(" with the header %q", strings.TrimRight(string(header), "\r\n"))
+	}
+	return meaning
 }
 
 // newEncoder returns nil after reporting a mistake.
-func (w Write) newEncoder(tc *operator.Typecheck, to target) format.Encoder {
-	dialect := dialect{delimiter: w.Delimiter}
-	name := cmp.Or(string(w.Format), formatOf(w.Path), dialect.impliedFormat(), to.usualFormat(tc.Terminal))
+func (w Write) newEncoder(tc *operator.Typecheck, to target, name string, dialect dialect) format.Encoder {
 	schema := tc.Inputs[0].Schema
 	switch {
 	case name == "":
@@ -94,32 +141,14 @@ func (w Write) newEncoder(tc *operator.Typecheck, to target) format.Encoder {
 }
 
 // encoding is the first phase.
-func encoding(emitter operator.Emitter, encoder format.Encoder) operator.Instance {
-	records := tuple.NewBatch(recordSchema)
+func encoding(emitter operator.Emitter, encoder format.Encoder, folders partitioning) operator.Instance {
+	records := emitter.NewBatch(0)
 	return operator.Instance{Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
 		records.Reset()
-		encoder.Encode(records.Columns[0], b)
+		if encoder.Encode(records.Columns[0], b); len(folders) > 0 {
+			folders.appendFolders(records.Columns[1], b)
+		}
 		records.Len = b.Len
 		return emitter.Emit(0, records)
 	}}
-}
-
-// destination is where records go. It outlives instances, so that a restart of the
-// writer loses and repeats nothing. Its hooks are those of an [operator.Instance].
-type destination struct {
-	// write takes all of some whole records, or none and returns an error.
-	write         func(records []byte) error
-	flush, finish operator.Hook
-	commit        func(ctx context.Context, checkpoint uint64) error
-}
-
-// writing is the second phase.
-func writing(out destination) operator.Instance {
-	return operator.Instance{
-		Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
-			records := b.Columns[0]
-			return out.write(records.Data[records.Offsets[0]:records.Offsets[b.Len]])
-		},
-		Flush: out.flush, Finish: out.finish, Commit: out.commit,
-	}
 }

@@ -143,7 +143,8 @@ func TestWriteMistakes(t *testing.T) {
 	inFolder(t, map[string]string{"in.csv": "a,b\n1,2\n", "folder/file": ""})
 	for want, write := range map[string]ops.Write{
 		"is a folder":              {Path: "folder", Format: "csv"},
-		"name a file in it":        {Path: "new/", Format: "csv"},
+		"it is for rolling files":  {Path: "out.csv", RollSize: 1},
+		"partition_by: ":           {Path: "new/", PartitionBy: []string{"c"}},
 		"set format":               {Path: "out.xlsx"},
 		`did you mean "jsonl"`:     {Path: "-", Format: "json"},
 		"only for standard output": {Path: "out.txt", Format: "table"},

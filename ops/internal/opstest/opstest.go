@@ -68,18 +68,24 @@ type Job struct {
 // captured, unless config has one.
 func Start(t *testing.T, config weir.Config, chain ...operator.Operator) *Job {
 	t.Helper()
-	j := &Job{rejects: filepath.Join(t.TempDir(), "rejects.jsonl")}
-	if config.Rejects = j.rejects; config.Stdout == nil {
+	j, err := start(t, config, chain)
+	must(t, err)
+	return j
+}
+
+func start(t *testing.T, config weir.Config, chain []operator.Operator) (*Job, error) {
+	if config.Rejects == "" {
+		config.Rejects = filepath.Join(t.TempDir(), "rejects.jsonl")
+	}
+	j := &Job{rejects: config.Rejects}
+	if config.Stdout == nil {
 		config.Stdout = &j.stdout
 	}
 	plan, err := build(chain).Check(config)
 	if err == nil {
 		j.job, err = plan.Start(t.Context())
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return j
+	return j, err
 }
 
 // Run is [Start] and [Job.Wait].

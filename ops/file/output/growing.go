@@ -1,0 +1,304 @@
+package output
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/fingerprint"
+	"github.com/weirstream/weir/tuple"
+)
+
+// muchPending is how many bytes may gather before a checkpoint is asked for.
+const muchPending = 8 << 20
+
+// ErrTooLarge says that a file has reached [Growth.MaxSize].
+var ErrTooLarge = errors.New("the file has reached its limit")
+
+// Growth is the options of a [Growing] file.
+type Growth struct {
+	// Private keeps the file, and folders made for it, from other users.
+	Private bool
+	// OnDemand makes no file until there is a record.
+	OnDemand bool
+	// MaxSize is 0 for no limit.
+	MaxSize int64
+	// Start, if set, is called before a file is begun rather than continued.
+	Start func() error
+	// Direct builds the instance of a run with no checkpoints, which writes records as they come.
+	Direct func(operator.Context) (operator.Instance, error)
+}
+
+// Growing returns the sink of a file that gains records at each commit, and replaces
+// an earlier one at the first.
+func Growing(f File, options Growth) (Sink, error) {
+	sink, err := newSink("growing file", f.Meaning, func(c operator.Context, saved *savedGrowth) (writer[savedGrowth], error) {
+		g := &growing{File: f, Growth: options, operator: c.Name(), path: followLinks(f.Path)}
+		return g, g.explain(g.open(c.Recovery(), saved))
+	})
+	return Sink{sink.State, func(c operator.Context) (operator.Instance, error) {
+		if c.Recovery().Enabled {
+			return sink.New(c)
+		}
+		c.Store().Bind(sink.State.Name, noState{})
+		return options.Direct(c)
+	}}, err
+}
+
+// savedGrowth is the state of a growing file.
+type savedGrowth struct {
+	// Hidden is the file's name until the first commit. It is made before any checkpoint
+	// names it and never again, so that only one rename can replace the earlier file.
+	Hidden      string
+	Offset      int64 // the bytes before it are on disk
+	Fingerprint int64 // of those
+	Pending     []byte
+}
+
+// mark is where the file ends as of a checkpoint.
+type mark struct {
+	checkpoint uint64
+	end        int64
+}
+
+type growing struct {
+	File
+	Growth
+	savedGrowth
+	operator string
+	path     string // with links followed
+	hidden   *hiddenFiles
+	packer   *packer
+
+	identity fs.FileInfo // nil until there is a file
+	text     []byte      // that is yet to be packed
+	marks    []mark
+	saved    bool // a checkpoint may name the hidden file
+}
+
+var (
+	errMissing = errors.New("is missing")
+	errLonger  = errors.New("holds more than the checkpoint covers")
+)
+
+func (g *growing) explain(err error) error {
+	switch {
+	case errors.Is(err, errLonger):
+		return refusal(g.operator, fmt.Sprintf("%s %v", g.Path, err), fmt.Sprintf("cut it back to %d bytes", g.end()))
+	case errors.Is(err, errMissing), errors.Is(err, fingerprint.ErrShorter), errors.Is(err, fingerprint.ErrReplaced):
+		return refusal(g.operator, fmt.Sprintf("%s, to which %d bytes were written, %v", g.Path, g.Offset, err), "put it back")
+	default:
+		return Named(g.Path, err)
+	}
+}
+
+func (g *growing) end() int64 { return g.Offset + int64(len(g.Pending)) }
+
+func (g *growing) open(recovery operator.Recovery, saved *savedGrowth) (err error) {
+	folder, name := filepath.Split(g.path)
+	if g.hidden, err = newHiddenFiles(folder, name, recovery); err != nil {
+		return err
+	}
+	if g.packer, err = g.newPacker(); err != nil {
+		return err
+	}
+	if saved != nil {
+		g.savedGrowth, g.saved = *saved, true
+		g.marks = []mark{{recovery.Restored, g.end()}}
+		g.hidden.keep(g.Hidden)
+		return g.withFile(g.checkRestored)
+	}
+	if g.Start != nil {
+		err = g.Start()
+	}
+	if err != nil || g.OnDemand {
+		return err
+	}
+	return g.begin()
+}
+
+func (g *growing) begin() (err error) {
+	folderMode, mode, inherited := fs.FileMode(0o700), fs.FileMode(0o600), false
+	if !g.Private {
+		folderMode = 0o777
+		mode, inherited = modeFor(g.path, 0o666)
+	}
+	if err := os.MkdirAll(g.hidden.folder+".", folderMode); err != nil {
+		return err
+	}
+	if g.Hidden, err = g.hidden.create(0, mode); err != nil {
+		return err
+	}
+	if inherited {
+		_ = os.Chmod(g.hidden.folder+g.Hidden, mode|0o600) // undoes the umask, where the file system has permissions
+	}
+	syncFolder(g.hidden.folder)
+	header, err := g.packer.pack(g.Header)
+	if err != nil {
+		return err
+	}
+	g.Pending = slices.Clone(header)
+	return g.withFile(func(*os.File) error { return nil })
+}
+
+// withFile opens the file under whichever name it has, if it is still the same one.
+func (g *growing) withFile(use func(*os.File) error) error {
+	checked := func(file *os.File) error {
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		if g.identity != nil && !os.SameFile(g.identity, info) {
+			return fingerprint.ErrReplaced
+		}
+		if g.identity = info; g.Offset > 0 {
+			if err := fingerprint.Check(file, g.Offset, uint64(g.Fingerprint)); err != nil {
+				return err
+			}
+		}
+		return use(file)
+	}
+	err := fs.ErrNotExist
+	if g.Hidden != "" {
+		err = withFile(g.hidden.folder+g.Hidden, os.O_RDWR, checked)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = withFile(g.path, os.O_RDWR, checked)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return errMissing
+	}
+	return err
+}
+
+func (g *growing) checkRestored(file *os.File) error {
+	if g.Offset == 0 && file.Name() == g.path {
+		// There is no fingerprint yet, but the first bytes were synced before the rename.
+		start, err := io.ReadAll(io.LimitReader(file, g.end()))
+		if err != nil {
+			return err
+		}
+		if !bytes.HasPrefix(g.Pending, start) {
+			return fingerprint.ErrReplaced
+		}
+	}
+	if g.identity.Size() > g.end() {
+		return errLonger
+	}
+	return nil
+}
+
+func (g *growing) hooks(c operator.Context) (operator.Instance, error) {
+	much := int64(muchPending)
+	if limit := c.Memory(); limit > 0 {
+		much = min(much, limit/32)
+	}
+	var gathered int64 // since the last checkpoint
+	committing := false
+	return operator.Instance{
+		Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+			// Only a commit is waited for. A barrier would be behind these very rows.
+			if committing && gathered > much {
+				return operator.Later{Wait: operator.UntilWoken}
+			}
+			if gathered += int64(len(Text(b))); gathered > much {
+				c.RequestCheckpoint()
+			}
+			return g.explain(g.write(Text(b)))
+		},
+		Prepare: func(_ context.Context, checkpoint uint64) error {
+			err := g.pack()
+			g.marks, gathered, committing = append(g.marks, mark{checkpoint, g.end()}), 0, true
+			return g.explain(err)
+		},
+		Commit: func(_ context.Context, checkpoint uint64) error {
+			committing = false
+			c.Wake()
+			return g.explain(g.commit(checkpoint, c.Recovery().Restored))
+		},
+	}, nil
+}
+
+func (g *growing) write(records []byte) error {
+	if g.MaxSize > 0 && g.end()+int64(len(g.text)+len(records)) > g.MaxSize {
+		return ErrTooLarge
+	}
+	if g.identity == nil {
+		if err := g.begin(); err != nil {
+			return err
+		}
+	}
+	if g.text = append(g.text, records...); len(g.text) < g.packer.step() {
+		return nil
+	}
+	return g.pack()
+}
+
+func (g *growing) pack() error {
+	if len(g.text) == 0 {
+		return nil
+	}
+	packed, err := g.packer.pack(g.text)
+	g.Pending, g.text = append(g.Pending, packed...), g.text[:0]
+	return err
+}
+
+func (g *growing) commit(checkpoint, restored uint64) error {
+	if checkpoint > restored {
+		g.hidden.clearEarlier()
+	}
+	end := int64(-1)
+	for ; len(g.marks) > 0 && g.marks[0].checkpoint <= checkpoint; g.marks = g.marks[1:] {
+		end = g.marks[0].end
+	}
+	// A file that is made on demand may be younger than the checkpoint.
+	if end < 0 || end == g.Offset && (g.Hidden == "" || g.OnDemand) {
+		return nil
+	}
+	var sum uint64
+	err := g.withFile(func(file *os.File) (err error) {
+		if _, err = file.WriteAt(g.Pending[:end-g.Offset], g.Offset); err != nil {
+			return err
+		}
+		if sum, err = fingerprint.Of(file, end); err != nil {
+			return err
+		}
+		return file.Sync()
+	})
+	if err != nil {
+		return err
+	}
+	if hidden := g.hidden.folder + g.Hidden; g.Hidden != "" {
+		if err := os.Rename(hidden, g.path); err != nil && exists(hidden) {
+			return err
+		}
+		syncFolder(g.hidden.folder)
+	}
+	g.savedGrowth = savedGrowth{Offset: end, Fingerprint: int64(sum), Pending: slices.Delete(g.Pending, 0, int(end-g.Offset))}
+	return nil
+}
+
+func (g *growing) save() (*savedGrowth, error) {
+	if g.identity == nil {
+		return nil, nil
+	}
+	g.saved = true
+	return &g.savedGrowth, g.explain(g.pack())
+}
+
+func (g *growing) size() int { return len(g.Pending) + len(g.text) }
+
+// Close removes a hidden file that no checkpoint can name.
+func (g *growing) Close() error {
+	if hidden := g.hidden.folder + g.Hidden; g.Hidden != "" && !g.saved && exists(hidden) {
+		return os.Remove(hidden)
+	}
+	return nil
+}

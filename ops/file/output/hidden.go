@@ -1,0 +1,127 @@
+package output
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weirstream/weir/operator"
+)
+
+// maxLinks ends the following of symbolic links that were made a loop after the check.
+const maxLinks = 40
+
+// hiddenFiles names one writer's hidden files, and clears away those of its forerunners.
+type hiddenFiles struct {
+	folder string // empty, or ending in a separator
+	stem   string
+	// earlier is listed before the writer's first checkpoint, and removed only once that
+	// is published. So no file of a successor can be among those removed.
+	earlier []string
+}
+
+// newHiddenFiles takes the hidden files of the same owner for those of forerunners. A
+// run with no checkpoints has none.
+func newHiddenFiles(folder, owner string, recovery operator.Recovery) (*hiddenFiles, error) {
+	prefix := fmt.Sprintf(".weir-%016x-", xxh3.HashString(owner))
+	h := &hiddenFiles{folder: folder, stem: fmt.Sprintf("%s%s-%d", prefix, cmp.Or(recovery.ID, rand.Text()), recovery.Epoch)}
+	if !recovery.Enabled {
+		return h, nil
+	}
+	entries, err := os.ReadDir(folder + ".")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			h.earlier = append(h.earlier, entry.Name())
+		}
+	}
+	return h, nil
+}
+
+func hiddenSuffix(number int64) string { return fmt.Sprintf("-%d.tmp", number) }
+
+// create makes an empty file that its owner can open again, and returns its name.
+func (h *hiddenFiles) create(number int64, mode fs.FileMode) (name string, err error) {
+	name = h.stem + hiddenSuffix(number)
+	file, err := os.OpenFile(h.folder+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode|0o600)
+	if err != nil {
+		return "", err
+	}
+	return name, file.Close()
+}
+
+// keep spares an earlier file that the restored state goes on using.
+func (h *hiddenFiles) keep(name string) {
+	h.earlier = slices.DeleteFunc(h.earlier, func(other string) bool { return other == name })
+}
+
+// clearEarlier is for when a checkpoint of this writer's own is safe.
+func (h *hiddenFiles) clearEarlier() {
+	for _, name := range h.earlier {
+		_ = os.Remove(h.folder + name) // one that stays is tried again by the next run
+	}
+	h.earlier = nil
+}
+
+// followLinks returns where path leads, whether or not a file is there. It does not
+// clean the path, since .. after a linked folder is not what it seems.
+func followLinks(path string) string {
+	for range maxLinks {
+		next, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if folder, _ := filepath.Split(path); !filepath.IsAbs(next) {
+			next = folder + next
+		}
+		path = next
+	}
+	return path
+}
+
+// modeFor returns the permissions of the file that is to be replaced, or else usual.
+func modeFor(path string, usual fs.FileMode) (mode fs.FileMode, inherited bool) {
+	if earlier, err := os.Stat(path); err == nil {
+		return earlier.Mode().Perm(), true
+	}
+	return usual, false
+}
+
+// withFile opens a file that must exist, for the length of one use.
+func withFile(path string, flag int, use func(*os.File) error) error {
+	file, err := os.OpenFile(path, flag, 0)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(use(file), file.Close())
+}
+
+// syncFolder reports nothing, as not every system can sync a folder.
+func syncFolder(folder string) { _ = withFile(folder+".", os.O_RDONLY, (*os.File).Sync) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Named puts the name of a file or pipe before an error, in place of any system call
+// and path. It returns nil for nil.
+func Named(name string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

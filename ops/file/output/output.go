@@ -1,0 +1,200 @@
+// Package output puts records into files exactly once. It has two mechanisms.
+//
+// A staged file is written under a hidden name and renamed when it is complete and a
+// checkpoint covers it. Its state is that name and a length. [Whole] makes one such
+// file, and [Rolling] many.
+//
+// A [Growing] file is visible all along. Its state is the bytes that it may not have
+// yet, which a commit writes at their recorded offset.
+//
+// A run that has lost its lease may wake at any point. It can then only write hidden
+// files of its own, repeat bytes that are in place, or try a rename that has one winner.
+package output
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// The schemas of the batches that a [Sink] takes. A record is a row's text with its line
+// end, and its folder is a path below that of [Rolling], with a slash at the end.
+var (
+	Records          = tuple.MustSchema("record: bytes")
+	RecordsByFolders = tuple.MustSchema("record: bytes, folder: bytes")
+)
+
+// Text returns the records of a batch, end to end.
+func Text(b *tuple.Batch) []byte { return span(b.Columns[0], 0, b.Len) }
+
+func span(v *tuple.Vector, from, to int) []byte { return v.Data[v.Offsets[from]:v.Offsets[to]] }
+
+// File describes what is written.
+type File struct {
+	Path   string
+	Header []byte
+	// Meaning says in words what must stay the same for the file to be continued.
+	Meaning string
+	// NewCompressor is nil for plain text.
+	NewCompressor func() (Compressor, error)
+}
+
+// Compressor writes one member of an archive between Reset and Close.
+type Compressor interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+// Sink is the state and the instances of an operator's phase that has one partition.
+type Sink struct {
+	State state.Spec
+	New   func(c operator.Context) (operator.Instance, error)
+}
+
+// writer is the work of one attempt at a run. It outlives instances, so that a restart
+// of the operator, even one that discards its state, loses and repeats nothing.
+type writer[S any] interface {
+	// hooks returns the callbacks of a new instance.
+	hooks(c operator.Context) (operator.Instance, error)
+	// save returns a state that is enough to go on from, or nil if none is needed.
+	save() (*S, error)
+	size() int
+	io.Closer
+}
+
+// newSink's open is given the state of the checkpoint that is restored, or nil.
+func newSink[S any](name, meaning string, open func(operator.Context, *S) (writer[S], error)) (Sink, error) {
+	codec, err := tuple.NewCodec[S]()
+	if err != nil {
+		return Sink{}, err
+	}
+	spec := state.Spec{Name: name, Schema: codec.Schema(), Meaning: meaning}
+	return Sink{spec, func(c operator.Context) (operator.Instance, error) {
+		held := &holder[S]{codec: codec}
+		if c.Store().Bind(name, held); c.Recovery().Standby || held.err != nil {
+			return operator.Instance{}, held.err
+		}
+		current, err := operator.Session(c, func() (*attempt[S], error) { return new(attempt[S]), nil })
+		if err != nil {
+			return operator.Instance{}, err
+		}
+		if epoch := c.Recovery().Epoch; current.writer == nil || current.epoch != epoch {
+			if err := current.Close(); err != nil {
+				return operator.Instance{}, err
+			}
+			opened, err := open(c, held.loaded)
+			if err != nil {
+				return operator.Instance{}, err
+			}
+			current.writer, current.epoch = opened, epoch
+		}
+		held.writer, held.loaded = current.writer, nil
+		return current.writer.hooks(c)
+	}}, nil
+}
+
+// attempt is the session's hold on the writer of the latest epoch.
+type attempt[S any] struct {
+	writer writer[S]
+	epoch  uint64
+}
+
+func (a *attempt[S]) Close() error {
+	ended := a.writer
+	if a.writer = nil; ended == nil {
+		return nil
+	}
+	return ended.Close()
+}
+
+// holder is the [state.Holder] of a writer.
+type holder[S any] struct {
+	codec  *tuple.Codec[S]
+	loaded *S
+	err    error     // in loading it
+	writer writer[S] // nil in a standby
+}
+
+func (h *holder[S]) Load(rows *tuple.Batch) error {
+	h.loaded = new(S)
+	h.err = h.codec.Decode(rows.Row(0), h.loaded)
+	return h.err
+}
+
+func (h *holder[S]) Save() iter.Seq2[*tuple.Batch, error] {
+	return func(yield func(*tuple.Batch, error) bool) {
+		rows, saved := tuple.NewBatch(h.codec.Schema()), h.loaded
+		var err error
+		if h.writer != nil {
+			saved, err = h.writer.save()
+		}
+		if err == nil && saved != nil {
+			err = h.codec.Append(rows, saved)
+		}
+		yield(rows, err)
+	}
+}
+
+func (h *holder[S]) Size() int {
+	if h.writer == nil {
+		return 0
+	}
+	return h.writer.size()
+}
+
+// noState is the [state.Holder] of an instance that has nothing to save.
+type noState struct{}
+
+func (noState) Load(*tuple.Batch) error              { return nil }
+func (noState) Size() int                            { return 0 }
+func (noState) Save() iter.Seq2[*tuple.Batch, error] { return func(func(*tuple.Batch, error) bool) {} }
+
+// packer turns text into the bytes of a file. Each call makes a whole member of an
+// archive, so that the file can be read, or continued, after any of them.
+type packer struct {
+	compressor Compressor // nil for plain text
+	member     bytes.Buffer
+}
+
+func (f File) newPacker() (p *packer, err error) {
+	if p = new(packer); f.NewCompressor != nil {
+		p.compressor, err = f.NewCompressor()
+	}
+	return p, err
+}
+
+// pack's result is valid until the next call.
+func (p *packer) pack(text []byte) ([]byte, error) {
+	if p.compressor == nil {
+		return text, nil
+	}
+	p.member.Reset()
+	p.compressor.Reset(&p.member)
+	if _, err := p.compressor.Write(text); err != nil {
+		return nil, err
+	}
+	err := p.compressor.Close()
+	return p.member.Bytes(), err
+}
+
+// step is how much text is worth packing and writing at once.
+func (p *packer) step() int {
+	if p.compressor == nil {
+		return 64 << 10
+	}
+	return 4 << 20
+}
+
+// refusal is the error for files that do not fit the checkpoint. It ends with the ways on.
+func refusal(operatorName, problem, repair string) error {
+	return fmt.Errorf("%s; %s, or go on without what was written so far with --drop-state %q, or start over with --fresh",
+		problem, repair, operatorName)
+}
+
+func hook(f func() error) operator.Hook { return func(context.Context) error { return f() } }

@@ -1,0 +1,85 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Whole returns the sink of a file that appears whole, at the end, or not at all.
+func Whole(f File) (Sink, error) {
+	return newSink("staged file", f.Meaning, func(c operator.Context, saved *savedPart) (writer[savedPart], error) {
+		folder, name := filepath.Split(followLinks(f.Path))
+		stage, err := newStage(f, folder, name, c.Recovery())
+		if err != nil {
+			return nil, Named(f.Path, err)
+		}
+		w := &whole{stage: stage, name: f.Path}
+		w.mode, w.inheritsMode = modeFor(folder+name, w.mode)
+		if saved == nil {
+			w.part, err = w.begin(savedPart{Name: []byte(name)})
+		} else {
+			err = w.resume(*saved)
+		}
+		if errors.Is(err, errNoPrefix) {
+			return nil, errors.Join(refusal(c.Name(), err.Error(), "put it back"), w.Close())
+		}
+		if err != nil {
+			return nil, errors.Join(Named(f.Path, err), w.Close())
+		}
+		return w, nil
+	})
+}
+
+type whole struct {
+	*stage
+	name         string // as the user wrote it
+	part         *part
+	inheritsMode bool
+}
+
+func (w *whole) resume(saved savedPart) (err error) {
+	if w.part, err = w.restore(saved); err != nil || !saved.Complete || exists(w.folder+saved.Hidden) {
+		return err
+	}
+	if err := saved.copyPrefix(io.Discard, w.folder+string(saved.Name)); err != nil {
+		return fmt.Errorf("%s was complete, and %w", w.name, err)
+	}
+	return nil
+}
+
+func (w *whole) hooks(operator.Context) (operator.Instance, error) {
+	return operator.Instance{
+		Batch:   func(_ context.Context, _ int, b *tuple.Batch) error { return Named(w.name, w.write(w.part, Text(b))) },
+		Finish:  hook(func() error { return Named(w.name, w.finish()) }),
+		Prepare: func(_ context.Context, checkpoint uint64) error { return Named(w.name, w.prepare(checkpoint)) },
+		Commit:  func(_ context.Context, checkpoint uint64) error { return Named(w.name, w.commit(checkpoint)) },
+	}, nil
+}
+
+func (w *whole) finish() error {
+	if w.part.Complete {
+		return nil
+	}
+	if err := w.complete(w.part); err != nil {
+		return err
+	}
+	if err := w.sync(anyPart); err != nil {
+		return err
+	}
+	if w.inheritsMode {
+		_ = os.Chmod(w.folder+w.part.Hidden, w.mode) // undoes the umask, where the file system has permissions
+	}
+	return nil
+}
+
+func (w *whole) save() (*savedPart, error) {
+	_, err := w.stage.save()
+	return &w.part.savedPart, Named(w.name, err)
+}

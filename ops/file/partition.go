@@ -1,0 +1,81 @@
+package file
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+const (
+	// nullFolder stands for null, as it does for Hive, Spark and DuckDB.
+	nullFolder = "__HIVE_DEFAULT_PARTITION__"
+	// maxEscaped keeps name=value within the 255 bytes that file systems allow.
+	maxEscaped = 120
+)
+
+// partitioning names the folder of each row.
+type partitioning []partitionColumn
+
+type partitionColumn struct {
+	index int
+	label []byte // name=
+}
+
+func newPartitioning(schema *tuple.Schema, names []string) (p partitioning, err error) {
+	for _, name := range names {
+		index, err := schema.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(p, func(other partitionColumn) bool { return other.index == index }) {
+			return nil, fmt.Errorf("%q is there twice", name)
+		}
+		p = append(p, partitionColumn{index, append(appendEscaped(nil, []byte(schema.Field(index).Name)), '=')})
+	}
+	return p, nil
+}
+
+// appendFolders adds a value to folders, a bytes vector, for each row.
+func (p partitioning) appendFolders(folders *tuple.Vector, b *tuple.Batch) {
+	var folder, value []byte
+	for row := range b.Len {
+		folder = folder[:0]
+		for _, column := range p {
+			folder = append(folder, column.label...)
+			if values := b.Columns[column.index]; values.IsNull(row) {
+				folder = append(folder, nullFolder...)
+			} else {
+				value = text.Append(value[:0], values, row)
+				folder = appendEscaped(folder, value)
+			}
+			folder = append(folder, '/')
+		}
+		folders.AppendBytes(folder)
+	}
+}
+
+// appendEscaped gives each text a form of its own that any file system takes as part
+// of a name. One that is too long is cut, and ends in ~ and a hash of the whole.
+func appendEscaped(dst, value []byte) []byte {
+	const digits, hashBytes = "0123456789ABCDEF", 16
+	start := len(dst)
+	for i, c := range value[:min(len(value), maxEscaped+1)] {
+		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' ||
+			c == '_' && (i > 0 || string(value) != nullFolder) ||
+			c == '.' && i > 0 && i < len(value)-1 // a first dot hides a folder, and Windows drops a last
+		if plain {
+			dst = append(dst, c)
+		} else {
+			dst = append(dst, '%', digits[c>>4], digits[c&15])
+		}
+	}
+	if len(dst)-start <= maxEscaped {
+		return dst
+	}
+	hash := sha256.Sum256(value)
+	return hex.AppendEncode(append(dst[:start+maxEscaped-2*hashBytes-1], '~'), hash[:hashBytes])
+}
