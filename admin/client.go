@@ -38,7 +38,7 @@ func (c *Client) PID() int { return c.pid }
 
 // Status returns the job's figures.
 func (c *Client) Status(ctx context.Context) (weir.Status, error) {
-	return fetch[weir.Status](ctx, c, http.MethodGet, statusPath)
+	return fetch[weir.Status](ctx, c, http.MethodGet, statusPath, nil)
 }
 
 // Suspend is [weir.Job.Suspend].
@@ -65,10 +65,15 @@ func (c *Client) Restart(ctx context.Context, name string, options weir.RestartO
 	return c.post(ctx, restartPath, url.Values{operatorParam: {name}}, body)
 }
 
+// Checkpoint is [weir.Job.Checkpoint]. It returns the latest one, which is that or a later.
+func (c *Client) Checkpoint(ctx context.Context, keep string) (weir.CheckpointStatus, error) {
+	return fetch[weir.CheckpointStatus](ctx, c, http.MethodPost, checkpointPath, url.Values{keepParam: {keep}})
+}
+
 // Stop ends the job in order, and returns once it has ended. The job's own failure is
 // in the outcome, and is no error of the call.
 func (c *Client) Stop(ctx context.Context) (Outcome, error) {
-	return fetch[Outcome](ctx, c, http.MethodPost, stopPath)
+	return fetch[Outcome](ctx, c, http.MethodPost, stopPath, nil)
 }
 
 // Tap returns a sample of a stream from now on, as JSON Lines without pruned columns.
@@ -97,8 +102,8 @@ func (c *Client) post(ctx context.Context, path string, query url.Values, body [
 	return answer.Close()
 }
 
-func fetch[T weir.Status | Outcome](ctx context.Context, c *Client, method, path string) (value T, err error) {
-	answer, err := c.call(ctx, method, path, nil, nil)
+func fetch[T reply](ctx context.Context, c *Client, method, path string, query url.Values) (value T, err error) {
+	answer, err := c.call(ctx, method, path, query, nil)
 	if err != nil {
 		return value, err
 	}
@@ -106,7 +111,7 @@ func fetch[T weir.Status | Outcome](ctx context.Context, c *Client, method, path
 }
 
 // decode reads an answer to its end, which comes only when the run has dealt with the call.
-func decode[T weir.Status | Outcome | refusal](answer io.ReadCloser) (value T, err error) {
+func decode[T reply](answer io.ReadCloser) (value T, err error) {
 	data, err := io.ReadAll(answer)
 	if err = errors.Join(err, answer.Close()); err == nil {
 		err = json.Unmarshal(data, &value)

@@ -68,7 +68,8 @@ func ask(ctx context.Context, clients []*Client) []Run {
 	return slices.DeleteFunc(runs, func(run Run) bool { return run == Run{} }) // those that ended meanwhile
 }
 
-// Find returns a client for the run with the given process id, or else name.
+// Find returns a client for the run with the given process id, or else name. A name
+// that a primary shares with standbys means the primary.
 func Find(ctx context.Context, pipeline string) (*Client, error) {
 	clients, err := discover()
 	if err != nil {
@@ -81,6 +82,9 @@ func Find(ctx context.Context, pipeline string) (*Client, error) {
 		} else if filepath.Base(client.path) == socketName(client.pid, pipeline) {
 			byName = append(byName, client)
 		}
+	}
+	if len(byID) == 0 && len(byName) > 1 {
+		byName = primariesAmong(ctx, byName)
 	}
 	switch {
 	case len(byID) == 1:
@@ -97,6 +101,22 @@ func Find(ctx context.Context, pipeline string) (*Client, error) {
 		return nil, fmt.Errorf("%d runs are named %q; give the process id of one: %s", len(ids), pipeline, strings.Join(ids, ", "))
 	}
 	return nil, notRunning(pipeline, ask(ctx, clients))
+}
+
+// IsStandby reports whether a run follows another.
+func IsStandby(status weir.Status) bool { return status.Checkpoint != nil && status.Checkpoint.Standby }
+
+// primariesAmong leaves out the runs that say they are standbys, unless all do.
+func primariesAmong(ctx context.Context, clients []*Client) []*Client {
+	standbys := map[int]bool{}
+	for _, run := range ask(ctx, clients) {
+		standbys[run.PID] = run.Status != nil && IsStandby(*run.Status)
+	}
+	primaries := slices.DeleteFunc(slices.Clone(clients), func(client *Client) bool { return standbys[client.pid] })
+	if len(primaries) == 0 {
+		return clients
+	}
+	return primaries
 }
 
 func notRunning(pipeline string, runs []Run) error {

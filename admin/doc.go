@@ -9,6 +9,7 @@
 //	POST /v1/resume?operator=NAME
 //	POST /v1/shutdown?operator=NAME
 //	POST /v1/restart?operator=NAME                   takes weir.RestartOptions
+//	POST /v1/checkpoint?keep=NAME                    a weir.CheckpointStatus, once it is safe
 //	POST /v1/stop                                    an Outcome, once the job has ended
 //	GET  /v1/tap?stream=NAME.PORT&limit=N            JSON Lines, as they come
 //	POST /v1/send?operator=NAME&split=S&mark&end     takes JSON Lines

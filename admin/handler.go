@@ -21,6 +21,7 @@ func NewHandler(job *weir.Job) http.Handler {
 	mux.Handle("POST "+resumePath, stateChange(job.Resume))
 	mux.Handle("POST "+shutdownPath, stateChange(job.Shutdown))
 	mux.Handle("POST "+restartPath, endpoint(a.restart))
+	mux.Handle("POST "+checkpointPath, endpoint(a.checkpoint))
 	mux.Handle("POST "+stopPath, endpoint(a.stop))
 	mux.Handle("GET "+tapPath, endpoint(a.tap))
 	mux.Handle("POST "+sendPath, endpoint(a.send))
@@ -47,7 +48,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer(w, code, refusal{err.Error()})
 }
 
-func answer[T weir.Status | Outcome | refusal](w http.ResponseWriter, code int, body T) {
+func answer[T reply](w http.ResponseWriter, code int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body) // the caller has gone
@@ -74,6 +75,17 @@ func (a api) restart(_ http.ResponseWriter, r *http.Request) error {
 		return fmt.Errorf("%w: %w", errMalformed, err)
 	}
 	return a.job.Restart(r.Context(), r.URL.Query().Get(operatorParam), options)
+}
+
+func (a api) checkpoint(w http.ResponseWriter, r *http.Request) error {
+	if IsStandby(a.job.Status()) {
+		return errors.New("this run is a standby; its primary takes the checkpoints")
+	}
+	if err := a.job.Checkpoint(r.Context(), r.URL.Query().Get(keepParam)); err != nil {
+		return err
+	}
+	answer(w, http.StatusOK, *a.job.Status().Checkpoint)
+	return nil
 }
 
 func (a api) stop(w http.ResponseWriter, r *http.Request) error {

@@ -6,16 +6,18 @@ import (
 )
 
 const (
-	statusPath   = "/v1/status"
-	suspendPath  = "/v1/suspend"
-	resumePath   = "/v1/resume"
-	shutdownPath = "/v1/shutdown"
-	restartPath  = "/v1/restart"
-	stopPath     = "/v1/stop"
-	tapPath      = "/v1/tap"
-	sendPath     = "/v1/send"
+	statusPath     = "/v1/status"
+	suspendPath    = "/v1/suspend"
+	resumePath     = "/v1/resume"
+	shutdownPath   = "/v1/shutdown"
+	restartPath    = "/v1/restart"
+	stopPath       = "/v1/stop"
+	checkpointPath = "/v1/checkpoint"
+	tapPath        = "/v1/tap"
+	sendPath       = "/v1/send"
 
 	operatorParam = "operator"
+	keepParam     = "keep"
 	streamParam   = "stream"
 	limitParam    = "limit"
 	splitParam    = "split"
@@ -33,6 +35,11 @@ type Outcome struct {
 	Status weir.Status `json:"status"`
 	// Failure says why the job failed or was cut short. It is empty if nothing was lost.
 	Failure string `json:"failure,omitempty"`
+}
+
+// reply is what a call may answer with.
+type reply interface {
+	weir.Status | weir.CheckpointStatus | Outcome | refusal
 }
 
 // refusal is the answer to a call that failed.

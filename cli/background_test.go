@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -106,6 +107,17 @@ func ends(ts *testscript.TestScript, _ bool, args []string) {
 	if got := strconv.Itoa(p.ProcessState.ExitCode()); got != args[1] {
 		ts.Fatalf("got exit status %s, want %s; it said: %s", got, args[1], ts.ReadFile(args[0]+".err"))
 	}
+}
+
+// halve is "halve PATTERN". It cuts the last file that matches in half, and sets $halved to its base name.
+func halve(ts *testscript.TestScript, _ bool, args []string) {
+	paths, err := filepath.Glob(ts.MkAbs(args[0]))
+	if err != nil || len(paths) == 0 {
+		ts.Fatalf("no file matches (%v)", err)
+	}
+	last := paths[len(paths)-1]
+	ts.Check(os.Truncate(last, int64(len(ts.ReadFile(last))/2)))
+	ts.Setenv("halved", filepath.Base(last))
 }
 
 // await is "await PATTERN FILE", or "await PATTERN exec PROGRAM ARGS..." for a program's output.

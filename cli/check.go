@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	return a.pipelineCommand("check", "Typecheck a pipeline and print each stream's schema",
+	return a.pipelineCommand("check", "Typecheck a pipeline; print its schemas, its guarantee and what state it resumes",
 		func(_ context.Context, plan checked) error {
 			var blocks []string
 			for _, stream := range plan.Streams() {
@@ -22,7 +22,12 @@ func (a *app) checkCommand() *cobra.Command {
 			for _, note := range plan.Notes() {
 				blocks = append(blocks, "note: "+note+"\n")
 			}
-			return a.print(strings.Join(blocks, "\n"))
+			state, refusal := describeState(plan.Plan)
+			blocks = append(blocks, "guarantee: "+plan.Guarantee()+"\n"+state)
+			if err := a.print(strings.Join(blocks, "\n")); err != nil || refusal == nil {
+				return err
+			}
+			return &exitError{statusUsage, refusal}
 		})
 }
 

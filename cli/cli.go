@@ -84,7 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.console.err)
 	addGroup(root, "Pipeline files:", a.runCommand(), a.checkCommand(), a.explainCommand(), a.operatorsCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
-		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.stopCommand())
+		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.checkpointCommand(), a.stopCommand())
 	return root
 }
 

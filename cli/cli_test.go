@@ -28,7 +28,7 @@ func TestScripts(t *testing.T) {
 		UpdateScripts: *update,
 		Setup:         isolateScript,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "start": start, "feed": feed, "signal": sendSignal, "ends": ends, "await": await,
+			"exits": exits, "start": start, "feed": feed, "signal": sendSignal, "ends": ends, "await": await, "halve": halve,
 		},
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin"
 )
 
 const barWidth = 20
@@ -15,6 +16,9 @@ const barWidth = 20
 // progressLine is ASCII, so that its length is its width. What matters most comes
 // first, since a narrow terminal cuts it.
 func progressLine(status weir.Status) string {
+	if admin.IsStandby(status) {
+		return status.Elapsed.Truncate(time.Second).String() + "  standing by"
+	}
 	var bar string
 	if status.Progress >= 0 {
 		done := min(status.Progress, 1)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -37,6 +38,7 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 	defer signal.Stop(signals)
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
+	defer limitGoMemory(plan.memory)()
 
 	socket, err := admin.Listen(plan.name)
 	if err != nil {
@@ -75,10 +77,14 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, stop <-chan struct{}) error {
 	job, err := plan.Start(ctx)
 	if err != nil {
-		return &exitError{statusFailed, err}
+		return exitFor(err)
+	}
+	if status := job.Status(); admin.IsStandby(status) {
+		a.console.say("Standing by for the run that holds %s.", status.Checkpoint.Store)
+	} else if socket != nil {
+		a.announceManualStarts(status)
 	}
 	if socket != nil {
-		a.announceManualStarts(job.Status())
 		socket.Serve(job)
 	}
 	a.showProgress(job, stop)
@@ -94,13 +100,27 @@ func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, stop 
 	if status.Rejected+status.Dropped > 0 || err == nil && a.console.wantsSummary() {
 		a.console.say("%s", summary(status))
 	}
+	stopped := slices.ContainsFunc(status.Operators, func(op weir.OperatorStatus) bool { return !op.Finished })
 	switch {
 	case err != nil:
-		return &exitError{statusFailed, err}
-	case status.Rejected > 0:
+		return exitFor(err)
+	case !stopped && status.Rejected > 0:
 		return &exitError{status: statusRejects}
+	case stopped && status.Checkpoint != nil && !admin.IsStandby(status) && a.console.wantsSummary():
+		a.console.say("The state is in %s; the same command resumes from it.", status.Checkpoint.Store)
 	}
 	return nil
+}
+
+// exitFor gives its status to the error that kept a run from starting, or ended it.
+func exitFor(err error) error {
+	if _, refused := errors.AsType[*weir.CheckError](err); refused {
+		return &exitError{statusUsage, err}
+	}
+	if errors.Is(err, weir.ErrFinished) {
+		return &exitError{statusDone, err}
+	}
+	return &exitError{statusFailed, err}
 }
 
 func (a *app) announceManualStarts(status weir.Status) {

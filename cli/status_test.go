@@ -41,3 +41,21 @@ p           42  1m1s  1,200        0  Rows are flowing.
 		}
 	}
 }
+
+func TestCheckpointText(t *testing.T) {
+	now := time.Unix(100, 0)
+	for want, status := range map[string]*weir.CheckpointStatus{
+		"":                                nil,
+		"No checkpoint yet in s.\n":       {Store: "s"},
+		"Standby at checkpoint 4 in s.\n": {Store: "s", Number: 4, Restored: 4, Standby: true},
+		"Checkpoint 9 in s, 1.5s ago; it took 12ms and wrote 2.0 kB.\nThe next one waits: out is suspended.\n" +
+			"Resumed from checkpoint 4.\nRestarts after passing failures: 2.\n": {
+			Store: "s", Number: 9, Restored: 4, At: now.Add(-1500 * time.Millisecond), Took: 12 * time.Millisecond,
+			Written: 2000, Waiting: "out is suspended", Restarts: 2,
+		},
+	} {
+		if got := describeCheckpoint(status, now); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -44,9 +44,38 @@ func describeRun(run admin.Run) string {
 	}
 	blocks := []string{
 		fmt.Sprintf("%s (process %d)  %s\n", run.Name, run.PID, progressLine(*run.Status)),
-		table(operatorColumns, rows), numbers.String(), run.Diagnosis + "\n",
+		table(operatorColumns, rows), numbers.String(), describeCheckpoint(run.Checkpoint, time.Now()), run.Diagnosis + "\n",
 	}
 	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n")
+}
+
+// describeCheckpoint returns nothing for a run that keeps none.
+func describeCheckpoint(c *weir.CheckpointStatus, now time.Time) string {
+	if c == nil {
+		return ""
+	}
+	var text strings.Builder
+	switch {
+	case c.Number == 0:
+		fmt.Fprintf(&text, "No checkpoint yet in %s.\n", c.Store)
+	case c.Standby:
+		fmt.Fprintf(&text, "Standby at checkpoint %d in %s.\n", c.Number, c.Store)
+	case c.At.IsZero():
+		fmt.Fprintf(&text, "Checkpoint %d in %s.\n", c.Number, c.Store)
+	default:
+		fmt.Fprintf(&text, "Checkpoint %d in %s, %s ago; it took %s and wrote %s.\n", c.Number, c.Store,
+			now.Sub(c.At).Round(100*time.Millisecond), c.Took.Round(100*time.Microsecond), humanize.Bytes(uint64(c.Written)))
+	}
+	if c.Waiting != "" {
+		fmt.Fprintf(&text, "The next one waits: %s.\n", c.Waiting)
+	}
+	if c.Restored > 0 && !c.Standby {
+		fmt.Fprintf(&text, "Resumed from checkpoint %d.\n", c.Restored)
+	}
+	if c.Restarts > 0 {
+		fmt.Fprintf(&text, "Restarts after passing failures: %d.\n", c.Restarts)
+	}
+	return text.String()
 }
 
 var operatorColumns = []column{

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"runtime/debug"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// defaultMemoryShare leaves the rest of the machine or cgroup to the system's caches and other programs.
+	defaultMemoryShare = 0.8
+	// goMemoryShare leaves room for what Go does not count, such as the program's code.
+	goMemoryShare = 0.9
+	// leastMemory catches a size given without its unit.
+	leastMemory = 16 * humanize.MByte
+)
+
+// memoryLimit reads --memory. With no size it is most of what there is, or 0 if that is not known.
+func memoryLimit(size string) (int64, error) {
+	if size == "" {
+		return int64(defaultMemoryShare * float64(availableMemory())), nil
+	}
+	bytes, err := humanize.ParseBytes(size)
+	if err != nil || bytes < leastMemory || bytes > math.MaxInt64 {
+		return 0, fmt.Errorf("--memory takes a size of at least %s, such as 500MB or 4GiB, not %q", humanize.Bytes(leastMemory), size)
+	}
+	return int64(bytes), nil
+}
+
+func availableMemory() (least uint64) {
+	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if bytes, err := provider(); err == nil && (least == 0 || bytes < least) {
+			least = bytes
+		}
+	}
+	return least
+}
+
+// limitGoMemory makes the garbage collector keep the process within limit, unless
+// that is 0 or GOMEMLIMIT is lower.
+func limitGoMemory(limit int64) (undo func()) {
+	before := debug.SetMemoryLimit(-1)
+	if limit > 0 {
+		debug.SetMemoryLimit(min(before, int64(goMemoryShare*float64(limit))))
+	}
+	return func() { debug.SetMemoryLimit(before) }
+}
