@@ -139,7 +139,7 @@ func (r *Run) attempts(ctx context.Context, flowing func()) error {
 }
 
 // attempt takes the lease, and runs one job from the checkpoint that it finds.
-func (r *Run) attempt(ctx context.Context, lease *checkpoint.Lease, flowing func()) error {
+func (r *Run) attempt(ctx context.Context, lease *checkpoint.Lease, flowing func()) (err error) {
 	options := checkpoint.AcquireOptions{Start: r.config.From, Admit: r.config.Admit}
 	if r.config.Standby {
 		options.Follow = func(saved *checkpoint.Checkpoint) error { return r.follow(ctx, saved) }
@@ -154,8 +154,13 @@ func (r *Run) attempt(ctx context.Context, lease *checkpoint.Lease, flowing func
 	defer func() {
 		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 		defer cancel()
-		if err := writer.Close(release); err != nil {
-			r.config.Logger.Debug("the lease was not released, and will lapse", "error", err)
+		closeErr := writer.Close(release)
+		if err != nil && errors.Is(closeErr, checkpoint.ErrFenced) {
+			// An operator may have been the first to notice, by missing what the successor took.
+			r.config.Logger.Debug("the deposed job has failed", "error", err)
+			err = storeFailure(closeErr)
+		} else if closeErr != nil {
+			r.config.Logger.Debug("the lease was not released, and will lapse", "error", closeErr)
 		}
 	}()
 	r.config.From = checkpoint.Start{}
