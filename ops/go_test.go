@@ -117,7 +117,8 @@ func TestToChanPassesEachValueAtOnce(t *testing.T) {
 			out = make(chan number, 2)
 			return ops.ToChan(out)
 		},
-		Inputs: numberInput,
+		NoRestore: "the end of a run closes the channel",
+		Inputs:    numberInput,
 		Script: []ot.Step{
 			ot.Rows(`{"n":1}`, `{"n":2}`), receive(number{1}, true), receive(number{2}, true),
 			ot.End(), receive(number{}, false),

@@ -42,6 +42,7 @@ func TestLiveOperatorsByScript(t *testing.T) {
 		},
 		"throttle": {
 			Operator: ops.Throttle{Rate: 0.5}, Inputs: timed,
+			NoRestore: "a new run starts with a full allowance",
 			Script: []ot.Step{
 				ot.Rows(`1s {"n":1}`, `2s {"n":2}`), ot.Watermark("5s"), ot.Expect(`1s {"n":1}`),
 				ot.Advance(1900 * time.Millisecond), ot.ExpectNothing(),
@@ -50,6 +51,7 @@ func TestLiveOperatorsByScript(t *testing.T) {
 		},
 		"async": {
 			Operator: ops.AsyncFunc(slowEcho(time.Second).call, ops.AsyncOptions{}), Inputs: timed,
+			NoRestore: "a checkpoint waits for the calls, which moves the clock",
 			Script: []ot.Step{
 				ot.Rows(`1s {"n":1}`), ot.Mark(), ot.Rows(`2s {"n":2}`), ot.End(), ot.ExpectNothing(),
 				ot.Advance(2 * time.Second), ot.Expect(`1s {"n":1}`, ot.MarkLine, `2s {"n":2}`), ot.ExpectFinished(),

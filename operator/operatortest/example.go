@@ -17,8 +17,9 @@
 // or a duration since 1970. A column that is left out is null.
 //
 // Each example is run many ways, and must pass in all: row by row, in as few batches
-// as can be, in several partitions, suspended between steps, and restarted between
-// steps. A source is also interrupted after each of its first few pulls. In each way,
+// as can be, in several partitions, suspended between steps, restarted between steps,
+// and restored from a checkpoint after every step, at a changing parallelism. A source
+// is also interrupted after each of its first few pulls. In each way,
 // input batches are scribbled over once the operator has returned, its callbacks are
 // checked by [Trace], and no goroutine may be left behind.
 //
@@ -50,6 +51,9 @@ type Example struct {
 	Script []Step
 	// NoRestart, if set, says why the operator cannot be restarted between steps.
 	NoRestart string
+	// NoRestore, if set, says why another run cannot go on from a checkpoint. That is
+	// also not tried with NoRestart, or for a source that neither replays nor receives.
+	NoRestore string
 }
 
 // Input describes the stream at one input port.
@@ -69,7 +73,12 @@ func (e Example) Run(t *testing.T) {
 			if w.restarts && e.NoRestart != "" {
 				t.Skip(e.NoRestart)
 			}
-			if err := e.try(t, w); err != nil {
+			if w.restores && e.NoRestore != "" {
+				t.Skip(e.NoRestore)
+			}
+			if err := e.try(t, w); errors.Is(err, errCannotReplay) {
+				t.Skip(err)
+			} else if err != nil {
 				t.Error(err)
 			}
 		})

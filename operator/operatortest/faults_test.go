@@ -85,7 +85,7 @@ func TestUndeclaredStateIsCaught(t *testing.T) {
 		Operator: custom{build: func(c operator.Context) operator.Instance { return addUp(c, new(int64)) }},
 		Inputs:   numbers, Script: sums,
 	}
-	expectCaught(t, forgetful, "-{\"n\":3}\n+{\"n\":2}", "restarted")
+	expectCaught(t, forgetful, "-{\"n\":3}\n+{\"n\":2}", "restarted", "restored")
 	forgetful.NoRestart = "the total is not declared"
 	t.Run("unless it opts out", forgetful.Run)
 
@@ -100,12 +100,21 @@ func TestUndeclaredStateIsCaught(t *testing.T) {
 	t.Run("or declares it", Example{Operator: declared, Inputs: numbers, Script: sums}.Run)
 }
 
+func TestStateInTheSessionIsCaught(t *testing.T) {
+	unsaved := custom{build: func(c operator.Context) operator.Instance {
+		total, _ := operator.Session(c, func() (*int64, error) { return new(int64), nil })
+		return addUp(c, total)
+	}}
+	expectCaught(t, Example{Operator: unsaved, Inputs: numbers, Script: sums}, "differ", "restored")
+}
+
 // forgetfulSource counts to two, and keeps its place in no split.
 type forgetfulSource struct{ relay }
 
 func (forgetfulSource) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	return operator.Plan{
 		Outputs: []operator.Output{{Schema: tuple.MustSchema("n: int")}},
+		Source:  operator.Source{Replays: true},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			var n int64
 			return operator.Instance{Pull: func(context.Context) error {
@@ -121,14 +130,14 @@ func (forgetfulSource) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 }
 
 func TestASourceThatLosesItsPlaceIsCaught(t *testing.T) {
-	expectCaught(t, Example{Operator: forgetfulSource{}, Script: []Step{Expect(`{"n":1}`, `{"n":2}`)}}, `+{"n":1}`, "restarted")
+	expectCaught(t, Example{Operator: forgetfulSource{}, Script: []Step{Expect(`{"n":1}`, `{"n":2}`)}}, `+{"n":1}`, "restarted", "restored")
 }
 
 func TestAWrongDistributionIsCaught(t *testing.T) {
 	spread := custom{needs: operator.Input{Distribution: operator.Any}, build: func(c operator.Context) operator.Instance {
 		return addUp(c, new(int64))
 	}}
-	expectCaught(t, Example{Operator: spread, Inputs: numbers, Script: sums}, "differ", "partitioned", "restarted")
+	expectCaught(t, Example{Operator: spread, Inputs: numbers, Script: sums}, "differ", "partitioned", "restarted", "restored")
 }
 
 func TestKeptInputIsCaught(t *testing.T) {
@@ -183,7 +192,7 @@ func TestLossAtSuspensionIsCaught(t *testing.T) {
 		}
 		return hooks
 	}}
-	expectCaught(t, Example{Operator: careless, Inputs: numbers, Script: sums}, "differ", "suspended", "restarted")
+	expectCaught(t, Example{Operator: careless, Inputs: numbers, Script: sums}, "differ", "suspended", "restarted", "restored")
 }
 
 func tickForEver() {

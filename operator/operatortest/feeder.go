@@ -68,6 +68,13 @@ func (f *feeder) feed(step Feed) error {
 	return nil
 }
 
+// rescale is for between two runs, when every piece has been sent.
+func (f *feeder) rescale(partitions int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.pieces, f.turn = make([][]piece, partitions), 0
+}
+
 func (f *feeder) deal(p piece) {
 	f.pieces[f.turn] = append(f.pieces[f.turn], p)
 	f.turn = (f.turn + 1) % len(f.pieces)
@@ -150,7 +157,9 @@ func (f *feeder) newTicker(_ context.Context, c operator.Context) (operator.Inst
 // newSender's phase is fused to the ticker's, so it takes each piece before the next tick.
 func (f *feeder) newSender(_ context.Context, c operator.Context) (operator.Instance, error) {
 	partition, _ := c.Partition()
-	c.HoldWatermark(tuple.BeforeTime)
+	f.mu.Lock()
+	c.HoldWatermark(f.watermark)
+	f.mu.Unlock()
 	return operator.Instance{Batch: func(context.Context, int, *tuple.Batch) error {
 		f.mu.Lock()
 		send := f.pieces[partition][0]

@@ -11,18 +11,26 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/storage"
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
 // subjectName is the name of the operator under test in its pipeline.
 const subjectName = "subject"
 
+// never keeps a run's own checkpoints and lease renewals out of a script's time.
+const never = 10 * 365 * 24 * time.Hour
+
+var errCannotReplay = errors.New("the source cannot replay")
+
 // run is one example, run one way.
 type run struct {
 	way      way
+	config   weir.Config
 	pipeline *weir.Pipeline
 	subject  *subject
 	traced   *Traced
@@ -47,12 +55,19 @@ func (e Example) try(t *testing.T, w way) error {
 		if err != nil {
 			return err
 		}
-		plan, err := r.pipeline.Check(weir.Config{
+		r.config = weir.Config{
 			Parallelism: w.partitions, BatchSize: w.batchSize, Rejects: filepath.Join(t.TempDir(), "rejects.jsonl"),
 			Stdin: strings.NewReader(""), Stdout: t.Output(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
-		})
+		}
+		if w.restores {
+			r.config.State, r.config.CheckpointInterval, r.config.Lease = storage.Folder(t.TempDir()), never, never
+		}
+		plan, err := r.pipeline.Check(r.config)
 		if err != nil {
 			return fmt.Errorf("the typecheck failed: %w", err)
+		}
+		if source := r.subject.plan.Source; w.restores && len(r.feeders) == 0 && !source.Replays && !source.Receives {
+			return errCannotReplay
 		}
 		err = r.perform(t.Context(), plan, w.arrange(e.Script))
 		return errors.Join(err, errors.Join(r.traced.Violations()...))

@@ -16,6 +16,7 @@ type way struct {
 	singleRows bool // each row is sent on its own
 	joinsRows  bool // neighbouring steps of rows for one port are sent together
 	restarts   bool // instances are replaced, which an example can opt out of
+	restores   bool // so is the whole run, with its session state
 	// between, if set, is done before each step while the operator has not finished.
 	between func(*run) error
 }
@@ -26,6 +27,7 @@ var ways = []way{
 	{name: "partitioned", partitions: 3, batchSize: 2, singleRows: true},
 	{name: "suspended", partitions: 1, between: suspendAndResume},
 	{name: "restarted", partitions: 1, batchSize: 2, singleRows: true, restarts: true, between: restart},
+	{name: "restored", partitions: 2, batchSize: 2, singleRows: true, restarts: true, restores: true, between: restore},
 }
 
 func suspendAndResume(r *run) error {
@@ -34,6 +36,26 @@ func suspendAndResume(r *run) error {
 }
 
 func restart(r *run) error { return r.job.Restart(r.ctx, subjectName, weir.RestartOptions{}) }
+
+// restore stops the run at a checkpoint, and resumes it at another parallelism.
+func restore(r *run) error {
+	if err := errors.Join(r.job.Stop(r.ctx), r.job.Wait()); err != nil {
+		return err
+	}
+	r.config.Parallelism = r.config.Parallelism%3 + 1
+	for _, input := range r.feeders {
+		input.rescale(r.config.Parallelism)
+	}
+	plan, err := r.pipeline.Check(r.config)
+	if err != nil {
+		return err
+	}
+	job, err := plan.Start(r.ctx)
+	if err == nil {
+		r.job = job
+	}
+	return err
+}
 
 // numberedStep is a step with its place in the script as it was written.
 type numberedStep struct {

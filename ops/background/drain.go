@@ -71,10 +71,13 @@ func (d *Drain[T]) Ready() error {
 	return d.await(len(d.waiting) < d.consumer.Limit)
 }
 
-// Put copies items to the end of the queue.
+// Put copies items to the end of the queue. After [Drain.Finish] they can only be a
+// replay, by a run that has restarted, of what the consumer has had; they are dropped.
 func (d *Drain[T]) Put(items []T) {
 	d.mu.Lock()
-	d.waiting = append(d.waiting, items...)
+	if !d.finished {
+		d.waiting = append(d.waiting, items...)
+	}
 	d.mu.Unlock()
 	signal(d.work)
 }

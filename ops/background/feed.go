@@ -3,6 +3,7 @@ package background
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/weirstream/weir/operator"
 )
@@ -16,16 +17,18 @@ type Feed[T any] struct {
 	items  chan T
 	end    error // set before items is closed
 	alarm  alarm
+	start  func()
 	cancel context.CancelFunc
 }
 
-// OpenFeed returns the operator's feed, and starts it if this is the first instance
-// to ask. The producer runs at most ahead items, one or more, ahead of [Feed.Next].
+// OpenFeed returns the operator's feed, and makes it if this is the first instance
+// to ask. The producer starts at the first [Feed.Next], so a standby takes nothing, and
+// runs at most ahead items, one or more, ahead.
 func OpenFeed[T any](c operator.Context, ahead int, produce Producer[T]) (*Feed[T], error) {
 	feed, err := operator.Session(c, func() (*Feed[T], error) {
 		ctx, cancel := context.WithCancel(context.Background())
 		feed := &Feed[T]{items: make(chan T, ahead), cancel: cancel}
-		go feed.run(ctx, produce)
+		feed.start = sync.OnceFunc(func() { go feed.run(ctx, produce) })
 		return feed, nil
 	})
 	if err == nil {
@@ -55,6 +58,7 @@ func (f *Feed[T]) run(ctx context.Context, produce Producer[T]) {
 // while there is none yet, and at the end [io.EOF] or the producer's error.
 func (f *Feed[T]) Next() (item T, err error) {
 	if item, err = f.poll(); err != nil {
+		f.start()
 		// An item that comes before the alarm is armed does not ring it, so look again.
 		f.alarm.armed.Store(true)
 		return f.poll()

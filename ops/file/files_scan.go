@@ -3,9 +3,7 @@ package file
 import (
 	"cmp"
 	"container/heap"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -39,6 +37,7 @@ type fileScan struct {
 	format    format.Format
 	chunkSize int
 	byTime    bool
+	resumable bool // positions identify their files
 
 	mu          sync.Mutex
 	unfinished  cursorHeap
@@ -62,6 +61,11 @@ func (all files) newScanner(c operator.Context, f format.Format, byTime bool) (s
 	}
 	scan, err := operator.Shared(c, func() (*fileScan, error) {
 		scan := &fileScan{format: f, chunkSize: chunkSize(c), byTime: byTime, total: all.size()}
+		if scan.resumable = c.Recovery().Enabled; scan.resumable && !c.Recovery().Standby {
+			if err := all.checkUnchanged(c); err != nil {
+				return nil, err
+			}
+		}
 		for i, stored := range all {
 			if splits[i].Finished() {
 				scan.done += stored.size
@@ -80,13 +84,17 @@ func (s *fileScanner) next(buf []byte) (claimedChunk, error) {
 	for s.failure == nil && len(s.unfinished) > 0 {
 		file := s.pick()
 		chunk, err := s.cut(file, buf)
+		end := position{Position: chunk.End}
+		if err == nil && s.resumable {
+			end, err = file.opened.identify(chunk.End)
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			s.finish(file)
 		case err != nil:
 			s.failure = output.Named(file.path, err)
 		default:
-			return s.claim(file, chunk), nil
+			return s.claim(file, chunk, end), nil
 		}
 	}
 	return claimedChunk{}, cmp.Or(s.failure, io.EOF)
@@ -135,11 +143,11 @@ func (s *fileScanner) reopen(file *cursor) error {
 		file.stayUntil = 2 * from.Offset
 	}
 	file.chunker = format.NewChunker(file.opened, s.format, format.ChunkOptions{Size: s.chunkSize})
-	return file.chunker.SkipTo(from)
+	return file.chunker.SkipTo(from.Position)
 }
 
-func (s *fileScanner) claim(file *cursor, chunk format.Chunk) claimedChunk {
-	s.position = appendPosition(s.position[:0], chunk.End)
+func (s *fileScanner) claim(file *cursor, chunk format.Chunk, end position) claimedChunk {
+	s.position = end.appendTo(s.position[:0])
 	claimed := claimedChunk{chunk, file.path, s.splits[file.index].Claim(s.position)}
 	if file.opened.endsAt(chunk.End) {
 		s.finish(file)
@@ -201,19 +209,4 @@ func (h *cursorHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last
-}
-
-func appendPosition(dst []byte, position format.Position) []byte {
-	dst = binary.BigEndian.AppendUint64(dst, uint64(position.Offset))
-	return binary.BigEndian.AppendUint64(dst, uint64(position.Line))
-}
-
-func decodePosition(saved []byte) (position format.Position, err error) {
-	if len(saved) == 0 {
-		return position, nil
-	}
-	if _, err := binary.Decode(saved, binary.BigEndian, &position); err != nil {
-		return position, fmt.Errorf("the saved position is damaged: %w", err)
-	}
-	return position, nil
 }

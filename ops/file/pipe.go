@@ -178,6 +178,9 @@ func (p *pipe) produce(ctx context.Context, f format.Format, options format.Chun
 func (s *pipeScanner) next(buf []byte) (claimedChunk, error) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
+	if s.split.Finished() {
+		return claimedChunk{}, io.EOF
+	}
 	chunk, err := s.feed.Next()
 	if errors.Is(err, io.EOF) {
 		s.split.Finish()

@@ -36,6 +36,7 @@ func (Read) Define() operator.Definition {
 			"the columns of several files are matched by name. " +
 			"A record that does not fit is rejected with its file and line, and a file that cannot be read to its end fails the run. " +
 			"Columns that nothing reads are neither decoded nor checked. " +
+			"A resumed run keeps the inferred schema, and refuses a file that was replaced or cut short; a pipe cannot be read again. " +
 			"Rows from a pipe flow as they arrive, and a pipe counts as endless if it has a max_delay.",
 		Outputs: operator.Out(),
 	}
@@ -68,13 +69,18 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	options := r.decodeOptions(tc)
 	in, err := findInput(tc, r.Path)
 	tc.Report("path", err)
+	found, damage := r.recall(tc.Remembered)
+	tc.Report("", damage)
 	var f namedFormat
 	if !tc.Report("format", checkFormatName(string(r.Format), r.Format.Choices())) && err == nil {
-		f = r.findFormat(tc, in)
+		f = r.findFormat(tc, in, found.format)
 	}
 	if f.Format != nil && options.Inferred {
-		options.Schema, err = infer(in, f, options.Fixed)
-		tc.Report("path", err)
+		if found.schema == nil {
+			found.schema, err = infer(in, f, options.Fixed)
+			tc.Report("path", err)
+		}
+		options.Schema = found.schema
 	}
 	if f.Format != nil && options.Schema != nil {
 		tc.Report("schema", checkDecodable(in, f, options))
@@ -84,10 +90,12 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, nil
 	}
 	plan := in.plan(rules)
-	plan.Source.Parallel = true
+	plan.Source.Parallel, plan.Source.Input = true, r.Path
 	if f.sniffed {
+		found.format = f.name
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
 	}
+	plan.Remember = r.remember(found)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		chunks, err := in.newScanner(c, f.Format, r.MaxDelay != nil)
 		if err != nil {
@@ -118,7 +126,7 @@ func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
 }
 
 // findFormat returns no Format after reporting a mistake.
-func (r Read) findFormat(tc *operator.Typecheck, in input) namedFormat {
+func (r Read) findFormat(tc *operator.Typecheck, in input, sniffed string) namedFormat {
 	dialect := dialect{r.Delimiter, r.Nulls}
 	f := namedFormat{name: string(r.Format)}
 	if f.name == "" {
@@ -127,6 +135,9 @@ func (r Read) findFormat(tc *operator.Typecheck, in input) namedFormat {
 			return f
 		}
 		f.name = cmp.Or(byName, dialect.impliedFormat())
+	}
+	if f.name == "" && sniffed != "" {
+		f.name, f.sniffed = sniffed, true
 	}
 	if f.name == "" {
 		name, start, err := in.start()

@@ -24,6 +24,9 @@ type Blocking[T any] struct {
 	// Finite says that the values come to an end. Otherwise the stream counts as endless,
 	// as it does with a max_delay.
 	Finite bool
+	// Replays promises that positions are given, and that a later run can go on from any
+	// of them, so that a crash loses no value.
+	Replays bool
 	Time
 }
 
@@ -35,8 +38,8 @@ type Reader[T any] struct {
 	//
 	// The context is cancelled at a suspension or shutdown. Next must then return
 	// promptly, with any error, and is called again on resuming. [io.EOF] ends the
-	// source, unless the context was cancelled, and other errors fail the run. Values
-	// that come with an error are emitted.
+	// source, unless the context was cancelled, and other errors fail the run, which
+	// restarts for one made by [operator.Passing]. Values that come with an error are emitted.
 	Next func(ctx context.Context) (values []T, position string, err error)
 	// Close, which may be nil, follows the last Next.
 	Close func() error
@@ -58,7 +61,7 @@ func (b Blocking[T]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if b.Finite {
 		supply = Piped
 	}
-	return PlanValues(tc, b.Time, supply, func(c operator.Context, out *Values[T]) (operator.Instance, error) {
+	plan, err := PlanValues(tc, b.Time, supply, func(c operator.Context, out *Values[T]) (operator.Instance, error) {
 		left, err := operator.Session(c, func() (*leftovers[T], error) { return new(leftovers[T]), nil })
 		if err != nil || out.Finished() {
 			return operator.Instance{}, err
@@ -66,6 +69,8 @@ func (b Blocking[T]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		f := &fetcher[T]{source: b, info: c, out: out, left: left, position: out.bookmark}
 		return operator.Instance{}, c.Go(operator.Goroutine{Run: f.run, Interruptible: true})
 	})
+	plan.Source.Replays = b.Replays
+	return plan, err
 }
 
 // fetched is the outcome of one Next.
@@ -151,6 +156,9 @@ func (f *fetcher[T]) fetch(ctx context.Context) (fetched[T], error) {
 func (f *fetcher[T]) deliver(gate operator.Gate, next fetched[T]) error {
 	if next.empty() {
 		return nil
+	}
+	if f.source.Replays && f.position == "" && len(next.values) > 0 {
+		return errors.New("a source that replays must give a position with its values")
 	}
 	err := gate.Do(func() error {
 		f.out.bookmark = f.position

@@ -23,6 +23,9 @@ type Polling[T any] struct {
 	// Finite says that the values come to an end. Otherwise the stream counts as endless,
 	// as it does with a max_delay.
 	Finite bool
+	// Replays promises that positions are given, and that a later run can go on from any
+	// of them, so that a crash loses no value.
+	Replays bool
 	Time
 }
 
@@ -41,7 +44,7 @@ func (p Polling[T]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if p.Poll == nil {
 		tc.Report("", errors.New("a polling source needs a Poll func"))
 	}
-	return Blocking[T]{Open: p.open, Finite: p.Finite, Time: p.Time}.Typecheck(tc)
+	return Blocking[T]{Open: p.open, Finite: p.Finite, Replays: p.Replays, Time: p.Time}.Typecheck(tc)
 }
 
 func (p Polling[T]) open(_ context.Context, _ operator.Info, position string) (Reader[T], error) {

@@ -30,7 +30,7 @@ type Supply uint8
 
 // The supplies.
 const (
-	// Stored rows are all there already. They end, and a split is never idle.
+	// Stored rows are all there already. They end, can be read again, and a split is never idle.
 	Stored Supply = iota
 	// Piped rows come as they are made, and may or may not end. They count as
 	// endless if there is a max_delay.
@@ -110,7 +110,7 @@ func (r *Rules) Plan(supply Supply) operator.Plan {
 	if r.settings.EventTime != "" {
 		output.Time = operator.Timed
 	}
-	source := operator.Source{MaxDelay: r.settings.MaxDelay, MaxAhead: r.settings.MaxAhead}
+	source := operator.Source{MaxDelay: r.settings.MaxDelay, MaxAhead: r.settings.MaxAhead, Replays: supply == Stored}
 	if supply != Stored {
 		source.Endless = supply == Endless || source.MaxDelay != nil
 		source.IdleTimeout, source.FollowClock = r.settings.IdleTimeout, r.settings.FollowClock

@@ -44,7 +44,7 @@ func Rolling(f File, options Roll) (Sink, error) {
 		if err != nil {
 			return nil, Named(f.Path, err)
 		}
-		r := &rolling{stage: stage, Roll: options, byFolder: map[string]*part{}, maxBuffered: maxBuffered}
+		r := &rolling{stage: stage, Roll: options, byFolder: map[string]*part{}, maxIncomplete: maxIncomplete, maxBuffered: maxBuffered}
 		if limit := c.Memory(); limit > 0 {
 			r.maxBuffered = int(min(maxBuffered, limit/16))
 		}
@@ -68,9 +68,10 @@ type savedSeries struct {
 type rolling struct {
 	*stage
 	Roll
-	series      string
-	next        int64
-	maxBuffered int
+	series string
+	next   int64
+
+	maxIncomplete, maxBuffered int
 
 	byFolder map[string]*part // the incomplete files
 	oldest   int              // no file before this index of parts is incomplete
@@ -141,7 +142,7 @@ func (r *rolling) hooks(c operator.Context) (operator.Instance, error) {
 			if err := r.settle(r.writeBatch(b)); err != nil {
 				return err
 			}
-			if len(r.parts)-len(r.byFolder) > maxIncomplete {
+			if len(r.parts)-len(r.byFolder) > r.maxIncomplete {
 				c.RequestCheckpoint()
 			}
 			return clock.wind()
@@ -208,7 +209,7 @@ func (r *rolling) fileIn(folder []byte) (*part, error) {
 	if p := r.byFolder[string(folder)]; p != nil {
 		return p, nil
 	}
-	if err := r.completeWhile(func(*part) bool { return len(r.byFolder) >= maxIncomplete }); err != nil {
+	if err := r.completeWhile(func(*part) bool { return len(r.byFolder) >= r.maxIncomplete }); err != nil {
 		return nil, err
 	}
 	name := slices.Concat(folder, []byte(r.nameOf(r.next)+r.Extension))
