@@ -60,7 +60,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		settings.Environment.Params = p.file.Params
 	}
 	recovery := p.findRecovery(config)
-	settings.Remembered = recovery.remembered(p.origin())
+	settings.Remembered = recovery.remembered(p.origin(), config.DropState)
 	built, problems := plan.Build(p.graph, settings)
 	if built != nil && recovery.isDefault && !built.Endless() {
 		if recovery.store, recovery.err = nil, nil; len(settings.Remembered) > 0 {

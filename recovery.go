@@ -52,11 +52,13 @@ func (p *Pipeline) origin() string {
 	return resolved(p.path)
 }
 
-func (r recovery) remembered(origin string) map[string]map[string]string {
+func (r recovery) remembered(origin string, dropped []string) map[string]map[string]string {
 	byOperator := map[string]map[string]string{}
 	if r.saved != nil && (!r.isDefault || r.saved.Origin == origin) {
 		for _, op := range r.saved.Operators {
-			byOperator[op.Name] = op.Remembered
+			if !slices.Contains(dropped, op.Name) {
+				byOperator[op.Name] = op.Remembered
+			}
 		}
 	}
 	return byOperator

@@ -56,7 +56,8 @@ type Instance struct {
 	// It may return [Later].
 	Flush Hook
 	// Prepare comes after Flush, just before the state is saved for a checkpoint, unless
-	// no callback has run since the last time. It cannot emit.
+	// no callback has run since the last time. It cannot emit. State that is saved for a
+	// restart is not prepared, and may reach a checkpoint while the operator is shut down.
 	Prepare func(ctx context.Context, checkpoint uint64) error
 	// Commit says that this checkpoint and all before it are safe, so that a sink can
 	// show what it prepared for them. It comes in any state, even for a checkpoint that

@@ -21,7 +21,8 @@ type Recovery struct {
 }
 
 // Passing marks an error as one that may go away, such as a lost connection. A run
-// with checkpoints then restarts from the last one, after a pause and a few times only.
+// with checkpoints then restarts from the last one, after a pause and a few times only,
+// if all its sources can replay.
 func Passing(err error) error { return &PassingError{err} }
 
 // PassingError is the error that [Passing] makes.

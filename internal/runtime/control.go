@@ -132,17 +132,12 @@ func (j *Job) restart(m *member, options RestartOptions) error {
 		return &OperatorError{m.Name, err}
 	}
 	timedOut := j.retire(m, true)
-	if options.Reset {
-		if err := j.on(m.allNodes(), (*node).forget); err != nil {
-			return err
-		}
-	}
 	if m.splits != nil {
 		m.splits.renew(plans[0].Source, options.Reset)
 	}
 	m.config = config
 	m.plans.Store(&plans)
-	if err := j.initialise(m); err != nil {
+	if err := j.initialise(m, options.Reset); err != nil {
 		return errors.Join(timedOut, err, j.retire(m, true))
 	}
 	if m.startsByItself() {

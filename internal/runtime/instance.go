@@ -44,11 +44,11 @@ type instance struct {
 
 var _ operator.Context = (*instance)(nil)
 
-func newInstance(n *node, planned operator.Plan) *instance {
+func newInstance(n *node, planned operator.Plan, saved state.Snapshot) *instance {
 	inst := &instance{
 		node:      n,
 		specs:     planned.State,
-		store:     state.NewStore(planned.State, n.saved),
+		store:     state.NewStore(planned.State, saved),
 		behaviour: cmp.Or(n.member.Options.OnSuspend, planned.OnSuspend, operator.Hold),
 		listeners: map[operator.Event][]operator.Hook{},
 	}

@@ -86,7 +86,7 @@ func (j *Job) startOperators(suspended []string) error {
 	j.turn <- struct{}{}
 	defer func() { <-j.turn }()
 	for _, m := range j.members {
-		if err := j.initialise(m); err != nil {
+		if err := j.initialise(m, false); err != nil {
 			return err
 		}
 	}
@@ -120,13 +120,13 @@ func (j *Job) wakeTasks() {
 	}
 }
 
-func (j *Job) initialise(m *member) error {
+func (j *Job) initialise(m *member, reset bool) error {
 	for i, nodes := range m.nodes {
 		err := j.patientlyOn(nodes, func(n *node) error {
 			if n.finished.Load() {
 				return nil
 			}
-			return n.initialise(m.currentPlans()[i])
+			return n.initialise(m.currentPlans()[i], reset)
 		})
 		if err != nil {
 			return err

@@ -18,9 +18,13 @@ import (
 // notice their cancellation.
 const cutOffGrace = 50 * time.Millisecond
 
-// initialise builds a new instance from the saved state.
-func (n *node) initialise(planned operator.Plan) error {
-	inst := newInstance(n, planned)
+// initialise builds a new instance from the saved state, or with reset from none.
+func (n *node) initialise(planned operator.Plan, reset bool) error {
+	saved := n.saved
+	if reset {
+		saved = nil
+	}
+	inst := newInstance(n, planned, saved)
 	n.instance, n.holdAt, n.retry, n.unflushed = inst, tuple.AfterTime, delay{}, false
 	n.current.Store(inst)
 	n.member.addInstance()
@@ -159,12 +163,6 @@ func (n *node) keepState() {
 		n.saved, err = inst.store.Snapshot()
 		return err
 	}))
-}
-
-// forget discards the state of a node that has no instance.
-func (n *node) forget() error {
-	n.saved, n.unmeasured, n.unsaved = nil, true, true
-	return nil
 }
 
 // insist repeats an attempt until it is done. Going on without it would lose rows,

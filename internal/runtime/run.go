@@ -122,6 +122,9 @@ func (r *Run) attempts(ctx context.Context, flowing func()) error {
 		if _, passing := errors.AsType[*operator.PassingError](err); !passing || r.ending.Err() != nil {
 			return err
 		}
+		if j := r.Job(); j.flowing.Load() && !j.canReplay() {
+			return fmt.Errorf("%w (not restarted: a source cannot replay the rows since the last checkpoint)", err)
+		}
 		if inARow == maxRestarts {
 			return fmt.Errorf("%w (given up after %d restarts)", err, maxRestarts)
 		}
@@ -198,7 +201,7 @@ func (r *Run) follow(ctx context.Context, saved *checkpoint.Checkpoint) error {
 	j.launch(ctx)
 	r.adopt(j)
 	for _, m := range j.members {
-		if err := j.initialise(m); err != nil && j.ctx.Err() == nil {
+		if err := j.initialise(m, false); err != nil && j.ctx.Err() == nil {
 			j.fail(err)
 			return j.finish()
 		}
