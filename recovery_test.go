@@ -335,3 +335,38 @@ func TestTheCheckStatesTheGuarantee(t *testing.T) {
 		}
 	}
 }
+
+func TestARescaleNeverTurnsAPartitionsTimeBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var shown []int64
+		var reached, restored [2]int64 // by partition
+		p, config, ready := weir.New("test"), statefulConfig(t), time.Now().Add(3*time.Second)
+		numbers := p.Add("n", ops.Generate{Rate: 10, Time: ops.Time{EventTime: "to_timestamp(n)", MaxDelay: new(time.Duration(0))}})
+		// With no key columns one partition gets every row, and falls behind the other.
+		p.Add("out", committed(&shown), p.Add("timed", stepOf(operator.Input{Distribution: operator.ByHash}, func(c operator.Context) operator.Instance {
+			partition, _ := c.Partition()
+			restored[partition] = c.Watermark()
+			return operator.Instance{
+				Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+					if wait := time.Until(ready); wait > 0 {
+						return operator.Later{Wait: wait}
+					}
+					return c.Emit(0, b)
+				},
+				Watermark: func(_ context.Context, watermark int64) error {
+					reached[partition] = watermark
+					return nil
+				},
+			}
+		}), numbers))
+		job := start(t, p, config)
+		time.Sleep(500 * time.Millisecond)
+		must(t, job.Stop(t.Context()))
+		furthest := slices.Max(reached[:])
+		config.Parallelism = 1
+		crash(t, start(t, p, config))
+		if furthest == 0 || restored[0] != furthest {
+			t.Errorf("a partition had reached %d, and its keys go on from %d", furthest, restored[0])
+		}
+	})
+}

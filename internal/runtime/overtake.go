@@ -33,7 +33,7 @@ func (n *node) overtake() {
 	}
 	place := 0
 	for ; n.parked.at(place).kind != barrierMessage; place++ {
-		if m := n.parked.at(place); m.kind == markMessage || m.kind == finishMessage || m.begun && m.kind != rowsMessage {
+		if !n.mayOvertake(n.parked.at(place)) {
 			return
 		}
 	}
@@ -46,6 +46,22 @@ func (n *node) overtake() {
 	}
 	n.parked.moveToFront(place)
 	n.retry = delay{}
+}
+
+func (n *node) mayOvertake(m *message) bool {
+	switch m.kind {
+	case rowsMessage:
+		return true
+	case markMessage, finishMessage:
+		return false
+	case watermarkMessage:
+		// Partitions that act on time must be saved at one watermark. A rescale mixes their
+		// keys, and a window that only some had fired would fire again.
+		actsOnTime := n.instance.hooks.Watermark != nil || n.instance.tracksTime
+		return !m.begun && (!actsOnTime || n.step.Stage.Partitions == 1)
+	default:
+		return !m.begun
+	}
 }
 
 func newBlock(name string, rows *tuple.Batch) *checkpoint.Block {
