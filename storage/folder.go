@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 )
@@ -30,12 +29,16 @@ func (f Folder) path(name string) string { return filepath.Join(string(f), filep
 // Create implements [Store]. It syncs a draft and links it to the name, which unlike a
 // rename fails if the name is taken.
 func (f Folder) Create(_ context.Context, name string, parts ...[]byte) error {
-	path := f.path(name)
+	return create(osDisk{}, f.path(name), parts)
+}
+
+func create(d disk, path string, parts [][]byte) error {
 	folder := filepath.Dir(path)
-	if err := makeFolder(folder); err != nil {
+	if err := makeFolder(d, folder); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(filepath.Join(folder, draftPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	draftPath := filepath.Join(folder, draftPrefix+rand.Text())
+	draft, err := d.Create(draftPath)
 	if err != nil {
 		return err
 	}
@@ -46,40 +49,42 @@ func (f Folder) Create(_ context.Context, name string, parts ...[]byte) error {
 		err = draft.Sync()
 	}
 	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Link(draft.Name(), path)
+		err = d.Link(draftPath, path)
 	}
-	_ = os.Remove(draft.Name()) // List clears one that stays
+	_ = d.Remove(draftPath) // List clears one that stays
 	if err != nil {
 		return err
 	}
-	return SyncFolder(folder)
+	return d.SyncFolder(folder)
 }
 
-// makeFolder makes a folder and its parents, durably.
-func makeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
+// makeFolder makes a folder and its parents, durably. That one exists proves nothing, as
+// its maker may have died before syncing; but nothing is put in it until after that.
+func makeFolder(d disk, path string) error {
 	parent := filepath.Dir(path)
-	if err := makeFolder(parent); err != nil {
+	if parent == path || !isMissingOrEmpty(path) {
+		return nil
+	}
+	if err := makeFolder(d, parent); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.Mkdir(path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return SyncFolder(parent)
+	if err := d.SyncFolder(parent); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil // the parent is someone else's
 }
 
-// SyncFolder makes the names in a folder durable.
-func SyncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it has no such call, and journals names
-	}
+func isMissingOrEmpty(path string) bool {
 	folder, err := os.Open(path)
 	if err != nil {
-		return err
+		return errors.Is(err, fs.ErrNotExist)
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	defer func() { _ = folder.Close() }()
+	_, err = folder.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }
 
 // Read implements [Store].
@@ -108,6 +113,9 @@ func (f Folder) List(_ context.Context, folder string) (names []string, err erro
 		return nil, nil
 	}
 	for _, entry := range entries {
+		if entry.IsDir() {
+			continue
+		}
 		if !strings.HasPrefix(entry.Name(), draftPrefix) {
 			names = append(names, folder+entry.Name())
 		} else if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > staleDraft {
@@ -118,8 +126,10 @@ func (f Folder) List(_ context.Context, folder string) (names []string, err erro
 }
 
 // Delete implements [Store].
-func (f Folder) Delete(_ context.Context, name string) error {
-	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+func (f Folder) Delete(_ context.Context, name string) error { return remove(osDisk{}, f.path(name)) }
+
+func remove(d disk, path string) error {
+	if err := d.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -14,10 +14,10 @@ type Store interface {
 	// Read returns length bytes from offset, or all from there if length is -1. It
 	// returns fewer if the file ends first. A missing file matches [fs.ErrNotExist].
 	Read(ctx context.Context, name string, offset, length int64) ([]byte, error)
-	// List returns the names in a folder such as "log/", in order, with that prefix. It
+	// List returns the files in a folder such as "log/", in order, with that prefix. It
 	// sees every Create that has returned.
 	List(ctx context.Context, folder string) ([]string, error)
-	// Delete removes a file, if it is there.
+	// Delete removes a file, if it is there. A power cut may bring it back.
 	Delete(ctx context.Context, name string) error
 	// String says where the store is, with no secret in it.
 	String() string

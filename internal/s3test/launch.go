@@ -66,6 +66,11 @@ func Launch(ctx context.Context) (server Server, stop func(), err error) {
 		_ = cmd.Process.Kill()
 		<-exited
 		_ = os.RemoveAll(folder)
+		for flag, port := range ports { // no flag moves these
+			if service, isGRPC := strings.CutSuffix(flag, ".port.grpc"); isGRPC {
+				_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, port))
+			}
+		}
 	}
 	address := fmt.Sprintf("%s:%d", loopback, ports["s3.port"])
 	if err := awaitBucket(ctx, address); err != nil {
@@ -93,12 +98,15 @@ func awaitBucket(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	for {
+	// A new server takes one write, and then holds the next for some seconds while it adds volumes.
+	for written := 0; written < 5; {
 		_ = client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}) // the write shows whether it is there
-		_, err := client.PutObject(ctx, bucket, "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{})
-		if err == nil || ctx.Err() != nil {
+		if _, err := client.PutObject(ctx, bucket, "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{}); err == nil {
+			written++
+		} else if ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
+	return nil
 }

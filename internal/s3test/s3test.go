@@ -23,7 +23,7 @@ const (
 type Server string
 
 // Start returns the server that [EndpointVariable] names, or else starts one that ends
-// with the test, which takes some seconds. It puts the keys in the environment, for
+// with the test, which takes a quarter of a minute. It puts the keys in the environment, for
 // child processes too, so the test cannot be parallel, though its subtests can.
 //
 // If SeaweedFS is not installed the test is skipped, or in CI fails.

@@ -44,7 +44,7 @@ func Open(ctx context.Context, url string) (storage.Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}
-	s := &store{where, client}
+	s := &store{where, minio.Core{Client: client}}
 	for range 2 {
 		err := s.Create(ctx, probeName, []byte("Weir writes this twice, to see that the second write is refused.\n"))
 		if errors.Is(err, fs.ErrExist) {
@@ -59,17 +59,13 @@ func Open(ctx context.Context, url string) (storage.Store, error) {
 
 type store struct {
 	location
-	client *minio.Client
+	client minio.Core
 }
 
-// Create sends a large file in pieces, of which none shows until the conditional last step.
 func (s *store) Create(ctx context.Context, name string, parts ...[]byte) error {
 	body := join(parts)
-	// The MD5 guards the body, more cheaply than a signature for each chunk.
-	options := minio.PutObjectOptions{SendContentMd5: true, DisableContentSha256: true}
-	options.SetMatchETagExcept("*")
 	for retry := 1; ; retry++ {
-		_, err := s.client.PutObject(ctx, s.bucket, s.prefix+name, io.NewSectionReader(body, 0, body.size()), body.size(), options)
+		err := s.upload(ctx, s.prefix+name, body)
 		// A conflict is a rival's write in flight, which may yet fail.
 		if minio.ToErrorResponse(err).StatusCode != http.StatusConflict || retry > conflictRetries {
 			return s.failure("create", name, err)
@@ -89,7 +85,7 @@ func (s *store) Read(ctx context.Context, name string, offset, length int64) ([]
 	} else if offset > 0 {
 		options.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
-	body, info, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.prefix+name, options)
+	body, info, _, err := s.client.GetObject(ctx, s.bucket, s.prefix+name, options)
 	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
 		return nil, nil
 	}
