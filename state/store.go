@@ -12,7 +12,7 @@ import (
 // Scope says how state is shared out among an operator's partitions.
 type Scope uint8
 
-// The scopes.
+// The scopes. Checkpoints hold their numbers, which therefore never change.
 const (
 	// Unkeyed state belongs to one partition. When the number of partitions changes,
 	// an instance may load the rows of several earlier ones, or of none.
@@ -23,15 +23,15 @@ const (
 	Broadcast
 )
 
-// Spec declares one piece of state.
+// Spec declares one piece of state. Its JSON form is part of the checkpoint format.
 type Spec struct {
-	Name   string
-	Scope  Scope
-	Schema *tuple.Schema // of the rows that its holder saves
-	Keys   int           // how many leading columns are the key, if it is keyed
+	Name   string        `json:"name"`
+	Scope  Scope         `json:"scope"`
+	Schema *tuple.Schema `json:"schema"` // of the rows that its holder saves
+	Keys   int           `json:"keys"`   // how many leading columns are the key, if it is keyed
 	// Meaning is whatever else must stay the same for saved rows to be valid, in
 	// words that a user can read: a window's size, a grouping expression.
-	Meaning string
+	Meaning string `json:"meaning"`
 }
 
 // Equal reports whether rows that were saved under s fit other.

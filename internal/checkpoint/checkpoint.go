@@ -3,9 +3,13 @@
 // A store holds a numbered log of small records, and the checkpoints that they name.
 // Writing the next record is a conditional create, so one step both renews the writer's
 // lease and publishes a checkpoint, and a writer that was overtaken can do neither.
+// The JSON tags here are the format, which docs/checkpoint-format.md describes.
 package checkpoint
 
 import (
+	"encoding/json"
+	"unicode/utf8"
+
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
@@ -13,69 +17,106 @@ import (
 // Checkpoint is a whole pipeline at one cut.
 type Checkpoint struct {
 	// Number rises with each checkpoint of a store's history.
-	Number uint64
+	Number uint64 `json:"number"`
 	// Origin identifies the pipeline that took it.
-	Origin    string
-	Operators []Operator
+	Origin    string     `json:"origin"`
+	Operators []Operator `json:"operators"`
 }
 
 // Operator is what is saved of one operator.
 type Operator struct {
-	Name, Type string
+	Name string `json:"name"`
+	Type string `json:"type"`
 	// Remembered is what its typecheck found out, and is to find the same next time.
-	Remembered map[string]string
+	Remembered map[string]string `json:"remembered"`
 	// Input says what a source's positions are positions in.
-	Input  string
-	Splits []Split
-	Steps  []Step
+	Input  string  `json:"input"`
+	Splits []Split `json:"splits"`
+	Steps  []Step  `json:"steps"`
 }
 
 // Split is how far one split of a source has been read.
 type Split struct {
-	Name     string
-	Position []byte
-	Greatest int64
-	Finished bool
+	Name     string `json:"name"`
+	Position []byte `json:"position"`
+	Greatest int64  `json:"greatest"`
+	Finished bool   `json:"finished"`
+}
+
+// storedSplit has the name as bytes too if JSON would mangle it, as it does a file's
+// name that is not UTF-8.
+type storedSplit struct {
+	plainSplit
+	RawName []byte `json:"raw_name,omitempty"`
+}
+
+type plainSplit Split
+
+// MarshalJSON implements [json.Marshaler].
+func (s Split) MarshalJSON() ([]byte, error) {
+	stored := storedSplit{plainSplit: plainSplit(s)}
+	if !utf8.ValidString(s.Name) {
+		stored.RawName = []byte(s.Name)
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *Split) UnmarshalJSON(data []byte) error {
+	var stored storedSplit
+	err := json.Unmarshal(data, &stored)
+	if *s = Split(stored.plainSplit); stored.RawName != nil {
+		s.Name = string(stored.RawName)
+	}
+	return err
 }
 
 // Step is what is saved of one phase of an operator.
 type Step struct {
-	State []state.Spec
+	State []state.Spec `json:"state"`
 	// Columns names, for each input, the columns that were not pruned.
-	Columns    [][]string
-	Partitions []Partition
+	Columns    [][]string  `json:"columns"`
+	Partitions []Partition `json:"partitions"`
 }
 
 // Partition is what is saved of one partition of a step.
 type Partition struct {
-	Watermark int64
-	Closed    []bool // by input: it has had its final mark
-	Finished  bool
-	Counts    Counts
-	Blocks    []*Block
+	Watermark int64    `json:"watermark"`
+	Closed    []bool   `json:"closed"` // by input: it has had its final mark
+	Finished  bool     `json:"finished"`
+	Counts    Counts   `json:"counts"`
+	Blocks    []*Block `json:"blocks"`
 }
 
 // Counts is the rows that a partition has seen, over all runs.
-type Counts struct{ In, Out, Rejected, Discarded, Dropped int64 }
+type Counts struct {
+	In        int64 `json:"in"`
+	Out       int64 `json:"out"`
+	Rejected  int64 `json:"rejected"`
+	Discarded int64 `json:"discarded"`
+	Dropped   int64 `json:"dropped"`
+}
 
 // Block is one saved batch of one piece of state. A block that is published again is
 // not written again.
 type Block struct {
-	State string // the name of its state.Spec
+	State string `json:"state"` // the name of its state.Spec
 	// Rows is nil once the block has been published, and in a checkpoint that was only
 	// peeked at. Its columns may be pruned.
 	Rows *tuple.Batch `json:"-"`
 	// Pruned says that some of them are.
-	Pruned bool `json:",omitempty"`
+	Pruned bool `json:"pruned,omitempty"`
 	// Stored is where it is, once it has been published.
-	Stored Extent
+	Stored Extent `json:"stored"`
 }
 
 // Extent is where a block's bytes are.
 type Extent struct {
-	File           string
-	Offset, Length int64
-	Checksum       string
+	File     string `json:"file"`
+	Offset   int64  `json:"offset"`
+	Length   int64  `json:"length"`
+	Checksum string `json:"checksum"`
+	FileSize int64  `json:"file_size"` // tells how much of the file is no longer used
 }
 
 // eachBlock calls visit with every block, and the step that it belongs to.

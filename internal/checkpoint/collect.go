@@ -4,23 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/weirstream/weir/storage"
 )
+
+// dataStem is what the names of a checkpoint's files start with: its epoch and number.
+const dataStem = dataFolder + "%d-%d."
+
+func parseDataName(name string) (epoch, number uint64, ok bool) {
+	_, err := fmt.Sscanf(name, dataStem, &epoch, &number)
+	return epoch, number, err == nil
+}
+
+// greatestNumber returns that of any checkpoint that has a file, or atLeast.
+func greatestNumber(ctx context.Context, store storage.Store, atLeast uint64) (uint64, error) {
+	names, err := store.List(ctx, dataFolder)
+	for _, name := range names {
+		if _, number, ok := parseDataName(name); ok {
+			atLeast = max(atLeast, number)
+		}
+	}
+	return atLeast, unavailable(err)
+}
 
 // collect deletes the files that no checkpoint which may still be started from needs.
 // It leaves those of later epochs alone, since this writer may have been overtaken.
 func (w *Writer) collect(ctx context.Context) {
 	needed, err := w.neededFiles(ctx)
+	if err == nil {
+		// What is not needed while this writer holds the lease is never needed again.
+		err = w.confirm(ctx)
+	}
 	var names []string
 	if err == nil {
 		names, err = w.store.List(ctx, dataFolder)
 	}
 	for _, name := range names {
-		var epoch uint64
-		if _, unknown := fmt.Sscanf(name, dataFolder+"%d-", &epoch); unknown == nil && epoch <= w.epoch && !needed[name] {
+		if epoch, _, ok := parseDataName(name); ok && epoch <= w.epoch && !needed[name] {
 			err = errors.Join(err, w.store.Delete(ctx, name))
 		}
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrFenced) {
 		w.logger.Warn("old checkpoints were not cleared away", "error", err)
 	}
 }
@@ -28,13 +52,13 @@ func (w *Writer) collect(ctx context.Context) {
 func (w *Writer) neededFiles(ctx context.Context) (map[string]bool, error) {
 	current := w.current()
 	manifests := []string{current.Latest, current.Previous}
-	names, err := w.store.List(ctx, keptFolder)
+	names, err := listKept(ctx, w.store)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
 		var k kept
-		if err := readDocument(ctx, w.store, name, &k); err != nil {
+		if err := readDocument(ctx, w.store, keptFolder+name, &k); err != nil {
 			return nil, err
 		}
 		manifests = append(manifests, k.Manifest)

@@ -83,7 +83,7 @@ func readDocument(ctx context.Context, store storage.Store, name string, value a
 	switch {
 	case err == nil && version > Version:
 		return fmt.Errorf("%s/%s has format %d, and needs a later version of weir", store, name, version)
-	case err != nil || sum != checksum(body):
+	case err != nil || version < 1 || sum != checksum(body):
 		return damaged(store, name, "its checksum does not match")
 	}
 	if err := json.Unmarshal(body, value); err != nil {

@@ -20,11 +20,11 @@ const looksPerLease = 15
 
 // owner is a run that writes to a store.
 type owner struct {
-	Token   string
-	Host    string
-	Process int
+	Token   string `json:"token"`
+	Host    string `json:"host"`
+	Process int    `json:"process"`
 	// Namespace is where that process id has its meaning.
-	Namespace string
+	Namespace string `json:"namespace"`
 }
 
 // isKnownDead spares the wait for a lease to lapse. Safety does not rest on it.
@@ -72,12 +72,20 @@ func (l *Lease) Acquire(ctx context.Context, options AcquireOptions) (*Writer, *
 		if err != nil {
 			return nil, nil, err
 		}
-		if h.Finished && !options.Start.isFresh(h) && options.Start.Kept == "" {
+		// A run that never learned that it had recorded its end goes on, to record it again.
+		if h.Finished && (h.Released || h.Owner.Token != l.self.Token) && !options.Start.isFresh(h) && options.Start.Kept == "" {
 			return nil, nil, fmt.Errorf("%w, by the state in %s; --fresh runs it again", ErrFinished, l.store)
 		}
 		f, err := find(ctx, l.store, h, options.Start, true)
+		if errors.Is(err, errMovedOn) {
+			continue
+		}
 		if err == nil {
 			err = options.Admit(f.Checkpoint)
+		}
+		if err == nil && h.damage != nil {
+			// The damaged records may have published any manifest that is there.
+			h.LastNumber, err = greatestNumber(ctx, l.store, h.LastNumber)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -100,9 +108,6 @@ func (l *Lease) claimAfter(h head, f found, start Start) record {
 	}
 	if f.Checkpoint != nil {
 		claim.LastNumber = max(claim.LastNumber, f.Number)
-	}
-	if h.damage != nil {
-		claim.LastNumber += recordsKept // the damaged records may have published some
 	}
 	if !start.isFresh(h) && start.Kept == "" {
 		claim.Suspended = h.Suspended

@@ -19,17 +19,18 @@ const recordsKept = 4
 
 // record is one entry of the log. Each says all that there is to know.
 type record struct {
-	Owner    owner
-	Epoch    uint64 // the number of the record by which the owner took over
-	Lease    time.Duration
-	Released bool
+	Owner    owner         `json:"owner"`
+	Epoch    uint64        `json:"epoch"` // the number of the record by which the owner took over
+	Lease    time.Duration `json:"lease_ns"`
+	Released bool          `json:"released"`
 
-	History    string
-	LastNumber uint64 // of any checkpoint in that history
+	History    string `json:"history"`
+	LastNumber uint64 `json:"last_number"` // of any checkpoint in that history
 	// The manifests of the latest checkpoint and of the one before, or "".
-	Latest, Previous string
-	Finished         bool // the latest is the pipeline's end, and is committed
-	Suspended        []string
+	Latest    string   `json:"latest"`
+	Previous  string   `json:"previous"`
+	Finished  bool     `json:"finished"` // the latest is the pipeline's end, and is committed
+	Suspended []string `json:"suspended"`
 }
 
 // head is the end of the log.
@@ -52,7 +53,25 @@ func listRecords(ctx context.Context, store storage.Store) (numbers []uint64, er
 }
 
 // readHead returns a head with no History if no record can be read.
-func readHead(ctx context.Context, store storage.Store) (h head, err error) {
+func readHead(ctx context.Context, store storage.Store) (head, error) {
+	for {
+		h, err := readListedHead(ctx, store)
+		if err != nil || h.damage == nil {
+			return h, err
+		}
+		// What looks like damage may be a live writer's clearing away.
+		if later, err := hasRecordAfter(ctx, store, h.number); !later {
+			return h, err
+		}
+	}
+}
+
+func hasRecordAfter(ctx context.Context, store storage.Store, number uint64) (bool, error) {
+	numbers, err := listRecords(ctx, store)
+	return err == nil && len(numbers) > 0 && slices.Max(numbers) > number, err
+}
+
+func readListedHead(ctx context.Context, store storage.Store) (h head, err error) {
 	numbers, err := listRecords(ctx, store)
 	for _, number := range slices.Backward(numbers) {
 		h.number = max(h.number, number)

@@ -12,6 +12,7 @@ type packer struct {
 func (p *packer) pack(c *Checkpoint, file string) (parts [][]byte, size int64) {
 	parts = [][]byte{heading("blocks")}
 	start := int64(len(parts[0]))
+	added := map[string]Extent{} // by checksum
 	_ = c.eachBlock(func(_ Step, block *Block) error {
 		if block.Rows == nil {
 			return nil
@@ -20,10 +21,20 @@ func (p *packer) pack(c *Checkpoint, file string) (parts [][]byte, size int64) {
 		sum := checksum(data)
 		var known bool
 		if block.Stored, known = p.stored[sum]; !known {
-			block.Stored = Extent{file, start + size, int64(len(data)), sum}
+			block.Stored, known = added[sum]
+		}
+		if !known {
+			block.Stored = Extent{File: file, Offset: start + size, Length: int64(len(data)), Checksum: sum}
+			added[sum] = block.Stored
 			parts, size = append(parts, data), size+int64(len(data))
 		}
 		block.Rows = nil
+		return nil
+	})
+	_ = c.eachBlock(func(_ Step, block *Block) error {
+		if block.Stored.File == file {
+			block.Stored.FileSize = start + size
+		}
 		return nil
 	})
 	return parts, size
@@ -32,17 +43,18 @@ func (p *packer) pack(c *Checkpoint, file string) (parts [][]byte, size int64) {
 // remember notes which blocks the next checkpoint can share with c. Those in a file of
 // which little else is still used are written again, so that the file can go.
 func (p *packer) remember(c *Checkpoint) {
-	used, size := map[string]int64{}, map[string]int64{}
 	p.stored = map[string]Extent{}
 	_ = c.eachBlock(func(_ Step, block *Block) error {
-		at := block.Stored
-		p.stored[at.Checksum] = at
-		used[at.File], size[at.File] = used[at.File]+at.Length, max(size[at.File], at.Offset+at.Length)
+		p.stored[block.Stored.Checksum] = block.Stored
 		return nil
 	})
+	used := map[string]int64{}
+	for _, at := range p.stored {
+		used[at.File] += at.Length
+	}
 	const worthFreeing = 1 << 20
 	for sum, at := range p.stored {
-		if size[at.File] > worthFreeing && used[at.File] < size[at.File]/4 {
+		if at.FileSize > worthFreeing && used[at.File] < at.FileSize/4 {
 			delete(p.stored, sum)
 		}
 	}

@@ -26,7 +26,10 @@ func (s Start) isFresh(h head) bool {
 }
 
 // kept is the file that keeps a checkpoint under a name.
-type kept struct{ Manifest, History string }
+type kept struct {
+	Manifest string `json:"manifest"`
+	History  string `json:"history"`
+}
 
 // found is a checkpoint that could be read.
 type found struct {
@@ -38,13 +41,20 @@ type found struct {
 // Peek returns the checkpoint that a run would start from, without its rows, or nil.
 // It takes no lease and changes nothing.
 func Peek(ctx context.Context, store storage.Store, start Start) (*Checkpoint, error) {
-	h, err := readHead(ctx, store)
-	if err != nil {
-		return nil, err
+	for {
+		h, err := readHead(ctx, store)
+		if err != nil {
+			return nil, err
+		}
+		if f, err := find(ctx, store, h, start, false); !errors.Is(err, errMovedOn) {
+			return f.Checkpoint, err
+		}
 	}
-	f, err := find(ctx, store, h, start, false)
-	return f.Checkpoint, err
 }
+
+// errMovedOn says that a checkpoint could not be read, but that the log has grown since,
+// so that it may simply have been collected.
+var errMovedOn = errors.New("the log has grown")
 
 // find reads the checkpoint to start from, or if that is damaged the one before.
 func find(ctx context.Context, store storage.Store, h head, start Start, withRows bool) (f found, err error) {
@@ -67,6 +77,11 @@ func find(ctx context.Context, store storage.Store, h head, start Start, withRow
 		}
 		f.damage = errors.Join(f.damage, err)
 	}
+	if later, err := hasRecordAfter(ctx, store, h.number); err != nil {
+		return found{}, err
+	} else if later && start.Kept == "" {
+		return found{}, errMovedOn
+	}
 	return found{}, fmt.Errorf("%w\nno checkpoint can be read; put the files back from a copy, go on from a kept "+
 		"checkpoint with --from, or start over with --fresh", f.damage)
 }
@@ -77,18 +92,27 @@ func (f found) warn(logger *slog.Logger) {
 	}
 }
 
-func readKept(ctx context.Context, store storage.Store, name string) (k kept, err error) {
-	names, err := store.List(ctx, keptFolder)
-	if err != nil {
-		return k, unavailable(err)
+// listKept passes over strangers, such as a file manager's hidden files.
+func listKept(ctx context.Context, store storage.Store) (names []string, err error) {
+	files, err := store.List(ctx, keptFolder)
+	for _, file := range files {
+		if name := strings.TrimPrefix(file, keptFolder); keptName.MatchString(name) {
+			names = append(names, name)
+		}
 	}
-	for i := range names {
-		names[i] = strings.TrimPrefix(names[i], keptFolder)
+	return names, unavailable(err)
+}
+
+func readKept(ctx context.Context, store storage.Store, name string) (k kept, err error) {
+	names, err := listKept(ctx, store)
+	if err != nil {
+		return k, err
 	}
 	if !slices.Contains(names, name) {
 		return k, suggest.Unknown("kept checkpoint", name, names)
 	}
-	return k, readDocument(ctx, store, keptFolder+name, &k)
+	err = readDocument(ctx, store, keptFolder+name, &k)
+	return k, err
 }
 
 func readCheckpoint(ctx context.Context, store storage.Store, manifest string, withRows bool) (*Checkpoint, error) {

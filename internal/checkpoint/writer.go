@@ -39,6 +39,7 @@ type Writer struct {
 	latest    uint64 // the number of the latest checkpoint
 	contents  string // its checksum, without the number
 	published int
+	failure   error // of a Publish, whose blocks then have extents in no file
 }
 
 func newWriter(l *Lease, claim record, restored *Checkpoint) *Writer {
@@ -107,26 +108,45 @@ func (w *Writer) append(ctx context.Context, change func(*record)) error {
 	return nil
 }
 
+// confirm returns [ErrFenced] if another run has taken over by now.
+func (w *Writer) confirm(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	later, err := hasRecordAfter(ctx, w.store, w.number)
+	if later {
+		return ErrFenced
+	}
+	return err
+}
+
 // Publish makes c the latest checkpoint, and returns its number and the bytes written.
 // If it is the same as the latest, that one's number is returned and nothing is written.
+// Its number must be greater than LastNumber. After a failure the writer publishes no more.
 func (w *Writer) Publish(ctx context.Context, c *Checkpoint) (number uint64, written int64, err error) {
-	stem := fmt.Sprintf("%s%d-%d", dataFolder, w.epoch, c.Number)
-	parts, written := w.packer.pack(c, stem+".blocks")
+	if w.failure != nil {
+		return 0, 0, w.failure
+	}
+	if last := w.LastNumber(); c.Number <= last {
+		return 0, 0, fmt.Errorf("checkpoint %d cannot follow checkpoint %d", c.Number, last)
+	}
+	stem := fmt.Sprintf(dataStem, w.epoch, c.Number)
+	parts, written := w.packer.pack(c, stem+"blocks")
 	unnumbered, err := encodeDocument(Checkpoint{Origin: c.Origin, Operators: c.Operators})
 	if err != nil || checksum(unnumbered) == w.contents {
 		return w.latest, 0, errors.Join(err, w.Err())
 	}
 	manifest, err := encodeDocument(c)
 	if err == nil && written > 0 {
-		err = w.create(ctx, stem+".blocks", parts...)
+		err = w.create(ctx, stem+"blocks", parts...)
 	}
 	if err == nil {
-		err = w.create(ctx, stem+".manifest", manifest)
+		err = w.create(ctx, stem+"manifest", manifest)
 	}
 	if err == nil {
-		err = w.append(ctx, func(r *record) { r.Previous, r.Latest, r.LastNumber = r.Latest, stem+".manifest", c.Number })
+		err = w.append(ctx, func(r *record) { r.Previous, r.Latest, r.LastNumber = r.Latest, stem+"manifest", c.Number })
 	}
 	if err != nil {
+		w.failure = err
 		return 0, 0, err
 	}
 	w.latest, w.contents = c.Number, checksum(unnumbered)
@@ -159,6 +179,12 @@ func (w *Writer) Keep(ctx context.Context, name string) error {
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("a checkpoint is kept as %q already; choose another name, or delete %s/%s%[1]s", name, w.store, keptFolder)
+	}
+	if err == nil {
+		// A successor may have collected the checkpoint before it had this name.
+		if err = w.confirm(ctx); errors.Is(err, ErrFenced) {
+			return errors.Join(err, w.store.Delete(ctx, keptFolder+name))
+		}
 	}
 	return err
 }
