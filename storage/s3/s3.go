@@ -141,8 +141,10 @@ func (s *store) failure(op, name string, err error) error {
 	case response.Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
 	case response.StatusCode == http.StatusForbidden:
-		// The server's own words may quote the key or the token.
 		err = fmt.Errorf("%w (%s); check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the bucket's policy", fs.ErrPermission, response.Code)
+	case response.StatusCode != 0:
+		// The server's own words are left out, since they may quote the key or the token.
+		err = fmt.Errorf("the server answered %d %s", response.StatusCode, response.Code)
 	}
 	return &fs.PathError{Op: op, Path: s.String() + "/" + name, Err: err}
 }
