@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -183,6 +184,7 @@ func TestAStandbyFollowsThroughAnOutageAndTakesOver(t *testing.T) {
 			down.Store(number == 2)
 			primary.publish(number, number)
 			time.Sleep(2 * lease)
+			synctest.Wait()
 		}
 		primary.PostponeRenewals()
 		w.must(primary.SetSuspended(w.Context(), []string{"op"}))

@@ -166,11 +166,12 @@ func (w *Writer) create(ctx context.Context, name string, parts ...[]byte) error
 	return nil
 }
 
-var keptName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$`)
+// keptName leaves the length to Keep, since a counted repeat is slow to compile.
+var keptName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
 // Keep saves the latest checkpoint from collection, under a name that is not yet taken.
 func (w *Writer) Keep(ctx context.Context, name string) error {
-	if !keptName.MatchString(name) {
+	if !keptName.MatchString(name) || len(name) > 100 {
 		return fmt.Errorf("a checkpoint's name is up to 100 letters, digits, _, . and -, and not %q", name)
 	}
 	data, err := encodeDocument(kept{w.current().Latest, w.history})
