@@ -54,18 +54,15 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	settings := plan.Settings{
 		Parallelism: config.Parallelism,
 		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
-		Environment: config.environment(p.Resources),
-	}
-	if p.file != nil {
-		settings.Environment.Params = p.file.Params
+		Environment: config.environment(),
 	}
 	recovery := p.findRecovery(config)
 	settings.Remembered = recovery.remembered(p.origin(), config.DropState)
-	built, problems := plan.Build(p.graph, settings)
+	built, problems := plan.Build(p.name, p.Graph, settings)
 	if built != nil && recovery.isDefault && !built.Endless() {
 		if recovery.store, recovery.err = nil, nil; len(settings.Remembered) > 0 {
 			settings.Remembered = nil
-			built, problems = plan.Build(p.graph, settings)
+			built, problems = plan.Build(p.name, p.Graph, settings)
 		}
 	}
 	if built != nil {
@@ -86,7 +83,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 // locate places problems in the pipeline's file, and adds those found in loading it.
 func (p *Pipeline) locate(problems []*Problem) []*Problem {
 	if p.file == nil {
-		for _, node := range p.graph.Nodes {
+		for _, node := range p.Nodes {
 			if node.Operator == nil {
 				problems = append(problems, &Problem{Operator: node.Name, Err: errNoOperator})
 			}
@@ -153,6 +150,9 @@ type StreamInfo struct {
 // Streams returns each operator's first output, and the others that are connected.
 func (p *Plan) Streams() (streams []StreamInfo) {
 	for _, op := range p.plan.Declared() {
+		if op.Hidden {
+			continue
+		}
 		for i, port := range op.Last().Out {
 			if i == 0 {
 				streams = append(streams, StreamInfo{op.Name, port.Stream})

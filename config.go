@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -97,10 +96,10 @@ func (c Config) validate() error {
 // needsState reports whether the config has no meaning without checkpoints.
 func (c Config) needsState() bool { return c.Standby || c.From != "" || len(c.DropState) > 0 }
 
-func (c Config) environment(resources fs.FS) operator.Environment {
+func (c Config) environment() operator.Environment {
 	return operator.Environment{
-		Resources: resources, Terminal: c.Terminal,
-		Stdin: bufio.NewReader(c.Stdin), Stdout: &lockedWriter{writer: c.Stdout},
+		Terminal: c.Terminal,
+		Stdin:    bufio.NewReader(c.Stdin), Stdout: &lockedWriter{writer: c.Stdout},
 	}
 }
 

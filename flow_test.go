@@ -87,7 +87,7 @@ func TestFailStopsAtTheFirstBadRow(t *testing.T) {
 	path := writeCSV(t, "n", 2000, func(i int) string { return []string{"1", "oops"}[min(i/1000, 1)] })
 	everyWay(t, func(t *testing.T, config weir.Config) {
 		p := weir.New("test")
-		in := p.Add("in", ops.Read{Path: path, Schema: numberSchema}, weir.Options{OnError: weir.ErrorPolicy{Decode: weir.Fail}})
+		in := p.Add("in", ops.Read{Path: path, Schema: numberSchema}, weir.Options{OnError: operator.ErrorPolicy{Decode: operator.FailRun}})
 		p.Add("out", ops.ToSlice(new([]number)), in)
 		_, err := p.Run(t.Context(), config)
 		wantError(t, err, "in.csv:1002:")

@@ -32,6 +32,13 @@ type Job struct {
 // Start builds and starts every operator, from the last checkpoint if there is one.
 // Cancelling ctx ends the job at once, with that error; [Job.Stop] ends it in order.
 func (p *Plan) Start(ctx context.Context) (*Job, error) {
+	problems := p.plan.Compose()
+	if problems == nil {
+		problems = fileClashes(p.plan)
+	}
+	if problems != nil {
+		return nil, &CheckError{p.pipeline.locate(problems)}
+	}
 	c := p.config
 	run, err := runtime.Start(ctx, p.plan, runtime.Config{
 		BatchSize: c.BatchSize, Logger: c.Logger, Memory: c.Memory,

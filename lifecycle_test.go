@@ -81,7 +81,7 @@ func TestManualStartWaitsForResume(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var events collector[string]
 		p := weir.New("test")
-		p.Add("op", narrator(&events), weir.Options{Start: weir.StartManual})
+		p.Add("op", narrator(&events), weir.Options{Start: operator.StartManual})
 		job := start(t, p, testConfig(t, 1, 0))
 		events.want(t, "init:not_yet_started")
 		if status := job.Status(); status.Operators[0].State != operator.NotYetStarted {
@@ -315,7 +315,7 @@ func TestBackPressureTimesNothingOut(t *testing.T) {
 				return err
 			}})
 		}))
-		p.Add("out", ops.ToSlice(new([]number)), in, weir.Options{Start: weir.StartManual})
+		p.Add("out", ops.ToSlice(new([]number)), in, weir.Options{Start: operator.StartManual})
 		job := start(t, p, testConfig(t, 2, 0))
 		time.Sleep(time.Hour)
 		began := time.Now()
@@ -404,7 +404,7 @@ func TestSuspendingAPipelineDrainsIt(t *testing.T) {
 func TestATapNeverHoldsThePipelineUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := weir.New("test")
-		in := p.Add("n", ops.Generate{Count: new(int64(1_000_000))}, weir.Options{Start: weir.StartManual})
+		in := p.Add("n", ops.Generate{Count: new(int64(1_000_000))}, weir.Options{Start: operator.StartManual})
 		p.Add("out", ops.ToFunc(func(number) error { return nil }), in)
 		job := start(t, p, testConfig(t, 1, 0))
 		rows, err := job.Tap(t.Context(), in)

@@ -16,7 +16,7 @@ func Rows[T any](ctx context.Context, p *Pipeline, stream Stream, config Config)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		values, tapped := make(chan T), *p
-		tapped.graph.Nodes = slices.Clip(p.graph.Nodes)
+		tapped.Nodes = slices.Clip(p.Nodes)
 		tapped.Add("go-rows", ops.ToChan(values), stream)
 		var err error
 		ended := make(chan struct{})

@@ -36,7 +36,7 @@ func TestRandomCommandsLoseAndRepeatNothing(t *testing.T) {
 	const fileRows, commands, keys = 150_000, 3000, 7
 	p, traces := weir.New("test"), map[string]*operatortest.Traced{}
 	var names []string
-	add := func(name string, op operator.Operator, wiring ...weir.Wiring) weir.Stream {
+	add := func(name string, op operator.Operator, wiring ...operator.Wiring) weir.Stream {
 		traces[name], names = operatortest.Trace(op), append(names, name)
 		return p.Add(name, traces[name], wiring...)
 	}

@@ -25,7 +25,7 @@ func timedInput(idleTimeout time.Duration, splits ...string) ops.Input {
 type windowCount struct{ Start, N int64 }
 
 // countWindows adds ten-second counts of some streams to p.
-func countWindows(p *weir.Pipeline, streams ...weir.Wiring) *collector[windowCount] {
+func countWindows(p *weir.Pipeline, streams ...operator.Wiring) *collector[windowCount] {
 	counts := new(collector[windowCount])
 	windows := p.Add("count", ops.Aggregate{
 		Window: tenSeconds, By: expr.Select("n < 0 as negative"),
@@ -111,10 +111,10 @@ func TestAFinishedInputBesideAnIdleOneLeavesTimeAlone(t *testing.T) {
 	for _, twoSources := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			p, second := weir.New("test"), "in"
-			streams := []weir.Wiring{p.Add("in", timedInput(time.Second, "A", "B"))}
+			streams := []operator.Wiring{p.Add("in", timedInput(time.Second, "A", "B"))}
 			if twoSources {
 				p, second = weir.New("test"), "other"
-				streams = []weir.Wiring{p.Add("in", timedInput(time.Second, "A")), p.Add("other", timedInput(time.Second, "B"))}
+				streams = []operator.Wiring{p.Add("in", timedInput(time.Second, "A")), p.Add("other", timedInput(time.Second, "B"))}
 			}
 			counts := countWindows(p, streams...)
 			job := start(t, p, testConfig(t, 2, 0))

@@ -104,6 +104,9 @@ type Lifetime interface {
 	Schedule(when Schedule, task Hook) (cancel func(), err error)
 	// Listen adds a listener.
 	Listen(event Event, listener Hook)
+	// OnFailure has cleanUp called if the run fails, after every instance has shut down,
+	// and even if this one had finished by then.
+	OnFailure(cleanUp func(cause error))
 	// CloseAtShutdown has closer closed, the last added first, when the managed
 	// goroutines have returned, or when New fails.
 	CloseAtShutdown(closer io.Closer)

@@ -15,6 +15,16 @@ type Plan struct {
 	Outputs []Output // one for each port of the definition
 	Source  Source   // of an operator with no inputs
 	State   []state.Spec
+	// Parallelism says how many partitions there are, unless an input needs a Single one.
+	Parallelism Parallelism
+	// Stages says that the operator keeps its input on disk until that ends, to read it
+	// later or again. The check refuses that on an endless stream, and in a deferred composite.
+	Stages bool
+
+	// Composite makes the operator a composite: the graph takes its place, and no other
+	// field counts. Deferred makes it one that is composed at run time, in place of New.
+	Composite *Graph
+	Deferred  *Deferred
 
 	// Remember is saved with the state, for the next run's typecheck. It suits what was
 	// inferred from an input that may have changed by then.
@@ -51,6 +61,11 @@ type Input struct {
 	Distribution Distribution
 	Keys         []int // the columns to hash, for ByHash
 	Order        Order
+	// Sorted has each partition's rows come in this order, by a sort if they would not.
+	Sorted Sorting
+	// Model says that the port takes one row, which every partition gets. The other
+	// inputs are staged, and their rows come after its final mark.
+	Model bool
 
 	// Prune says that the operator reads only Reads, Keys, the columns that it has
 	// handles on, and the origins of the output columns that are used. The other
@@ -68,9 +83,23 @@ type Distribution uint8
 
 // The distributions.
 const (
-	Single Distribution = iota // there is one partition
-	Any                        // any will do, so rows stay where they are
-	ByHash                     // rows with equal keys reach the same one
+	Single   Distribution = iota // there is one partition
+	Any                          // any will do, so rows stay where they are
+	ByHash                       // rows with equal keys reach the same one
+	Balanced                     // each gets about as many
+	Full                         // each gets every row
+)
+
+// Parallelism says where an operator's number of partitions comes from. A pipeline can
+// set it for any operator that may have several.
+type Parallelism uint8
+
+// The kinds of parallelism.
+const (
+	ByNeeds       Parallelism = iota // AsSource for inputs of Any distribution, else AsConfigured
+	NoParallelism                    // one partition
+	AsSource                         // as many as what feeds it has
+	AsConfigured                     // as many as the run has
 )
 
 // Order says how much an operator cares about arrival order.
@@ -90,6 +119,13 @@ type Output struct {
 	// Origins, if set, says for each column where it comes from. It lets pruning
 	// reach further back, and spares a shuffle by keys that the rows already have.
 	Origins []Origin
+
+	// Sorted promises the order of each partition's rows. KeepsOrder promises instead
+	// that they leave in the order in which they came at the first input.
+	Sorted     Sorting
+	KeepsOrder bool
+	// Model says that each partition sends at most one row, which has no event time.
+	Model bool
 }
 
 // Timing says whether an output's rows have event times.
@@ -119,6 +155,13 @@ func PassThrough(input Stream) Output {
 		origins[i] = CopyOf(i)
 	}
 	return Output{Schema: input.Schema, Origins: origins}
+}
+
+// InOrder is [PassThrough] for an operator that also keeps the order of its rows.
+func InOrder(input Stream) Output {
+	output := PassThrough(input)
+	output.KeepsOrder = true
+	return output
 }
 
 // Source describes an operator with no inputs. The engine applies the time rules

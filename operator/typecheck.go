@@ -19,6 +19,10 @@ type Stream struct {
 	// Watermarked is set if watermarks advance before the end, as they do after a
 	// source with max_delay.
 	Watermarked bool
+	// Sorted is the order of the whole stream, as far as it is known.
+	Sorted Sorting
+	// Model is set if it comes from a model port.
+	Model bool
 }
 
 // Environment is what a pipeline knows of the process around it.

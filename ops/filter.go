@@ -45,7 +45,7 @@ func (f Filter) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Report("where", err) {
 		return operator.Plan{}, nil
 	}
-	output := operator.PassThrough(tc.Inputs[0])
+	output := operator.InOrder(tc.Inputs[0])
 	return operator.Plan{
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: where.Reads()}},
 		Outputs: []operator.Output{output, output},

@@ -68,7 +68,7 @@ func (m Map) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	schema, err := tuple.NewSchema(fields...)
 	return operator.Plan{
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true}},
-		Outputs: []operator.Output{{Schema: schema, Origins: origins}},
+		Outputs: []operator.Output{{Schema: schema, Origins: origins, KeepsOrder: true}},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return operator.Instance{Batch: newMapper(c, columns).process}, nil
 		},

@@ -47,7 +47,7 @@ func (p Punctuate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	return operator.Plan{
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: condition.Reads()}},
-		Outputs: []operator.Output{operator.PassThrough(tc.Inputs[0])},
+		Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			instance := &punctuator{
 				emitter: c, out: newSlicer(c), wanted: c.UsesMarks(0),

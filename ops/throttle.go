@@ -32,7 +32,7 @@ func (t Throttle) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	return operator.Plan{
 		Inputs:  []operator.Input{{Prune: true}},
-		Outputs: []operator.Output{operator.PassThrough(tc.Inputs[0])},
+		Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			// The pacer outlives the instance, so that a restart lets no row through early.
 			pace, err := operator.Session(c, func() (*pacer, error) { return new(pacer), nil })

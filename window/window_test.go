@@ -110,7 +110,7 @@ func TestMistakes(t *testing.T) {
 			t.Errorf("%+v: got %v, want %q", *spec, err, want)
 		}
 	}
-	for input, want := range map[operator.Stream]string{{}: "event_time", {Timed: true, Endless: true}: "max_delay"} {
+	for want, input := range map[string]operator.Stream{"event_time": {}, "max_delay": {Timed: true, Endless: true}} {
 		if _, err := check(window.Tumbling(day), input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", input, err, want)
 		}

@@ -22,7 +22,8 @@ import (
 
 // File is a loaded pipeline file.
 type File struct {
-	Graph plan.Graph
+	Name  string
+	Graph operator.Graph
 	Dir   string // the folder that the file is in
 	// Params returns the value of ${name} in an expression, as a vector of one row.
 	Params func(name string) (*tuple.Vector, bool)
@@ -63,7 +64,7 @@ func loadText(path, text string, registry operator.Registry, params map[string]s
 	}
 	f.decode(tree.root, &top)
 	f.declareParams(f.section(top.Params, "names to defaults"), params)
-	f.Graph.Name = f.name(top.Name)
+	f.Name = f.name(top.Name)
 	for _, entry := range f.section(top.Operators, "names to operators").Entries {
 		f.Graph.Nodes = append(f.Graph.Nodes, f.node(entry, registry))
 	}

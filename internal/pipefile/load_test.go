@@ -119,14 +119,14 @@ operators:
 	if err != nil || f.Problems != nil {
 		t.Fatal(err, f)
 	}
-	drop := plan.Options{OnError: plan.ErrorPolicy{Decode: plan.Drop, Error: plan.Drop, Late: plan.Drop}}
-	want := plan.Graph{Name: "daily", Nodes: []plan.Node{
+	drop := operator.Options{OnError: operator.ErrorPolicy{Decode: operator.DropRows, Error: operator.DropRows, Late: operator.DropRows}}
+	want := operator.Graph{Nodes: []operator.Node{
 		{Name: "a", Operator: step{Path: "jobs/in.csv", Wait: time.Second}, Options: drop},
 		{
 			Name: "b", Operator: step{Path: "jobs/in.csv", Wait: 24 * time.Hour, Where: "symbol = ${who}"}, Options: drop,
-			From: []plan.Link{{Input: "left", Stream: "a"}, {Input: "right", Stream: "a.late"}, {Input: "right", Stream: "c"}},
+			From: []operator.Link{{Port: "left", From: "a"}, {Port: "right", From: "a.late"}, {Port: "right", From: "c"}},
 		},
-		{Name: "c", Operator: step{Path: "${file}: #", Wait: time.Second}, From: []plan.Link{{Stream: "a"}}},
+		{Name: "c", Operator: step{Path: "${file}: #", Wait: time.Second}, From: []operator.Link{{From: "a"}}},
 	}}
 	if !reflect.DeepEqual(f.Graph, want) {
 		t.Errorf("got  %+v\nwant %+v", f.Graph, want)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -21,11 +20,11 @@ type wiring struct {
 
 // CommonSettings describes the settings that every operator has.
 func CommonSettings() []setting.Description {
-	return slices.Concat(setting.Describe(wiring{}), setting.Describe(plan.Options{}))
+	return slices.Concat(setting.Describe(wiring{}), setting.Describe(operator.Options{}))
 }
 
-func (f *File) node(entry setting.Entry, registry operator.Registry) plan.Node {
-	node := plan.Node{Name: entry.Key.Text}
+func (f *File) node(entry setting.Entry, registry operator.Registry) operator.Node {
+	node := operator.Node{Name: entry.Key.Text}
 	settings := entry.Value
 	if settings.Shape != setting.Mapping {
 		f.tree.report(settings, errors.New("expected the operator's settings, such as type and from, as a mapping"))
@@ -96,7 +95,7 @@ func copyOf(prototype operator.Operator) (pointer, result reflect.Value) {
 }
 
 // links is the from setting.
-type links []plan.Link
+type links []operator.Link
 
 func (l *links) DecodeSetting(node *setting.Node, decode func(*setting.Node, any) error) error {
 	if node.Shape != setting.Mapping {
@@ -119,7 +118,7 @@ func (l *links) add(input string, node *setting.Node, decode func(*setting.Node,
 		return err
 	}
 	for _, stream := range streams {
-		*l = append(*l, plan.Link{Input: input, Stream: stream})
+		*l = append(*l, operator.Link{Port: input, From: operator.Ref(stream)})
 	}
 	return nil
 }

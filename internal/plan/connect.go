@@ -11,52 +11,71 @@ import (
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
-// feed is an output that an input is connected to. Its operator is nil if the link
-// is broken, which has been reported.
+// feed is what an input is connected to: an operator's output, or what feeds the
+// composite around it. It is neither if the link is broken, which has been reported.
 type feed struct {
-	from *Operator
-	port string
+	from  *Operator
+	port  string
+	ports []*OutPort
 }
 
+// connector resolves the names of one graph.
 type connector struct {
-	byName   map[string]*Operator
-	names    []string
-	problems []*Problem
+	*Plan
+	scope  scope
+	byName map[string]*Operator
+	inputs map[string][]*OutPort // of the composite around it
+	names  []string
+}
+
+func newConnector(p *Plan, in scope) *connector {
+	c := &connector{Plan: p, scope: in, byName: map[string]*Operator{}, inputs: map[string][]*OutPort{}}
+	for port, sources := range in.inputs {
+		names := in.parent.Definition.Inputs
+		name := names[min(port, len(names)-1)]
+		c.inputs[name], c.inputs[string(operator.InputRef(port))] = append(c.inputs[name], sources...), sources
+		c.names = append(c.names, name)
+	}
+	return c
 }
 
 // connect resolves every link, and returns the operators, each after all that feed it.
-func connect(graph Graph) ([]*Operator, []*Problem) {
-	c := connector{byName: map[string]*Operator{}}
-	if len(graph.Nodes) == 0 {
+func (c *connector) connect(graph operator.Graph) (operators []*Operator) {
+	if len(graph.Nodes) == 0 && c.scope.parent == nil {
 		c.report("", "", errors.New("the pipeline has no operators"))
 	}
-	var operators []*Operator
 	for _, node := range graph.Nodes {
-		if c.byName[node.Name] != nil {
-			c.report(node.Name, "", errors.New("two operators have this name"))
+		name := node.Name
+		node.Name = c.scope.qualified(name)
+		if c.byName[name] != nil || c.inputs[name] != nil {
+			c.report(node.Name, "", errors.New("another operator, or an input, has this name"))
 			continue
 		}
-		if node.Name == "" || strings.IndexFunc(node.Name, notNameRune) >= 0 {
+		if name == "" || strings.IndexFunc(name, notNameRune) >= 0 {
 			c.report(node.Name, "", errors.New("an operator's name is made of letters, digits, _ and -"))
 		}
-		op := &Operator{Node: node}
+		op := &Operator{Node: node, scope: c.scope}
 		if node.Operator != nil {
 			op.Definition = operator.DefinitionOf(node.Operator)
 		}
-		operators, c.byName[node.Name], c.names = append(operators, op), op, append(c.names, node.Name)
+		operators, c.byName[name], c.names = append(operators, op), op, append(c.names, name)
 	}
 	for _, op := range operators {
 		c.link(op)
 	}
-	return c.sort(operators), c.problems
+	return c.sort(operators)
+}
+
+// portNamed is -1 if there is no such port. The empty name stands for the first.
+func portNamed(names []string, name string) int {
+	if name == "" && len(names) > 0 {
+		return 0
+	}
+	return slices.Index(names, name)
 }
 
 func notNameRune(r rune) bool {
 	return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-}
-
-func (c *connector) report(name, setting string, err error) {
-	c.problems = append(c.problems, &Problem{Operator: name, Setting: setting, Err: err})
 }
 
 func (c *connector) link(op *Operator) {
@@ -64,17 +83,13 @@ func (c *connector) link(op *Operator) {
 	op.feeds = make([][]feed, len(inputs))
 	misdirected := false
 	for _, link := range op.From {
-		from := c.resolve(op, link.Stream)
-		port := 0
-		if link.Input != "" {
-			port = slices.Index(inputs, link.Input)
-		}
+		from, port := c.resolve(op, link.From), portNamed(inputs, link.Port)
 		switch {
 		case op.Operator == nil:
 		case len(inputs) == 0:
 			c.report(op.Name, "from", fmt.Errorf("%s is a source, and takes no input", op.Definition.Type))
 		case port < 0:
-			c.report(op.Name, "from", suggest.Unknown("input port", link.Input, inputs))
+			c.report(op.Name, "from", suggest.Unknown("input port", link.Port, inputs))
 			misdirected = true
 		case op.Definition.Variadic && port == len(inputs)-1 && len(op.feeds[port]) > 0:
 			op.feeds = append(op.feeds, []feed{from})
@@ -96,13 +111,16 @@ func (c *connector) link(op *Operator) {
 func (c *connector) countError(op *Operator) error {
 	connected := map[string]bool{}
 	for _, link := range op.From {
-		connected[link.Input] = true
+		connected[link.Port] = true
 	}
 	return &operator.PortCountError{Want: len(op.Definition.Inputs), Got: len(connected)}
 }
 
-func (c *connector) resolve(op *Operator, stream string) feed {
-	name, port, _ := strings.Cut(stream, ".")
+func (c *connector) resolve(op *Operator, stream operator.Ref) feed {
+	if ports := c.inputs[string(stream)]; ports != nil {
+		return feed{ports: ports}
+	}
+	name, port, _ := strings.Cut(string(stream), ".")
 	from := c.byName[name]
 	if from == nil {
 		c.report(op.Name, "from", suggest.Unknown("operator", name, c.names))
@@ -116,7 +134,7 @@ func (c *connector) resolve(op *Operator, stream string) feed {
 		c.report(op.Name, "from", err)
 		return feed{}
 	}
-	return feed{from, port}
+	return feed{from: from, port: port}
 }
 
 // sort orders the operators depth first, and reports and cuts each cycle.

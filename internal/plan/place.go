@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,40 +9,17 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// layout is how a stream's rows are spread over its partitions, and what is left
-// of their order.
+// layout is how a stream's rows are spread over its partitions, and what is left of
+// their order. But for chunked, it is the same at any parallelism.
 type layout struct {
-	hashedBy []int  // nil if rows are not placed by key
+	hashedBy []int // nil if rows are not placed by key
+	balanced bool
+	full     bool
+	sorted   operator.Sorting // in each partition, and as a whole if there is one order
+
 	chunked  bool   // the partitions hold numbered chunks of one order
 	keyed    bool   // the order holds for each key only
 	disorder string // why there is no arrival order; empty if there is one
-}
-
-// place gives each step its stage and each edge its exchange.
-func (p *Plan) place() {
-	steps := p.Steps()
-	for _, step := range steps {
-		if step.IsSource() {
-			p.placeSource(step)
-		} else {
-			p.placeConsumer(step)
-		}
-		step.Stage.Steps = append(step.Stage.Steps, step)
-		for _, note := range step.Plan.Notes {
-			p.Notes = append(p.Notes, step.Operator.Name+": "+note)
-		}
-	}
-	for _, step := range slices.Backward(steps) {
-		mergedLater := slices.ContainsFunc(step.Ports(), (*OutPort).Sequenced)
-		for _, edge := range step.Edges() {
-			edge.Sequenced = edge.Merge || edge.Exchange == Fused && mergedLater
-		}
-	}
-}
-
-// Sequenced reports whether the port must announce the end of each chunk.
-func (o *OutPort) Sequenced() bool {
-	return slices.ContainsFunc(o.Edges, func(edge *Edge) bool { return edge.Sequenced })
 }
 
 func (p *Plan) newStage(partitions int, why string) *Stage {
@@ -51,23 +28,36 @@ func (p *Plan) newStage(partitions int, why string) *Stage {
 	return stage
 }
 
-func (p *Plan) placeSource(step *Step) {
-	if step.Plan.Source.Parallel {
-		step.Stage = p.newStage(p.settings.Parallelism, "the source shares out its work")
-	} else {
-		step.Stage = p.newStage(1, "the source is not parallel")
+// place gives a step its stage, and each edge into it its exchange.
+func (p *Plan) place(step *Step) (ok bool) {
+	switch {
+	case step.Operator.Partition() != Every:
+		if !p.placeChild(step) {
+			return false
+		}
+	case step.IsSource():
+		step.Stage = p.newStage(p.partitionsOf(step, nil))
+		rows := layout{chunked: step.Stage.Partitions > 1, balanced: step.Plan.Source.Parallel}
+		if step.Plan.Source.ManySplits {
+			rows.disorder = step.Operator.Name + " reads several splits"
+		}
+		step.describeOutputs(rows)
+	default:
+		p.placeConsumer(step)
 	}
-	rows := layout{chunked: step.Stage.Partitions > 1}
-	if step.Plan.Source.ManySplits {
-		rows.disorder = step.Operator.Name + " reads several splits"
+	step.Stage.Steps = append(step.Stage.Steps, step)
+	for _, note := range step.Plan.Notes {
+		p.note(step.Operator, "%s", note)
 	}
-	for _, out := range step.Ports() {
-		out.layout = rows
-	}
+	return true
 }
 
 func (p *Plan) placeConsumer(step *Step) {
-	partitions, why := p.partitionsOf(step)
+	var sources [][]*OutPort
+	for _, in := range step.In {
+		sources = append(sources, in.sources())
+	}
+	partitions, why := p.partitionsOf(step, sources)
 	edges := step.Edges()
 	for _, edge := range edges {
 		edge.route(partitions, len(edges) == 1)
@@ -79,76 +69,156 @@ func (p *Plan) placeConsumer(step *Step) {
 	}
 	for _, in := range step.In {
 		if disorder := in.layout().disorder; disorder != "" && in.Needs.Order == operator.NeedOrder {
-			p.Notes = append(p.Notes, fmt.Sprintf(
-				"%s: its result can depend on arrival order, and there is none here: %s", step.Operator.Name, disorder))
+			p.note(step.Operator, "its result can depend on arrival order, and there is none here: %s", disorder)
 		}
 	}
 	rows := step.In[0].layout()
 	for _, in := range step.In[1:] {
-		if !rows.keyed && in.Edges[0].From.Step != edges[0].From.Step {
+		if !rows.keyed && in.Edges[0].From.Step != edges[0].From.Step && !step.Plan.Stages && !in.Needs.Model {
 			rows.disorder = step.Operator.Name + " has several inputs"
 		}
+		if in.Needs.Distribution != operator.Full && in.Needs.Distribution != operator.ByHash {
+			rows.hashedBy, rows.full = nil, false
+		}
 	}
-	for _, out := range step.Ports() {
+	step.describeOutputs(rows)
+}
+
+// describeOutputs works out the outputs' layouts from that of the first input, and from
+// what the step promises.
+func (s *Step) describeOutputs(rows layout) {
+	for _, out := range s.Ports() {
 		out.layout = rows
-		out.layout.hashedBy = out.copiesOf(rows.hashedBy)
+		out.layout.hashedBy, out.layout.sorted = out.copiesOf(rows.hashedBy), out.Promise.Sorted
+		if out.Promise.KeepsOrder {
+			out.layout.sorted = out.sortingOf(rows.sorted)
+		}
+		if len(out.Promise.Sorted) > 0 && s.isSingle() {
+			out.layout.keyed, out.layout.disorder = false, ""
+		}
+		if out.Sorted = nil; !out.layout.keyed && out.layout.disorder == "" {
+			out.Sorted = out.layout.sorted
+		}
 	}
 }
 
-func (p *Plan) partitionsOf(step *Step) (partitions int, why string) {
-	needs := func(distribution operator.Distribution) bool {
-		return slices.ContainsFunc(step.In, func(in *InPort) bool { return in.Needs.Distribution == distribution })
+// isSingle reports whether the step runs in one partition at any parallelism.
+func (s *Step) isSingle() bool {
+	if s.IsSource() {
+		return !s.Plan.Source.Parallel
 	}
+	return s.Plan.Parallelism == operator.NoParallelism || s.needs(operator.Single)
+}
+
+func (s *Step) needs(distribution operator.Distribution) bool {
+	return slices.ContainsFunc(s.In, func(in *InPort) bool { return in.Needs.Distribution == distribution })
+}
+
+func (p *Plan) partitionsOf(step *Step, sources [][]*OutPort) (partitions int, why string) {
+	name, asked := step.Operator.Name, step.Operator.Options.Parallelism
 	switch {
-	case needs(operator.Single):
-		return 1, step.Name() + " needs every row"
-	case needs(operator.ByHash):
-		return p.settings.Parallelism, step.Name() + " works by key"
+	case step.isSingle() && step.IsSource():
+		return 1, "the source is not parallel"
+	case step.isSingle():
+		return 1, name + " needs every row"
+	case asked > 0:
+		return asked, "as set for " + name
+	case step.IsSource():
+		return p.settings.Parallelism, "the source shares out its work"
+	case step.Plan.Parallelism == operator.AsSource:
+	case step.needs(operator.ByHash):
+		return p.settings.Parallelism, name + " works by key"
+	case step.Plan.Parallelism == operator.AsConfigured, step.needs(operator.Balanced), !step.needs(operator.Any):
+		return p.settings.Parallelism, name + " runs in every partition"
 	}
-	for _, edge := range step.Edges() {
-		partitions = max(partitions, edge.From.Step.Stage.Partitions)
+	for port, ports := range sources {
+		for _, from := range ports {
+			if step.In[port].Needs.Distribution != operator.Full || len(sources) == 1 {
+				partitions = max(partitions, from.Step.Partitions())
+			}
+		}
 	}
-	return partitions, "as many as its inputs have"
+	return max(partitions, 1), "as many as its inputs have"
 }
 
 // route chooses the cheapest exchange that meets the consumer's needs.
 func (e *Edge) route(partitions int, alone bool) {
-	needs, producers := e.To.Needs, e.From.Step.Stage.Partitions
+	needs, rows, producers := e.To.Needs, e.From.layout, e.From.Step.Partitions()
+	same := producers == partitions
 	switch {
 	case partitions == 1 && producers > 1:
 		e.Exchange, e.Why = Gather, "one partition needs every row"
-	case partitions > 1 && needs.Distribution == operator.ByHash && (producers != partitions || !e.keepsKeys()):
+	case partitions > 1 && needs.Distribution == operator.Full && (!same || !rows.full):
+		e.Exchange, e.Why = Broadcast, "every partition needs every row"
+	case partitions > 1 && needs.Distribution == operator.ByHash && (!same || !rows.isHashedBy(needs.Keys)):
 		e.Exchange, e.Why = Shuffle, "equal keys must meet: "+columnNames(e.To.Schema, needs.Keys)
-	case alone && producers == partitions:
+	case partitions > 1 && needs.Distribution == operator.Balanced && (!same || !rows.balanced):
+		e.Exchange, e.Why = Balance, "each partition is to get an equal share"
+	case !same && !rows.keyed:
+		e.Exchange, e.Why = Balance, "the number of partitions changes"
+	case alone && same:
 		e.Exchange = Fused
 	default:
-		e.Exchange, e.Why = Forward, "several streams meet, and rows need not move"
+		e.Exchange, e.Why = Forward, "rows need not move, but streams meet or the number of partitions changes"
 	}
-	e.Merge = (e.Exchange == Gather || e.Exchange == Shuffle) && e.From.layout.chunked && needs.Order != operator.AnyOrder
+	switch ordered := needs.Order != operator.AnyOrder || len(needs.Sorted) > 0; e.Exchange {
+	case Gather, Shuffle, Broadcast:
+		e.Merge = rows.chunked && ordered
+	case Balance:
+		e.Merge = alone && ordered && (rows.chunked || producers == 1)
+	}
 }
 
-func (e *Edge) keepsKeys() bool {
-	return e.From.layout.hashedBy != nil && slices.Equal(e.From.layout.hashedBy, e.To.Needs.Keys)
+func (l layout) isHashedBy(keys []int) bool {
+	return l.hashedBy != nil && slices.Equal(l.hashedBy, keys)
+}
+
+func (in *InPort) sources() []*OutPort {
+	ports := make([]*OutPort, len(in.Edges))
+	for i, edge := range in.Edges {
+		ports[i] = edge.From
+	}
+	return ports
+}
+
+// arriving describes the rows of some ports once a distribution has been provided.
+func arriving(sources []*OutPort, needs operator.Input) layout {
+	rows := sources[0].layout
+	for _, other := range sources[1:] {
+		if !other.layout.isHashedBy(rows.hashedBy) || other.Step.Partitions() != sources[0].Step.Partitions() {
+			rows.hashedBy = nil
+		}
+		rows.full, rows.sorted, rows.disorder = rows.full && other.layout.full, nil, "several streams meet"
+	}
+	stays := needs.Distribution == operator.Any || needs.Distribution == operator.ByHash && rows.isHashedBy(needs.Keys) ||
+		needs.Distribution == operator.Balanced && rows.balanced || needs.Distribution == operator.Full && rows.full
+	if stays {
+		return rows
+	}
+	if rows.keyed {
+		rows.disorder = cmp.Or(rows.disorder, "rows that were keyed before are regrouped")
+	}
+	if rows.disorder != "" || needs.Order == operator.AnyOrder && len(needs.Sorted) == 0 {
+		rows.sorted = nil
+	}
+	rows.hashedBy, rows.balanced, rows.full = nil, needs.Distribution == operator.Balanced, needs.Distribution == operator.Full
+	if needs.Distribution == operator.ByHash {
+		rows.hashedBy, rows.keyed = needs.Keys, true
+	}
+	return rows
 }
 
 // layout describes the rows as the port's step sees them.
 func (in *InPort) layout() layout {
-	first := in.Edges[0]
-	rows := first.From.layout
-	rows.chunked = rows.chunked && first.Exchange == Fused
-	name := in.Step.Operator.Name
-	regroups := in.Needs.Distribution == operator.Single || in.Needs.Distribution == operator.ByHash && !first.keepsKeys()
-	switch {
-	case len(in.Edges) > 1:
-		rows.disorder = "several streams meet at " + name
-	case rows.disorder == "" && rows.keyed && regroups:
-		rows.disorder = name + " regroups rows that were keyed before"
+	needs := in.Needs
+	if in.Step.isSingle() {
+		needs.Distribution = operator.Single
 	}
-	if len(first.To.Step.Edges()) > 1 || first.Exchange == Gather {
-		rows.hashedBy = nil
-	}
-	if in.Needs.Distribution == operator.ByHash {
-		rows.hashedBy, rows.keyed = in.Needs.Keys, true
+	rows, first := arriving(in.sources(), needs), in.Edges[0]
+	rows.chunked = rows.chunked && first.Exchange == Fused || first.Deals()
+	moved := slices.ContainsFunc(in.Edges, func(edge *Edge) bool { return edge.From.Step.Partitions() != in.Step.Partitions() })
+	if moved && needs.Distribution == operator.Any {
+		rows.hashedBy, rows.full = nil, false
 	}
 	return rows
 }
@@ -156,7 +226,7 @@ func (in *InPort) layout() layout {
 // copiesOf returns where columns of the first input reappear, or nil if any does not.
 func (o *OutPort) copiesOf(columns []int) (copies []int) {
 	for _, column := range columns {
-		at := slices.IndexFunc(o.Origins, func(origin operator.Origin) bool {
+		at := slices.IndexFunc(o.Promise.Origins, func(origin operator.Origin) bool {
 			return origin.Copied && origin.Port == 0 && slices.Equal(origin.Columns, []int{column})
 		})
 		if at < 0 {
@@ -165,6 +235,33 @@ func (o *OutPort) copiesOf(columns []int) (copies []int) {
 		copies = append(copies, at)
 	}
 	return copies
+}
+
+// sortingOf returns as much of the first input's sorting as the output's columns can spell.
+func (o *OutPort) sortingOf(input operator.Sorting) (sorting operator.Sorting) {
+	for _, key := range input {
+		if key.Column != operator.EventTime {
+			copies := o.copiesOf([]int{key.Column})
+			if copies == nil {
+				break
+			}
+			key.Column = copies[0]
+		} else if !o.Timed || o.Promise.Time != operator.TimedAsInput {
+			break
+		}
+		sorting = append(sorting, key)
+	}
+	return sorting
+}
+
+// findSequences marks the edges that lead to a merge while the chunks' numbers hold.
+func (p *Plan) findSequences() {
+	for _, step := range slices.Backward(p.Steps()) {
+		mergedLater := slices.ContainsFunc(step.Ports(), (*OutPort).Sequenced)
+		for _, edge := range step.Edges() {
+			edge.Sequenced = edge.From.layout.chunked && (edge.Merge || mergedLater && (edge.Exchange == Fused || edge.Local))
+		}
+	}
 }
 
 func columnNames(schema *tuple.Schema, columns []int) string {

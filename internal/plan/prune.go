@@ -1,6 +1,10 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+)
 
 // prune works from the sinks back to the sources, and finds which columns are read
 // and which ports have a use for window marks.
@@ -18,14 +22,9 @@ func (p *Plan) prune() {
 			include(step.Out[0].Used, step.Late.Used)
 		}
 		for _, in := range step.In {
-			in.Used, in.UsesMarks = in.columnsRead(step.Out), in.Needs.Marks || passesMarks
+			in.Used, in.UsesMarks = in.columnsRead(step.Out), in.Needs.Marks || passesMarks && in.Schema != pulseSchema
 		}
 	}
-}
-
-// UsesMarks reports whether window marks from this port reach anything that wants them.
-func (o *OutPort) UsesMarks() bool {
-	return slices.ContainsFunc(o.Edges, func(edge *Edge) bool { return edge.To.UsesMarks })
 }
 
 func include(set, more []bool) {
@@ -43,8 +42,13 @@ func (in *InPort) columnsRead(outputs []*OutPort) []bool {
 	}
 	add(in.Needs.Reads)
 	add(in.Needs.Keys)
+	for _, key := range in.Needs.Sorted {
+		if key.Column != operator.EventTime {
+			used[key.Column] = true
+		}
+	}
 	for _, out := range outputs {
-		for column, origin := range out.Origins {
+		for column, origin := range out.Promise.Origins {
 			if out.Used[column] && origin.Port == in.Index {
 				add(origin.Columns)
 			}

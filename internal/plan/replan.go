@@ -12,28 +12,28 @@ import (
 // Replan typechecks other settings for an operator of a running pipeline. It
 // returns a plan for each of the operator's steps, if they fit the ports, exchanges
 // and pruning that are in place.
-func (p *Plan) Replan(op *Operator, config operator.Operator) ([]operator.Plan, error) {
-	if op.Steps[0].Plan.Pinned {
+func (o *Operator) Replan(config operator.Operator) ([]operator.Plan, error) {
+	if o.Steps[0].Plan.Pinned {
 		return nil, errors.New("its settings cannot change while the pipeline runs")
 	}
 	definition := operator.DefinitionOf(config)
-	if !slices.Equal(definition.Inputs, op.Definition.Inputs) || !slices.Equal(definition.Outputs, op.Definition.Outputs) {
+	if !slices.Equal(definition.Inputs, o.Definition.Inputs) || !slices.Equal(definition.Outputs, o.Definition.Outputs) {
 		return nil, errors.New("the change would alter the operator's ports")
 	}
-	tc := &operator.Typecheck{Environment: p.settings.Environment, Name: op.Name, Remembered: op.Steps[0].Plan.Remember}
-	for _, in := range op.Steps[0].In {
+	tc := &operator.Typecheck{Environment: o.scope.environment, Name: o.Name, Remembered: o.Steps[0].Plan.Remember}
+	for _, in := range o.Steps[0].In {
 		tc.Inputs = append(tc.Inputs, in.Stream)
 	}
-	steps := op.planSteps(tc, config)
+	steps, _ := o.planSteps(tc, config)
 	if tc.Failed() {
 		return nil, tc.Err()
 	}
-	if len(steps) != len(op.Steps) {
+	if len(steps) != len(o.Steps) {
 		return nil, errLayout
 	}
 	var plans []operator.Plan
 	for i, step := range steps {
-		if err := step.canReplace(op.Steps[i]); err != nil {
+		if err := step.canReplace(o.Steps[i]); err != nil {
 			return nil, err
 		}
 		plans = append(plans, step.Plan)
@@ -54,7 +54,12 @@ func (s *Step) canReplace(old *Step) error {
 			return fmt.Errorf("the change would alter a schema from {%s} to {%s}", was.Schema, out.Schema)
 		}
 		out.Used = was.Used
-		keepsKeys := len(s.In) == 0 || slices.Equal(out.copiesOf(old.In[0].layout().hashedBy), was.layout.hashedBy)
+		keepsKeys := slices.Equal(out.Promise.Sorted, was.Promise.Sorted) && out.Promise.KeepsOrder == was.Promise.KeepsOrder
+		if len(s.In) > 0 {
+			rows := old.In[0].layout()
+			keepsKeys = keepsKeys && slices.Equal(out.copiesOf(rows.hashedBy), was.copiesOf(rows.hashedBy)) &&
+				out.sortingOf(rows.sorted).Meets(was.sortingOf(rows.sorted))
+		}
 		if out.Timed != was.Timed || out.Endless != was.Endless || out.Watermarked != was.Watermarked || !keepsKeys {
 			return errLayout
 		}
@@ -62,7 +67,7 @@ func (s *Step) canReplace(old *Step) error {
 	for port, in := range s.In {
 		was := old.In[port]
 		if in.Needs.Distribution != was.Needs.Distribution || in.Needs.Order != was.Needs.Order ||
-			in.Needs.Marks != was.Needs.Marks || !slices.Equal(in.Needs.Keys, was.Needs.Keys) {
+			in.Needs.Marks != was.Needs.Marks || !slices.Equal(in.Needs.Keys, was.Needs.Keys) || !was.Needs.Sorted.Meets(in.Needs.Sorted) {
 			return errLayout
 		}
 		for column, read := range in.columnsRead(s.Out) {

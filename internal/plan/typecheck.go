@@ -11,63 +11,89 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// typecheck gives the operator its steps and connects them to their inputs. It
-// leaves it without steps if it has a problem, or if something that feeds it has.
-func (o *Operator) typecheck(settings Settings) []*Problem {
-	sources, ok := o.sourcePorts()
-	if o.Operator == nil || !ok {
-		return nil
+// add typechecks an operator, and plans it or its children. It reports what is wrong.
+func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
+	if len(p.Operators) >= maxOperators {
+		if !slices.ContainsFunc(p.problems, func(problem *Problem) bool { return errors.Is(problem, errTooLarge) }) {
+			p.report("", "", errTooLarge)
+		}
+		return false
 	}
-	tc := &operator.Typecheck{Environment: settings.Environment, Name: o.Name, Remembered: settings.Remembered[o.Name]}
+	op.Definition = operator.DefinitionOf(op.Operator)
+	asked := op.Options.Parallelism
+	if parent := op.scope.parent; parent != nil && !op.Hidden && op.Why == "" {
+		op.Options = op.Options.Inheriting(parent.Options)
+	}
+	tc := &operator.Typecheck{Environment: op.scope.environment, Name: op.Name, Remembered: p.settings.Remembered[op.Key()]}
 	for _, ports := range sources {
 		stream, err := merged(ports)
 		tc.Report("from", err)
 		tc.Inputs = append(tc.Inputs, stream)
 	}
+	var steps []*Step
+	var composite *operator.Graph
 	if !tc.Failed() {
-		o.Steps = o.planSteps(tc, o.Operator)
+		steps, composite = op.planSteps(tc, op.Operator)
 	}
-	for port, ports := range sources {
-		if o.Steps != nil && len(ports) > 1 && o.Steps[0].In[port].Needs.Marks {
-			tc.Report("from", errors.New("this input depends on window marks, which have no one place among several streams; connect one"))
-		}
+	if steps != nil {
+		checkInputs(tc, steps[0], sources)
 	}
-	if tc.Failed() {
-		o.Steps = nil
-		return o.problemsOf(tc)
+	if asked < 0 || asked > state.KeyGroups {
+		tc.Report("parallelism", fmt.Errorf("it must be 1 to %d", state.KeyGroups))
+	} else if asked > 1 && steps != nil && !slices.ContainsFunc(steps, func(step *Step) bool { return !step.isSingle() }) {
+		tc.Report("parallelism", fmt.Errorf("%s runs in one partition only", op.Definition.Type))
 	}
+	for _, mistake := range tc.Mistakes() {
+		p.report(op.Name, mistake.Setting, mistake.Err)
+	}
+	switch {
+	case tc.Failed():
+	case composite != nil:
+		op.checked = p.expand(op, *composite, sources)
+	case op.Partition() == Every && !p.meetNeeds(op, steps[0], sources):
+	case steps[0].Plan.Deferred != nil:
+		op.checked = p.addDeferred(op, steps[0], sources)
+	default:
+		op.checked = p.addSteps(op, steps, sources)
+	}
+	return op.checked
+}
+
+func (p *Plan) addSteps(op *Operator, steps []*Step, sources [][]*OutPort) (ok bool) {
+	op.Steps = steps
 	for port, ports := range sources {
 		for _, from := range ports {
-			join(from, o.Steps[0].In[port])
+			join(from, steps[0].In[port])
 		}
 	}
-	return nil
+	p.Operators = append(p.Operators, op)
+	return !slices.ContainsFunc(steps, func(step *Step) bool { return !p.place(step) })
 }
 
-func (o *Operator) sourcePorts() (sources [][]*OutPort, ok bool) {
-	sources = make([][]*OutPort, len(o.feeds))
-	for port, feeds := range o.feeds {
-		for _, feed := range feeds {
-			if feed.from == nil || feed.from.Steps == nil {
-				return nil, false
-			}
-			ports, _ := feed.from.Ports(feed.port) // connect checked the name
-			sources[port] = append(sources[port], ports...)
+// checkInputs reports the streams that a first step cannot be given.
+func checkInputs(tc *operator.Typecheck, step *Step, sources [][]*OutPort) {
+	op := step.Operator
+	hasModel := slices.ContainsFunc(step.In, func(in *InPort) bool { return in.Needs.Model })
+	stages := step.Plan.Stages || hasModel && slices.ContainsFunc(step.In, func(in *InPort) bool { return !in.Needs.Model })
+	if d := op.scope.deferred; stages && d != nil {
+		tc.Report("", fmt.Errorf("it stages its input, which nothing inside the deferred composite %s may do", d.op.Name))
+	}
+	makesModel := slices.ContainsFunc(step.Plan.Outputs, func(out operator.Output) bool { return out.Model })
+	for _, in := range step.In {
+		name, from := op.inputName(in.Index), sources[in.Index]
+		switch {
+		case in.Needs.Marks && len(from) > 1:
+			tc.Report("from", errors.New("this input depends on window marks, which have no one place among several streams; connect one"))
+		case in.Endless && (hasModel || makesModel):
+			tc.Report("from", fmt.Errorf("a model is known only when input ends, and %q is endless", name))
+		case in.Endless && stages:
+			tc.Report("from", fmt.Errorf("it stages its input on disk until that ends, and %q is endless", name))
+		case in.Needs.Model && (!in.Model || len(from) > 1):
+			tc.Report("from", fmt.Errorf("input %q takes one model, and not rows", name))
+		case in.Needs.Model && !from[0].Step.isSingle():
+			tc.Report("from", fmt.Errorf("%s gives a model for each of its partitions; make one of them with merge_models", from[0].Step.Operator.Name))
 		}
 	}
-	return sources, true
-}
-
-func (o *Operator) problemsOf(tc *operator.Typecheck) (problems []*Problem) {
-	for _, mistake := range tc.Mistakes() {
-		problems = append(problems, &Problem{Operator: o.Name, Setting: mistake.Setting, Err: mistake.Err})
-	}
-	return problems
-}
-
-func join(from *OutPort, to *InPort) {
-	edge := &Edge{From: from, To: to}
-	from.Edges, to.Edges = append(from.Edges, edge), append(to.Edges, edge)
 }
 
 // merged describes the fan-in of some outputs.
@@ -82,7 +108,9 @@ func merged(ports []*OutPort) (operator.Stream, error) {
 		streams = append(streams, port.Stream)
 	}
 	stream := combined(streams)
-	stream.Schema = first.Schema
+	if stream.Schema = first.Schema; len(ports) == 1 {
+		stream.Sorted, stream.Model = first.Sorted, first.Model
+	}
 	stream.Watermarked = stream.Watermarked && stream.Timed
 	return stream, nil
 }
@@ -92,7 +120,7 @@ func combined(streams []operator.Stream) operator.Stream {
 	all := operator.Stream{Timed: len(streams) > 0}
 	stalls := false
 	for _, stream := range streams {
-		all.Timed = all.Timed && stream.Timed
+		all.Timed = all.Timed && (stream.Timed || stream.Model && len(streams) > 1)
 		all.Endless = all.Endless || stream.Endless
 		all.Watermarked = all.Watermarked || stream.Watermarked
 		stalls = stalls || stream.Timed && stream.Endless && !stream.Watermarked
@@ -101,17 +129,17 @@ func combined(streams []operator.Stream) operator.Stream {
 	return all
 }
 
-// planSteps runs a typecheck and makes a step of each phase. It reports to tc.
-func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) []*Step {
+// planSteps runs a typecheck, and makes a step of each phase or returns a composite's
+// graph. It reports to tc.
+func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (steps []*Step, composite *operator.Graph) {
 	first, err := runTypecheck(tc, config)
-	if tc.Report("", err); tc.Failed() {
-		return nil
+	if tc.Report("", err); tc.Failed() || first.Composite != nil {
+		return nil, first.Composite
 	}
-	var steps []*Step
 	inputs := tc.Inputs
 	for phase := &first; phase != nil; phase = phase.Then {
 		if tc.Report("", o.validate(phase, inputs)) {
-			return nil
+			return nil, nil
 		}
 		step := o.newStep(len(steps), *phase, inputs)
 		inputs = nil
@@ -128,10 +156,14 @@ func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) [
 	for _, in := range steps[0].In {
 		in.Needs.Reads = slices.Concat(in.Needs.Reads, tc.Reads(in.Index))
 	}
-	if out := steps[0].Out; o.IsSource() && out[0].Timed && out[0].Endless && !out[0].Watermarked {
+	if o.arrange != nil {
+		needs := &steps[0].In[0].Needs
+		needs.Distribution, needs.Keys = o.arrange.Distribution, o.arrange.Keys
+	}
+	if out := steps[0].Out; o.IsSource() && len(out) > 0 && out[0].Timed && out[0].Endless && !out[0].Watermarked {
 		tc.Report("event_time", errors.New("an endless source with event_time must set max_delay, or its windows would never close"))
 	}
-	return steps
+	return steps, nil
 }
 
 func runTypecheck(tc *operator.Typecheck, config operator.Operator) (plan operator.Plan, err error) {
@@ -146,14 +178,19 @@ func runTypecheck(tc *operator.Typecheck, config operator.Operator) (plan operat
 // validate catches the mistakes of an operator's author.
 func (o *Operator) validate(phase *operator.Plan, inputs []operator.Stream) error {
 	switch {
-	case phase.New == nil:
+	case phase.Deferred != nil && (phase.Deferred.Compose == nil || phase.Then != nil):
+		return errors.New("a deferred composite needs a Compose func, and has no further phase")
+	case phase.Deferred != nil && phase.Deferred.Derive:
+		phase.Outputs = nil
+	case phase.New == nil && phase.Deferred == nil:
 		return errors.New("its typecheck set no factory (Plan.New)")
-	case len(phase.Inputs) > len(inputs):
-		return &operator.PortCountError{Want: len(phase.Inputs), Got: len(inputs)}
 	case phase.Then == nil && len(phase.Outputs) != len(o.Definition.Outputs):
 		return fmt.Errorf("its typecheck set %d output schemas for %d ports", len(phase.Outputs), len(o.Definition.Outputs))
 	case len(phase.Outputs) == 0 && (phase.Then != nil || len(inputs) == 0):
 		return errors.New("a source, or a phase that another follows, needs an output")
+	}
+	if len(phase.Inputs) > len(inputs) {
+		return &operator.PortCountError{Want: len(phase.Inputs), Got: len(inputs)}
 	}
 	inRange := func(port int, columns []int) bool {
 		return port >= 0 && port < len(inputs) &&
@@ -186,7 +223,7 @@ func validateState(phase *operator.Plan, inputs []operator.Stream) error {
 		misplaced := phase.Source.Parallel
 		for port, in := range phase.Inputs {
 			sameType := func(column int, key tuple.Field) bool { return inputs[port].Schema.Field(column).Type.Equal(key.Type) }
-			misplaced = misplaced || in.Distribution == operator.Any ||
+			misplaced = misplaced || in.Distribution == operator.Any || in.Distribution == operator.Balanced ||
 				in.Distribution == operator.ByHash && !slices.EqualFunc(in.Keys, spec.Schema.Fields()[:spec.Keys], sameType)
 		}
 		if spec.Scope == state.Keyed && misplaced {
@@ -203,6 +240,9 @@ func (o *Operator) newStep(index int, phase operator.Plan, inputs []operator.Str
 		if port < len(phase.Inputs) {
 			in.Needs = phase.Inputs[port]
 		}
+		if in.Needs.Model {
+			in.Needs.Distribution = operator.Full
+		}
 		step.In = append(step.In, in)
 	}
 	base := combined(inputs)
@@ -210,18 +250,18 @@ func (o *Operator) newStep(index int, phase operator.Plan, inputs []operator.Str
 		base = operator.Stream{Endless: phase.Source.Endless, Watermarked: phase.Source.MaxDelay != nil}
 	}
 	for port, output := range phase.Outputs {
-		out := &OutPort{Step: step, Name: strconv.Itoa(port), Stream: base, Origins: output.Origins}
+		out := &OutPort{Step: step, Name: strconv.Itoa(port), Stream: base, Promise: output}
 		if phase.Then == nil {
 			out.Name = o.Definition.Outputs[port]
 		}
-		out.Schema = output.Schema
-		out.Timed = output.Time == operator.Timed || output.Time == operator.TimedAsInput && base.Timed
+		out.Schema, out.Model = output.Schema, output.Model
+		out.Timed = output.Time == operator.Timed || output.Time == operator.TimedAsInput && base.Timed && !output.Model
 		out.Watermarked = out.Watermarked && out.Timed
 		step.Out = append(step.Out, out)
 	}
 	rejects := operator.Stream{Schema: operator.RejectSchema, Endless: base.Endless}
 	step.Errors = &OutPort{Step: step, Name: operator.ErrorsPort, Stream: rejects}
-	if step.IsSource() {
+	if step.IsSource() && len(step.Out) > 0 {
 		// Late rows keep their times, but no watermark holds for them.
 		step.Late = &OutPort{Step: step, Name: operator.LatePort, Stream: step.Out[0].Stream}
 		step.Late.Watermarked = false

@@ -137,8 +137,8 @@ func (j *Job) checkpointOf(b *barrier) *checkpoint.Checkpoint {
 	for _, m := range j.members {
 		plans := m.currentPlans()
 		op := checkpoint.Operator{
-			Name: m.Name, Type: m.Definition.Type, Splits: b.splits[m],
-			Remembered: plans[0].Remember, Input: plans[0].Source.Input,
+			Name: m.Key(), Type: m.Definition.Type, Splits: b.splits[m],
+			Remembered: plans[0].Remember, Input: m.Basis(),
 		}
 		for phase, nodes := range m.nodes {
 			step := checkpoint.Step{State: savedSpecs(m.Steps[phase], plans[phase].State), Columns: m.Steps[phase].UsedColumns()}

@@ -23,7 +23,7 @@ const phaseDrainLimit = time.Second
 // and each other operator once the rows that were under way have passed it.
 func (j *Job) Suspend(ctx context.Context, name string) error {
 	return j.steer(ctx, name, func(members []*member) (err error) {
-		if name != "" && members[0].state() != operator.Started && members[0].state() != operator.Suspended {
+		if name != "" && !anyIn(members, operator.Started, operator.Suspended) {
 			return members[0].refusal("suspended")
 		}
 		slices.SortStableFunc(members, sourcesFirst)
@@ -61,7 +61,7 @@ func (j *Job) drainInto(nodes []*node) {
 // Resume starts or resumes an operator, or all that can be, the sources last.
 func (j *Job) Resume(ctx context.Context, name string) error {
 	return j.steer(ctx, name, func(members []*member) (err error) {
-		if name != "" && members[0].state() == operator.ShutDown {
+		if name != "" && !anyIn(members, operator.NotYetStarted, operator.Started, operator.Suspended) {
 			return members[0].refusal("resumed")
 		}
 		slices.SortStableFunc(members, sourcesFirst)
@@ -78,7 +78,12 @@ func (j *Job) startMember(m *member) error {
 
 // Shutdown shuts one operator down, keeping its state for a restart.
 func (j *Job) Shutdown(ctx context.Context, name string) error {
-	return j.steer(ctx, name, func(members []*member) error { return j.retire(members[0], false) })
+	return j.steer(ctx, name, func(members []*member) (err error) {
+		for _, m := range members {
+			err = errors.Join(err, j.retire(m, false))
+		}
+		return err
+	})
 }
 
 func (j *Job) retire(m *member, restarting bool) (first error) {
@@ -110,11 +115,11 @@ type RestartOptions struct {
 // Restart replaces an operator's instances, or those of all that have not finished.
 // If a new one cannot be built the operator stays shut down, with its state.
 func (j *Job) Restart(ctx context.Context, name string, options RestartOptions) error {
-	if name == "" && options.Edit != nil {
-		return errors.New("settings are changed for one operator at a time")
-	}
 	return j.steer(ctx, name, func(members []*member) (err error) {
-		if name != "" && members[0].finished() {
+		if options.Edit != nil && members[0].Name != name {
+			return errors.New("settings are changed for one operator at a time, and in a composite for one child")
+		}
+		if name != "" && !slices.ContainsFunc(members, func(m *member) bool { return !m.finished() }) {
 			return members[0].refusal("restarted")
 		}
 		for _, m := range members {
@@ -154,7 +159,7 @@ func (j *Job) replan(m *member, options RestartOptions) (operator.Operator, []op
 	if err != nil {
 		return nil, nil, err
 	}
-	plans, err := j.plan.Replan(m.Operator, config)
+	plans, err := m.Replan(config)
 	for i, planned := range plans {
 		if !options.Reset && !slices.EqualFunc(planned.State, m.currentPlans()[i].State, state.Spec.Equal) {
 			err = errors.New("its state does not fit the new settings; add --reset to discard it")
@@ -167,11 +172,10 @@ func (j *Job) replan(m *member, options RestartOptions) (operator.Operator, []op
 func (j *Job) steer(ctx context.Context, name string, command func([]*member) error) error {
 	members := slices.Clone(j.declared())
 	if name != "" {
-		m, err := j.member(name)
-		if err != nil {
+		var err error
+		if members, err = j.named(name); err != nil {
 			return err
 		}
-		members = []*member{m}
 	}
 	return j.command(ctx, func() error {
 		err := command(members)
@@ -197,12 +201,13 @@ func (j *Job) recordSuspensions() error {
 	return j.checkpointer.writer.SetSuspended(j.ctx, names)
 }
 
-func (j *Job) member(name string) (*member, error) {
-	op, err := j.plan.Find(name)
-	if err != nil {
-		return nil, err
-	}
-	return j.members[slices.Index(j.plan.Operators, op)], nil
+func (j *Job) named(name string) ([]*member, error) {
+	selected, err := j.plan.Select(name)
+	return slices.DeleteFunc(slices.Clone(j.members), func(m *member) bool { return !slices.Contains(selected, m.Operator) }), err
+}
+
+func anyIn(members []*member, states ...operator.State) bool {
+	return slices.ContainsFunc(members, func(m *member) bool { return slices.Contains(states, m.state()) })
 }
 
 // change takes an operator's phases through a change of state. If a partition is cut

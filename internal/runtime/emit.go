@@ -149,6 +149,11 @@ func (n *node) sendRows(out *output, b *tuple.Batch) {
 	if out != n.errorsOutput() {
 		n.rowsOut.Add(int64(b.Len))
 	}
+	if out.port.Model {
+		if out.modelRows += b.Len; out.modelRows > 1 {
+			n.check(fmt.Errorf("emitted more than one value to the model port %s", out.port.Name))
+		}
+	}
 	out.sendRows(b, n.chunk, n.job.batchSize)
 }
 
@@ -173,10 +178,10 @@ func (i *instance) Reject(reject operator.Reject) error {
 	}
 	n := i.node
 	switch n.member.Options.OnError.For(reject.Reason) {
-	case plan.Drop:
+	case operator.DropRows:
 		n.discarded.Add(1)
 		return nil
-	case plan.Fail:
+	case operator.FailRun:
 		n.job.awaitEarlierChunks(n)
 		return i.mistake(errors.New(describe(reject)))
 	}

@@ -3,6 +3,7 @@ package runtime
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
@@ -43,8 +44,8 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 	}
 	finished := map[*plan.Operator]bool{}
 	for _, op := range p.Operators {
-		fit, was := Fit{Operator: op.Name}, unclaimed[op.Name]
-		delete(unclaimed, op.Name)
+		fit, was := Fit{Operator: op.Name}, unclaimed[op.Key()]
+		delete(unclaimed, op.Key())
 		if was != nil {
 			fit.Reason = misfit(op, was, finished)
 			if fit.Reason == "" && slices.Contains(reset, op.Name) {
@@ -54,7 +55,7 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 		switch {
 		case was != nil && fit.Reason != "" && holdsState(was):
 			fit.Fate = Dropped
-		case !hasState(op) || op.Name == plan.RejectsName:
+		case !op.HasState():
 		case was != nil && fit.Reason == "":
 			fit.Fate = Kept
 		default:
@@ -66,15 +67,11 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 		fits = append(fits, fit)
 	}
 	for _, was := range unclaimed {
-		if holdsState(was) {
-			fits = append(fits, Fit{Operator: was.Name, Fate: Dropped, Reason: "the pipeline has no operator of that name any more"})
+		if name, _, _ := strings.Cut(was.Name, "#"); holdsState(was) && !p.AwaitsComposing(was.Name) {
+			fits = append(fits, Fit{Operator: name, Fate: Dropped, Reason: "the pipeline has no operator of that name any more"})
 		}
 	}
 	return fits
-}
-
-func hasState(op *plan.Operator) bool {
-	return op.IsSource() || slices.ContainsFunc(op.Steps, func(step *plan.Step) bool { return len(step.Plan.State) > 0 })
 }
 
 func anyPartition(op *checkpoint.Operator, test func(checkpoint.Partition) bool) bool {
@@ -96,11 +93,11 @@ func hasOpenInput(op *plan.Operator, finished map[*plan.Operator]bool) bool {
 
 // misfit says why saved state cannot be the operator's, or returns "".
 func misfit(op *plan.Operator, was *checkpoint.Operator, finished map[*plan.Operator]bool) string {
-	switch input := op.Steps[0].Plan.Source.Input; {
+	switch basis := op.Basis(); {
 	case was.Type != op.Definition.Type || len(was.Steps) != len(op.Steps):
 		return fmt.Sprintf("it was a %s, and is now a %s", was.Type, op.Definition.Type)
-	case was.Input != input:
-		return fmt.Sprintf("it read %s, and now reads %s", was.Input, input)
+	case was.Input != basis:
+		return fmt.Sprintf("it was reading %s, and would now be reading %s", strings.TrimSpace(was.Input), strings.TrimSpace(basis))
 	case hasFinished(was) && hasOpenInput(op, finished) && op.Name != plan.RejectsName:
 		return "it had finished, and now has more input"
 	}

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/tuple"
@@ -22,6 +23,10 @@ type inbox struct {
 	watermark int64
 	idle      bool
 	atBarrier int
+
+	modelLanes int // that have not ended; other rows wait for them
+	// followers all bring the same chunks, from inside one partition of a deferred composite.
+	followers []*lane
 }
 
 // lane is the consumer's view of one queue.
@@ -29,9 +34,9 @@ type lane struct {
 	*queue
 	inlet *inlet
 
-	watermark           int64
-	idle                bool
-	atBarrier, atEchoed bool
+	watermark                       int64
+	idle                            bool
+	atBarrier, atEchoed, atChunkEnd bool
 }
 
 // inlet is the lanes of one edge.
@@ -60,8 +65,13 @@ func (in *inbox) connect(edge *plan.Edge, queues []*queue) {
 	}
 	in.lanes = append(in.lanes, edgeInlet.lanes...)
 	in.open[edge.To.Index] += len(queues)
-	// An input without time holds the watermark until it ends, if it ever does.
-	if edge.To.Timed || !edge.To.Endless {
+	if edge.To.Needs.Model {
+		in.modelLanes += len(queues)
+	}
+	if edge.Sequenced && !edge.Merge {
+		in.followers = append(in.followers, edgeInlet.lanes...)
+	}
+	if edge.To.HoldsTime() {
 		clock, known := in.clockOf[edge.From.Step]
 		if !known {
 			clock, in.clockOf[edge.From.Step], in.clocks = len(in.clocks), len(in.clocks), append(in.clocks, nil)
@@ -75,11 +85,13 @@ func (in *inbox) deliver() bool {
 	for range in.lanes {
 		l := in.lanes[in.next]
 		in.next = (in.next + 1) % len(in.lanes)
-		if l.atBarrier || l.atEchoed {
+		if l.atBarrier || l.atEchoed || l.atChunkEnd {
 			continue
 		}
-		if m, ok := l.pop(l.inlet.nextChunk); ok {
-			m.port, m.chunk = l.edge.To.Index, 0
+		if m, ok := l.pop(l.inlet.nextChunk, in.modelLanes == 0 || l.edge.To.Needs.Model); ok {
+			if m.port = l.edge.To.Index; !l.edge.Deals() && (l.edge.Merge || !l.edge.Sequenced) {
+				m.chunk = 0
+			}
 			in.receive(l, m)
 			return true
 		}
@@ -98,7 +110,7 @@ func (in *inbox) receive(l *lane, m message) {
 		l.watermark, l.idle = m.watermark, m.idle
 		in.advanceWatermark()
 	case chunkEndMessage:
-		l.inlet.nextChunk++
+		in.receiveChunkEnd(l, m)
 	case barrierMessage:
 		l.atBarrier = true
 		if in.atBarrier++; in.atBarrier == len(in.lanes) {
@@ -113,8 +125,25 @@ func (in *inbox) receive(l *lane, m message) {
 	}
 }
 
+func (in *inbox) receiveChunkEnd(l *lane, m message) {
+	if l.edge.Merge {
+		l.inlet.nextChunk++
+		if n := in.node; l.edge.Deals() && m.chunk%uint64(n.step.Partitions()) == uint64(n.partition) {
+			n.accept(m)
+		}
+		return
+	}
+	if l.atChunkEnd = true; slices.ContainsFunc(in.followers, func(other *lane) bool { return !other.atChunkEnd }) {
+		return
+	}
+	for _, each := range in.followers {
+		each.atChunkEnd = false
+	}
+	in.node.accept(m)
+}
+
 func (in *inbox) receiveMark(l *lane, m message) {
-	if l.edge.Exchange == plan.Forward {
+	if l.edge.MarksStay() {
 		in.node.accept(m)
 		return
 	}
@@ -129,13 +158,16 @@ func (in *inbox) receiveMark(l *lane, m message) {
 		m.silent, edge.atEchoed, edge.audible = !edge.audible, 0, false
 	}
 	if !m.silent {
-		m.echo = in.node.step.Stage.Partitions > 1
+		m.echo = in.node.step.Partitions() > 1
 		in.node.accept(m)
 	}
 }
 
 func (in *inbox) receiveFinal(l *lane, m message) {
 	l.watermark, l.idle = tuple.AfterTime, false
+	if l.edge.To.Needs.Model {
+		in.modelLanes--
+	}
 	if in.open[m.port]--; in.open[m.port] > 0 {
 		if l.edge.To.Timed {
 			in.advanceWatermark()

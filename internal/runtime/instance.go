@@ -32,6 +32,7 @@ type instance struct {
 	tasks     schedule
 	listeners map[operator.Event][]operator.Hook
 	closers   []io.Closer
+	cleanUps  []func(error)
 	gauges    sync.Map // name to *atomic.Int64
 
 	mayEmit    atomic.Bool
@@ -89,7 +90,7 @@ func (i *instance) RequestCheckpoint() {
 }
 
 func (i *instance) Partition() (index, count int) {
-	return i.node.partition, i.node.step.Stage.Partitions
+	return i.node.partition, i.node.step.Partitions()
 }
 
 func (i *instance) Ports() (inputs, outputs []*tuple.Schema) {
@@ -114,6 +115,8 @@ func numberIn(numbers *sync.Map, name string) *atomic.Int64 {
 	number, _ := held.(*atomic.Int64)
 	return number
 }
+
+func (i *instance) OnFailure(cleanUp func(error)) { i.cleanUps = append(i.cleanUps, cleanUp) }
 
 func (i *instance) Listen(event operator.Event, listener operator.Hook) {
 	i.listeners[event] = append(i.listeners[event], listener)

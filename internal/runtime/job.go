@@ -140,10 +140,28 @@ func (j *Job) finish() error {
 	j.checkpointer.serve()
 	j.awaitTasks()
 	j.release()
+	j.cleanUp()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	close(j.done)
 	return j.err
+}
+
+// cleanUp tells the instances that asked that the job has failed.
+func (j *Job) cleanUp() {
+	j.mu.Lock()
+	cause := j.err
+	j.mu.Unlock()
+	for _, n := range j.nodes {
+		if cause == nil || !isClosed(n.task.ended) || n.instance == nil {
+			continue
+		}
+		for _, cleanUp := range n.instance.cleanUps {
+			if err := n.call(func() error { cleanUp(cause); return nil }); err != nil {
+				j.logger.Warn("cleaning up failed", "operator", n.member.Name, "error", err)
+			}
+		}
+	}
 }
 
 // awaitTasks waits for the tasks to shut their nodes down. One that is stuck in a

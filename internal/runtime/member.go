@@ -54,14 +54,14 @@ func newMember(op *plan.Operator, session *sharedValues) *member {
 	}
 	m.plans.Store(&plans)
 	if op.IsSource() {
-		m.splits = newSplitSet(plans[0].Source, op.Steps[0].Stage.Partitions)
+		m.splits = newSplitSet(plans[0].Source, op.Steps[0].Partitions())
 	}
 	return m
 }
 
 func (m *member) currentPlans() []operator.Plan { return *m.plans.Load() }
 
-func (m *member) startsByItself() bool { return m.Options.Start != plan.StartManual }
+func (m *member) startsByItself() bool { return m.Options.Start != operator.StartManual }
 
 func (m *member) allNodes() []*node { return slices.Concat(m.nodes...) }
 

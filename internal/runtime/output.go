@@ -15,10 +15,11 @@ type output struct {
 	routes []*route
 	taps   *tapSet
 
-	pending *tuple.Batch // rows that were emitted one at a time
-	builder *tuple.Builder
-	piece   *tuple.Batch // part of a batch that is too large
-	echoed  bool         // the mark being handled has gone out
+	pending   *tuple.Batch // rows that were emitted one at a time
+	builder   *tuple.Builder
+	piece     *tuple.Batch // part of a batch that is too large
+	modelRows int
+	echoed    bool // the mark being handled has gone out
 }
 
 // route sends one edge's messages to the queues of the consumer's partitions.
@@ -26,6 +27,8 @@ type route struct {
 	edge   *plan.Edge
 	queues []*queue
 	home   *queue // where rows go that need not move
+
+	dealt uint64 // messages that were balanced
 
 	keyColumns []*tuple.Vector
 	keys       state.KeyList
@@ -114,16 +117,40 @@ func carries(edge *plan.Edge, m message) bool {
 }
 
 func (r *route) send(m message) {
-	stays := r.edge.Exchange == plan.Forward
-	switch {
-	case m.kind == rowsMessage && r.edge.Exchange == plan.Shuffle:
+	staysWithRows := m.kind == rowsMessage || m.kind == markMessage && r.edge.MarksStay()
+	switch exchange := r.edge.Exchange; {
+	case !staysWithRows || exchange == plan.Broadcast:
+		r.sendToAll(m)
+	case exchange == plan.Shuffle:
 		r.shuffle(m)
-	case m.kind == rowsMessage, m.kind == markMessage && stays:
-		r.home.push(m, nil)
+	case exchange == plan.Balance:
+		r.balance(m)
 	default:
-		for _, q := range r.queues {
-			q.push(m, nil)
-		}
+		r.home.push(m, nil)
+	}
+}
+
+func (r *route) sendToAll(m message) {
+	for _, q := range r.queues {
+		q.push(m, nil)
+	}
+}
+
+// balance gives each chunk to the partition whose turn it is. A single producer has no
+// chunks, so each of its messages is made one.
+func (r *route) balance(m message) {
+	r.dealt++
+	numbers := r.edge.Deals() && !r.edge.Sequenced
+	if numbers {
+		m.chunk = r.dealt
+	}
+	turn := r.dealt
+	if r.edge.Deals() && m.chunk > 0 {
+		turn = m.chunk
+	}
+	r.queues[turn%uint64(len(r.queues))].push(m, nil)
+	if numbers {
+		r.sendToAll(message{kind: chunkEndMessage, chunk: m.chunk})
 	}
 }
 

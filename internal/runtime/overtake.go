@@ -54,11 +54,13 @@ func (n *node) mayOvertake(m *message) bool {
 		return true
 	case markMessage, finishMessage:
 		return false
+	case finalMessage:
+		return len(n.step.In) == 1 // else another input's rows would come before it after a restore
 	case watermarkMessage:
 		// Partitions that act on time must be saved at one watermark. A rescale mixes their
 		// keys, and a window that only some had fired would fire again.
 		actsOnTime := n.instance.hooks.Watermark != nil || n.instance.tracksTime
-		return !m.begun && (!actsOnTime || n.step.Stage.Partitions == 1)
+		return !m.begun && (!actsOnTime || n.step.Partitions() == 1)
 	default:
 		return !m.begun
 	}

@@ -33,14 +33,15 @@ func (q *queue) push(m message, chosen []int32) {
 	q.producer.wakeLater(q.consumer)
 }
 
-// pop takes the first message, unless it belongs to a chunk after lastChunk.
-func (q *queue) pop(lastChunk uint64) (m message, ok bool) {
+// pop takes the first message, unless it belongs to a chunk after lastChunk, or is
+// rows that are not wanted yet.
+func (q *queue) pop(lastChunk uint64, wantsRows bool) (m message, ok bool) {
 	if q.size.Load() == 0 {
 		return m, false
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.backlog.at(0).chunk > lastChunk {
+	if first := q.backlog.at(0); first.chunk > lastChunk || first.kind == rowsMessage && !wantsRows {
 		return m, false
 	}
 	wasFull := q.full()

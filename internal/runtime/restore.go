@@ -82,6 +82,9 @@ func shareOut(nodes []*node, from int, spec state.Spec, rows *tuple.Batch) {
 			continue
 		}
 		give = func(n *node, rows *tuple.Batch) { n.repark(port, rows) }
+		if in.Needs.Distribution == operator.Full {
+			scope = state.Broadcast
+		}
 		if in.Needs.Distribution == operator.ByHash {
 			scope, keyColumns = state.Keyed, nil
 			for _, column := range in.Needs.Keys {

@@ -50,7 +50,7 @@ type Run struct {
 	plan     *plan.Plan
 	config   Config
 	began    time.Time
-	sessions map[string]*sharedValues // by operator
+	sessions map[*plan.Operator]*sharedValues
 
 	// ending is cancelled when the run is to begin no further job.
 	ending context.Context
@@ -67,9 +67,9 @@ type Run struct {
 // Start begins a run. Unless that is a standby, it returns when rows flow; if they
 // cannot, all that was opened has been closed. Cancelling ctx ends the run at once.
 func Start(ctx context.Context, p *plan.Plan, config Config) (*Run, error) {
-	r := &Run{plan: p, config: config, began: time.Now(), sessions: map[string]*sharedValues{}, done: make(chan struct{})}
+	r := &Run{plan: p, config: config, began: time.Now(), sessions: map[*plan.Operator]*sharedValues{}, done: make(chan struct{})}
 	for _, op := range p.Operators {
-		r.sessions[op.Name] = new(sharedValues)
+		r.sessions[op] = new(sharedValues)
 	}
 	r.ending, r.end = context.WithCancel(ctx)
 	r.job = newJob(r, operator.Recovery{Standby: config.Standby}, nil)
@@ -97,9 +97,9 @@ func (r *Run) main(ctx context.Context, flowing func()) {
 	}
 	r.end()
 	r.dismissStandby()
-	for name, session := range r.sessions {
+	for op, session := range r.sessions {
 		if closeErr := session.close(); closeErr != nil && err == nil {
-			err = &OperatorError{name, closeErr}
+			err = &OperatorError{op.Name, closeErr}
 		}
 	}
 	r.mu.Lock()

@@ -27,10 +27,11 @@ var errSourceEnded = errors.New("it has finished")
 // Send hands a delivery to a source that takes them, and returns once that has dealt
 // with it. It waits while the source is not running or has no room.
 func (j *Job) Send(ctx context.Context, name string, delivery operator.Delivery) error {
-	m, err := j.member(name)
+	members, err := j.named(name)
 	if err != nil {
 		return err
 	}
+	m := members[0]
 	if !m.IsSource() || !m.Steps[0].Plan.Source.Receives {
 		return fmt.Errorf("%s is a %s, which takes no rows by command; use an input operator", name, m.Definition.Type)
 	}

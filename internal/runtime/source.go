@@ -95,7 +95,7 @@ func (s *sourceNode) finish() {
 	if s == nil {
 		return
 	}
-	if s.mail.close(); s.node.step.Stage.Partitions > 1 {
+	if s.mail.close(); s.node.step.Partitions() > 1 {
 		s.splits.finish(s.splits.get(ownName(s.node.partition)))
 		s.node.member.wakeTasks()
 	}
@@ -111,7 +111,7 @@ func isOwnName(name string) bool   { return strings.HasPrefix(name, ownPrefix) }
 func (s *sourceNode) emitUnsplit(b *tuple.Batch) {
 	if s.own == nil {
 		// The other partitions' splits hold time back from now on, before they have spoken.
-		for partition := range s.node.step.Stage.Partitions {
+		for partition := range s.node.step.Partitions() {
 			s.splits.get(ownName(partition))
 		}
 		s.own = s.splits.get(ownName(s.node.partition))

@@ -84,7 +84,40 @@ func (j *Job) status() Status {
 	j.rates.fill(j.clock(), status.Operators)
 	j.mu.Unlock()
 	status.Diagnosis = j.diagnose(status.Operators)
+	status.Operators = j.asShown(status.Operators)
 	return status
+}
+
+// asShown leaves out plumbing, and makes one of a deferred composite's children that
+// have the same name.
+func (j *Job) asShown(operators []OperatorStatus) (shown []OperatorStatus) {
+	places := map[string]int{}
+	for i, m := range j.declared() {
+		if at, seen := places[m.Name]; seen {
+			shown[at].add(operators[i])
+		} else if !m.Hidden {
+			places[m.Name], shown = len(shown), append(shown, operators[i])
+		}
+	}
+	return shown
+}
+
+func (s *OperatorStatus) add(other OperatorStatus) {
+	if s.Finished {
+		s.State, s.Finished, s.Watermark = other.State, other.Finished, other.Watermark
+	} else if !other.Finished && s.Watermark != nil && (other.Watermark == nil || other.Watermark.Before(*s.Watermark)) {
+		s.Watermark = other.Watermark
+	}
+	s.Partitions, s.Busy, s.Blocked = s.Partitions+other.Partitions, max(s.Busy, other.Busy), s.Blocked || other.Blocked
+	s.RowsIn, s.RowsOut, s.RateIn, s.RateOut = s.RowsIn+other.RowsIn, s.RowsOut+other.RowsOut, s.RateIn+other.RateIn, s.RateOut+other.RateOut
+	s.Rejected, s.Dropped, s.StateBytes = s.Rejected+other.Rejected, s.Dropped+other.Dropped, s.StateBytes+other.StateBytes
+	s.QueuedRows, s.QueuedBytes = s.QueuedRows+other.QueuedRows, s.QueuedBytes+other.QueuedBytes
+	for name, value := range other.Counters {
+		s.Counters[name] += value
+	}
+	for name, value := range other.Gauges {
+		s.Gauges[name] += value
+	}
 }
 
 func (j *Job) progress() float64 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -55,12 +54,7 @@ func (o *output) offerToTaps(b *tuple.Batch) {
 // Tap samples a stream, NAME or NAME.PORT, from now until ctx is cancelled or the job
 // ends. The rows are the caller's to keep.
 func (j *Job) Tap(ctx context.Context, stream string) (iter.Seq[tuple.Row], error) {
-	name, portName, _ := strings.Cut(stream, ".")
-	op, err := j.plan.Find(name)
-	if err != nil {
-		return nil, err
-	}
-	ports, err := op.Ports(portName)
+	ports, err := j.plan.Ports(stream)
 	if err != nil {
 		return nil, err
 	}

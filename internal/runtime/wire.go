@@ -17,26 +17,25 @@ func (j *Job) wire() {
 			tasksOf[stage], j.tasks = append(tasksOf[stage], t), append(j.tasks, t)
 		}
 	}
-	outputsOf := map[*plan.OutPort][]*output{} // by partition
+	nodesOf := map[*plan.Step][]*node{}
 	for _, op := range j.plan.Operators {
-		m := newMember(op, j.run.sessions[op.Name])
+		m := newMember(op, j.run.sessions[op])
 		j.members = append(j.members, m)
 		for _, step := range op.Steps {
-			var nodes []*node
-			for partition, t := range tasksOf[step.Stage] {
-				nodes = append(nodes, j.newNode(m, step, t, partition))
+			tasks := tasksOf[step.Stage]
+			if op.Partition() != plan.Every && len(tasks) > 1 {
+				tasks = tasks[op.Partition():][:1]
 			}
-			for i, port := range step.Ports() {
+			for _, port := range step.Ports() {
 				j.taps[port] = new(tapSet)
-				for _, n := range nodes {
-					n.outputs = append(n.outputs, &output{port: port, taps: j.taps[port]})
-					outputsOf[port] = append(outputsOf[port], n.outputs[i])
-				}
+			}
+			for partition, t := range tasks {
+				nodesOf[step] = append(nodesOf[step], j.newNode(m, step, t, partition))
 			}
 			for _, edge := range step.Edges() {
-				j.connect(edge, tasksOf[edge.From.Step.Stage], outputsOf[edge.From], nodes)
+				j.connect(edge, nodesOf[edge.From.Step], nodesOf[step])
 			}
-			m.nodes, j.nodes = append(m.nodes, nodes), append(j.nodes, nodes...)
+			m.nodes, j.nodes = append(m.nodes, nodesOf[step]), append(j.nodes, nodesOf[step]...)
 		}
 	}
 	j.unfinished.Store(int64(len(j.nodes)))
@@ -49,6 +48,9 @@ func (j *Job) newNode(m *member, step *plan.Step, t *task, partition int) *node 
 		leftover: make([]*tuple.Batch, len(step.In)), sequenced: slices.ContainsFunc(step.Ports(), (*plan.OutPort).Sequenced),
 		offered: tuple.BeforeTime, watermark: tuple.BeforeTime, sent: message{watermark: tuple.BeforeTime},
 	}
+	for _, port := range step.Ports() {
+		n.outputs = append(n.outputs, &output{port: port, taps: j.taps[port]})
+	}
 	n.shownWatermark.Store(tuple.BeforeTime)
 	if step.IsSource() {
 		n.source = &sourceNode{node: n, splits: m.splits}
@@ -59,25 +61,39 @@ func (j *Job) newNode(m *member, step *plan.Step, t *task, partition int) *node 
 	return n
 }
 
-// connect joins an edge's outputs to its consumers. Every producer gets a queue to
-// every consumer, since watermarks and barriers go to all even where rows do not.
-func (j *Job) connect(edge *plan.Edge, producers []*task, outputs []*output, consumers []*node) {
-	if edge.Exchange == plan.Fused {
-		for partition, out := range outputs {
-			out.fused = append(out.fused, consumers[partition])
+// connect joins an edge's producers to its consumers.
+func (j *Job) connect(edge *plan.Edge, producers, consumers []*node) {
+	if edge.Only != nil {
+		// Either end is a child, which has one node, or a door, which has one for each partition.
+		j.connectAll(edge, producers[min(*edge.Only, len(producers)-1):][:1], consumers[min(*edge.Only, len(consumers)-1):][:1])
+	} else if edge.Local || edge.Exchange == plan.Fused {
+		for i := range producers {
+			j.connectAll(edge, producers[i:i+1], consumers[i:i+1])
 		}
+	} else {
+		j.connectAll(edge, producers, consumers)
+	}
+}
+
+// connectAll gives every producer a queue to every consumer, since watermarks and
+// barriers go to all even where rows do not.
+func (j *Job) connectAll(edge *plan.Edge, producers, consumers []*node) {
+	port := slices.Index(edge.From.Step.Ports(), edge.From)
+	if edge.Exchange == plan.Fused {
+		out := producers[0].outputs[port]
+		out.fused = append(out.fused, consumers[0])
 		return
 	}
 	inbound := make([][]*queue, len(consumers))
-	for partition, out := range outputs {
+	for partition, producer := range producers {
 		r := &route{edge: edge, chosen: make([][]int32, len(consumers))}
 		for i, consumer := range consumers {
-			q := &queue{edge: edge, producer: producers[partition], consumer: consumer.task}
+			q := &queue{edge: edge, producer: producer.task, consumer: consumer.task}
 			q.backlog.batchSize = j.batchSize
 			r.queues, inbound[i] = append(r.queues, q), append(inbound[i], q)
 		}
 		r.home = r.queues[partition%len(consumers)]
-		out.routes = append(out.routes, r)
+		producer.outputs[port].routes = append(producer.outputs[port].routes, r)
 	}
 	for i, consumer := range consumers {
 		consumer.task.inbox.connect(edge, inbound[i])

@@ -81,7 +81,7 @@ func newRun(op operator.Operator, inputs []Input, script []Step, w way) (*run, e
 	if len(inputs) > len(definition.Inputs) && !definition.Variadic {
 		return nil, &operator.PortCountError{Want: len(definition.Inputs), Got: len(inputs)}
 	}
-	var wiring []weir.Wiring
+	var wiring []operator.Wiring
 	for port, input := range inputs {
 		source, err := newFeeder(input, w.partitions)
 		if err != nil {

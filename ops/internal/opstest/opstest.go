@@ -38,12 +38,12 @@ func With(options weir.Options, op operator.Operator) operator.Operator {
 
 func build(chain []operator.Operator) *weir.Pipeline {
 	pipeline := weir.New("test")
-	var from []weir.Wiring
+	var from []operator.Wiring
 	for i, op := range chain {
 		if c, ok := op.(configured); ok {
 			op, from = c.Operator, append(from, c.options)
 		}
-		from = []weir.Wiring{pipeline.Add(fmt.Sprint("step", i), op, from...)}
+		from = []operator.Wiring{pipeline.Add(fmt.Sprint("step", i), op, from...)}
 	}
 	return pipeline
 }

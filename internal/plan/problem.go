@@ -1,0 +1,30 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/setting"
+)
+
+// Problem is a mistake that the check found.
+type Problem struct {
+	Position setting.Position // zero unless the pipeline came from a file
+	Operator string           // "" for the pipeline as a whole
+	Setting  string           // a path such as "window.every", "from" or ""
+	Err      error
+}
+
+func (p *Problem) Error() string {
+	var prefix string
+	if p.Position.Line > 0 {
+		prefix = fmt.Sprintf("%s:%d:%d: ", p.Position.File, p.Position.Line, p.Position.Column)
+	}
+	for _, part := range []string{p.Operator, p.Setting} {
+		if part != "" {
+			prefix += part + ": "
+		}
+	}
+	return prefix + p.Err.Error()
+}
+
+func (p *Problem) Unwrap() error { return p.Err }
