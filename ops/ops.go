@@ -33,5 +33,6 @@ func Standard() operator.Registry {
 	return operator.Registry{}.With(
 		Read{}, Write{}, Generate{}, Input{}, Tick{},
 		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{},
+		Union{}, Repartition{}, FailingSource{}, FailingSink{},
 	)
 }

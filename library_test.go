@@ -1,0 +1,86 @@
+package weir_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/tuple"
+)
+
+// unionOf runs a union of one-row inputs, each given as a SQL list.
+func unionOf(t *testing.T, union ops.Union, rows ...expr.SQL) (string, error) {
+	p, config := weir.New("test"), testConfig(t, 2, 0)
+	var inputs []operator.Wiring
+	one := p.Add("one", ops.FromSlice(countUp(1)))
+	for i, row := range rows {
+		inputs = append(inputs, p.Add(fmt.Sprint("row", i), ops.Map{Select: expr.Select(row)}, one))
+	}
+	p.Add("out", ops.Write{Path: "-"}, p.Add("u", union, inputs...))
+	var out strings.Builder
+	config.Stdout = &out
+	_, err := p.Run(t.Context(), config)
+	return strings.Join(slices.Sorted(strings.FieldsSeq(out.String())), " "), err
+}
+
+func TestUnionMatchesColumns(t *testing.T) {
+	for want, test := range map[string]struct {
+		union ops.Union
+		rows  []expr.SQL
+	}{
+		`{"a":1.0,"end":[1],"c":null} {"a":2.5,"end":null,"c":"x"}`: {rows: []expr.SQL{`1 as a, [1] as "end"`, "'x' as c, 2.5 as A"}},
+		`{"a":1,"b":2} {"a":3,"b":4}`:                               {ops.Union{Match: ops.ByPosition}, []expr.SQL{"1 as a, 2 as b", "3 as b, 4 as a"}},
+		`{"a":"1","z":null} {"a":"x","z":null}`:                     {ops.Union{Schema: tuple.MustSchema("a: string, z: date")}, []expr.SQL{"1 as a, 2 as b", "'x' as a"}},
+	} {
+		if got, err := unionOf(t, test.union, test.rows...); got != want || err != nil {
+			t.Errorf("got %s, %v\nwant %s", got, err, want)
+		}
+	}
+	_, err := unionOf(t, ops.Union{}, "1 as a", "'x' as a")
+	wantError(t, err, `u: from: column "a" is int in one input and string in another`)
+}
+
+func TestRepartitionPresentsChosenPartitions(t *testing.T) {
+	everyWay(t, func(t *testing.T, config weir.Config) {
+		var misplaced collector[int64]
+		p := weir.New("test")
+		spread := p.Add("spread", ops.Repartition{To: "n // 10", Partitions: 5}, p.Add("n", ops.FromSlice(countUp(52))))
+		p.Add("probe", stepOf(anywhere, func(c operator.Context) operator.Instance {
+			return operator.Instance{Row: func(_ context.Context, _ int, row tuple.Row) error {
+				n := row.Batch.Columns[0].Ints[row.Index]
+				if index, count := c.Partition(); count != 5 || int64(index) != n/10 {
+					return misplaced.add(n)
+				}
+				return nil
+			}}
+		}), spread)
+		status := mustRun(t, p, config)
+		if got := misplaced.take(); got != nil || status.Rejected != 2 || status.Operators[len(status.Operators)-1].RowsIn != 50 {
+			t.Errorf("%v were misplaced: %+v", got, status)
+		}
+	})
+}
+
+func TestOperatorsFailOnDemand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var shown []int64
+		p := weir.New("test")
+		p.Add("sink", ops.FailingSink{Failure: ops.Failure{After: 3}}, p.Add("n", replayable(10)))
+		_, err := p.Run(t.Context(), testConfig(t, 2, 0))
+		wantError(t, err, "sink/fail: failing on demand after 3 rows")
+
+		p = weir.New("test")
+		p.Add("out", committed(&shown), p.Add("n", ops.FailingSource{Generate: replayable(10), Failure: ops.Failure{After: 4, Passing: true, Times: 2}}))
+		if status := mustRun(t, p, statefulConfig(t)); status.Checkpoint.Restarts != 2 {
+			t.Errorf("it restarted %d times", status.Checkpoint.Restarts)
+		}
+		wantCountUp(t, shown, 10)
+	})
+}

@@ -1,0 +1,84 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Repartition moves rows between partitions.
+type Repartition struct {
+	By         []string `weir:"by" doc:"Columns to hash, so that equal values share a partition."`
+	To         expr.SQL `weir:"to" doc:"Gives each row's partition, from 0. It needs partitions, and suits tests. A row with any other value is rejected."`
+	Broadcast  bool     `weir:"broadcast" doc:"Gives every row to every partition."`
+	Partitions int      `weir:"partitions" doc:"How many partitions come out. By default, as many as the run has."`
+}
+
+// Define implements [operator.Operator].
+func (Repartition) Define() operator.Definition {
+	return operator.Definition{
+		Type: "repartition",
+		Doc: "Moves rows between partitions: evenly, or as by, to or broadcast says. " +
+			"The planner does this wherever results depend on it, so use it only to spread out costly work, or in tests.",
+		Inputs: operator.In(), Outputs: operator.Out(),
+	}
+}
+
+const routeColumn = "$route"
+
+// Typecheck implements [operator.Operator].
+func (r Repartition) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if r.Partitions < 0 || r.Partitions > state.KeyGroups || r.To != "" && r.Partitions == 0 {
+		tc.Report("partitions", fmt.Errorf("it must be 1 to %d", state.KeyGroups))
+	}
+	in, stream := tc.Inputs[0], operator.InputRef(0)
+	needs := operator.Input{Distribution: operator.Balanced}
+	var g operator.Graph
+	switch {
+	case len(r.By) > 0 && r.To != "", r.Broadcast && (len(r.By) > 0 || r.To != ""):
+		return operator.Plan{}, errors.New("only one of by, to and broadcast can be set")
+	case r.Broadcast:
+		needs.Distribution = operator.Full
+	case len(r.By) > 0:
+		needs.Distribution = operator.ByHash
+		for _, name := range r.By {
+			column, err := in.Schema.Find(name)
+			tc.Report("by", err)
+			needs.Keys = append(needs.Keys, column)
+		}
+	case r.To != "":
+		_, err := expr.CompileAs(r.To, tuple.Int, expr.Scope{Schema: in.Schema, Timed: in.Timed, Params: tc.Params})
+		if tc.Report("to", err); tc.Failed() {
+			return operator.Plan{}, nil
+		}
+		needs = operator.Input{Distribution: operator.ByHash, Keys: []int{in.Schema.Len()}}
+		stream = g.Add("choose", Map{Set: expr.List{{Name: routeColumn, SQL: r.route()}}}, stream)
+	}
+	stream = g.Add("move", pass{needs}, stream, operator.Options{Parallelism: r.Partitions})
+	if r.To != "" {
+		stream = g.Add("tidy", Map{Drop: []string{routeColumn}}, stream)
+	}
+	g.Output("", stream)
+	return operator.Plan{Composite: &g}, nil
+}
+
+// route turns a partition's number into a key that is hashed to that partition.
+func (r Repartition) route() expr.SQL {
+	keys, candidate := make([]string, r.Partitions), tuple.NewVector(tuple.Int)
+	var encoded state.KeyList
+	for key, found := int64(0), 0; found < len(keys); key++ {
+		candidate.Ints = append(candidate.Ints[:0], key)
+		encoded.Encode([]*tuple.Vector{candidate}, 0, 1)
+		if partition := state.PartitionOf(encoded.Group(0), len(keys)); keys[partition] == "" {
+			keys[partition], found = strconv.FormatInt(key, 10), found+1
+		}
+	}
+	return expr.SQL(fmt.Sprintf("case when (%s\n) between 0 and %d then [%s][(%[1]s\n) + 1] else error('to must give a partition from 0 to %[2]d') end",
+		r.To, len(keys)-1, strings.Join(keys, ", ")))
+}
