@@ -91,7 +91,7 @@ func (p *Plan) export(c *connector, links []operator.Link) (exports map[string][
 	feeds := make([][]feed, len(names))
 	for _, link := range links {
 		if port := portNamed(names, link.Port); port >= 0 {
-			feeds[port] = append(feeds[port], c.resolve(parent, link.From))
+			feeds[port] = append(feeds[port], c.resolve(parent, OutputsSetting, link.From))
 		} else {
 			p.report(parent.Name, "", suggest.Unknown("output port", link.Port, names))
 		}
@@ -102,7 +102,7 @@ func (p *Plan) export(c *connector, links []operator.Link) (exports map[string][
 		if exports[names[port]] = ports; ports == nil {
 			p.report(parent.Name, "", fmt.Errorf("nothing inside it is connected to its output %q", names[port]))
 		} else if _, err := merged(ports); err != nil {
-			p.report(parent.Name, "", fmt.Errorf("its output %q: %w", names[port], err))
+			p.report(parent.Name, OutputsSetting, fmt.Errorf("%s: %w", names[port], err))
 		}
 	}
 	return exports, ok

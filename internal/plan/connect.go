@@ -66,6 +66,20 @@ func (c *connector) connect(graph operator.Graph) (operators []*Operator) {
 	return c.sort(operators)
 }
 
+// OutputsSetting is the [Problem.Setting] of a mistake in what feeds a composite's outputs.
+const OutputsSetting = "outputs"
+
+// CheckWiring finds the mistakes in a composite's graph that show without its inputs.
+func CheckWiring(name string, definition operator.Definition, graph operator.Graph) []*Problem {
+	parent := &Operator{Node: operator.Node{Name: name}, Definition: definition}
+	c := newConnector(new(Plan), parent.inside(slices.Repeat([][]*OutPort{{nil}}, len(definition.Inputs))))
+	c.connect(graph)
+	for _, link := range graph.Outputs {
+		c.resolve(parent, OutputsSetting, link.From)
+	}
+	return c.problems
+}
+
 // portNamed is -1 if there is no such port. The empty name stands for the first.
 func portNamed(names []string, name string) int {
 	if name == "" && len(names) > 0 {
@@ -83,7 +97,7 @@ func (c *connector) link(op *Operator) {
 	op.feeds = make([][]feed, len(inputs))
 	misdirected := false
 	for _, link := range op.From {
-		from, port := c.resolve(op, link.From), portNamed(inputs, link.Port)
+		from, port := c.resolve(op, "from", link.From), portNamed(inputs, link.Port)
 		switch {
 		case op.Operator == nil:
 		case len(inputs) == 0:
@@ -96,6 +110,9 @@ func (c *connector) link(op *Operator) {
 		default:
 			op.feeds[port] = append(op.feeds[port], from)
 		}
+	}
+	if last := len(inputs) - 1; op.Definition.Variadic && last > 0 && len(op.feeds[last]) == 0 {
+		op.feeds = op.feeds[:last]
 	}
 	for port, feeds := range op.feeds {
 		if len(feeds) > 0 {
@@ -116,14 +133,14 @@ func (c *connector) countError(op *Operator) error {
 	return &operator.PortCountError{Want: len(op.Definition.Inputs), Got: len(connected)}
 }
 
-func (c *connector) resolve(op *Operator, stream operator.Ref) feed {
+func (c *connector) resolve(op *Operator, setting string, stream operator.Ref) feed {
 	if ports := c.inputs[string(stream)]; ports != nil {
 		return feed{ports: ports}
 	}
 	name, port, _ := strings.Cut(string(stream), ".")
 	from := c.byName[name]
 	if from == nil {
-		c.report(op.Name, "from", suggest.Unknown("operator", name, c.names))
+		c.report(op.Name, setting, suggest.Unknown("operator", name, c.names))
 		return feed{}
 	}
 	if from.Operator == nil {
@@ -131,7 +148,7 @@ func (c *connector) resolve(op *Operator, stream operator.Ref) feed {
 	}
 	port, err := from.outputName(port)
 	if err != nil {
-		c.report(op.Name, "from", err)
+		c.report(op.Name, setting, err)
 		return feed{}
 	}
 	return feed{from: from, port: port}
