@@ -1,7 +1,6 @@
 package weir
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -53,6 +52,8 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	settings := plan.Settings{
 		Parallelism: config.Parallelism,
 		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
+		Stage:       staging.Stage{},
+		Sort:        sorting.By,
 		Environment: config.environment(),
 	}
 	recovery := p.findRecovery(config)
@@ -89,14 +90,7 @@ func (p *Pipeline) locate(problems []*Problem) []*Problem {
 		}
 		return problems
 	}
-	for _, problem := range problems {
-		p.file.Locate(problem)
-	}
-	problems = slices.Concat(p.file.Problems, problems)
-	slices.SortStableFunc(problems, func(a, b *Problem) int {
-		return cmp.Or(cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Position.Column, b.Position.Column))
-	})
-	return problems
+	return p.file.Report(problems)
 }
 
 var errNoOperator = errors.New("the operator is nil")

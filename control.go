@@ -57,7 +57,7 @@ func (j *Job) Restart(ctx context.Context, name string, options RestartOptions) 
 	restart := runtime.RestartOptions{Reset: options.Reset}
 	if len(options.Set) > 0 {
 		restart.Edit = func(config operator.Operator) (operator.Operator, error) {
-			return pipefile.Edit(j.plan.pipeline.file, config, options.Set)
+			return pipefile.Edit(j.plan.pipeline.file, name, config, options.Set)
 		}
 	}
 	return j.run.Job().Restart(ctx, name, restart)

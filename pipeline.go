@@ -43,9 +43,7 @@ func Load(path string, registry operator.Registry, params map[string]string) (*P
 	if err != nil {
 		return nil, err
 	}
-	p := &Pipeline{Graph: file.Graph, name: file.Name, file: file, path: path}
-	p.Params, p.Resources = file.Params, os.DirFS(file.Dir)
-	return p, nil
+	return &Pipeline{Graph: file.Graph, name: file.Name, file: file, path: path}, nil
 }
 
 // Name returns the pipeline's name.

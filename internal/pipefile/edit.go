@@ -14,11 +14,12 @@ import (
 
 // Edit returns a copy of config with some settings replaced. A value that starts with
 // a bracket or brace is YAML, and any other is taken as it is, so that an expression
-// needs no quoting. The parameters are those of f, which may be nil.
-func Edit(f *File, config operator.Operator, settings map[string]string) (operator.Operator, error) {
+// needs no quoting. The parameters are those that the named operator has in f, which may be nil.
+func Edit(f *File, name string, config operator.Operator, settings map[string]string) (operator.Operator, error) {
 	variables := new(scope)
 	if f != nil {
-		variables = &f.scope
+		home, _ := f.top.homeOf(name)
+		variables = &home.scope
 	}
 	edited, result := copyOf(config)
 	if edited.Elem().Kind() != reflect.Struct {

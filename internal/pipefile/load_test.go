@@ -54,19 +54,19 @@ func problems(yaml string, params map[string]string) error {
 		return err
 	}
 	var errs []error
-	for _, problem := range f.Problems {
+	for _, problem := range f.Report(nil) {
 		errs = append(errs, problem)
 	}
 	for _, node := range f.Graph.Nodes {
 		if node.Operator == nil {
 			continue
 		}
-		tc := &operator.Typecheck{Environment: operator.Environment{Params: f.Params}}
+		tc := &operator.Typecheck{Environment: operator.Environment{Params: f.Graph.Params}}
 		_, err := node.Operator.Typecheck(tc)
 		tc.Report("", err)
 		for _, mistake := range tc.Mistakes() {
 			problem := &plan.Problem{Operator: node.Name, Setting: mistake.Setting, Err: mistake.Err}
-			f.Locate(problem)
+			f.locate(problem)
 			errs = append(errs, problem)
 		}
 	}
@@ -116,7 +116,7 @@ operators:
     where: symbol = ${who}
   c: {type: step, from: a, path: "${who}"}
 `, registry, map[string]string{"who": "${file}: #"})
-	if err != nil || f.Problems != nil {
+	if err != nil || f.problems != nil {
 		t.Fatal(err, f)
 	}
 	drop := operator.Options{OnError: operator.ErrorPolicy{Decode: operator.DropRows, Error: operator.DropRows, Late: operator.DropRows}}
@@ -128,7 +128,7 @@ operators:
 		},
 		{Name: "c", Operator: step{Path: "${file}: #", Wait: time.Second}, From: []operator.Link{{From: "a"}}},
 	}}
-	if !reflect.DeepEqual(f.Graph, want) {
+	if !reflect.DeepEqual(f.Graph.Nodes, want.Nodes) {
 		t.Errorf("got  %+v\nwant %+v", f.Graph, want)
 	}
 }
@@ -157,8 +157,8 @@ func TestParameterHasTheTypeOfItsDefault(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := strings.Trim(fmt.Sprint(f.Problems), "[]")
-		if value, ok := f.Params("x"); ok {
+		got := strings.Trim(fmt.Sprint(f.problems), "[]")
+		if value, ok := f.Graph.Params("x"); ok {
 			got += fmt.Sprintf("%s %s", value.Type, strings.TrimSuffix(string(text.Append(nil, value, 0)), ".0"))
 		}
 		if got != c.want {
@@ -189,7 +189,7 @@ func TestLocateTakesTheDeepestNodeThatExists(t *testing.T) {
 		{"a", "from.1", "5:15"}, {"a", "schema.z", "6:5"}, {"a", "schema.x.y", "7:12"},
 	} {
 		p := &plan.Problem{Operator: c.operator, Setting: c.setting, Err: errors.New("wrong")}
-		f.Locate(p)
+		f.locate(p)
 		if got := fmt.Sprintf("%d:%d", p.Position.Line, p.Position.Column); got != c.want {
 			t.Errorf("%s, %s: got %s, want %s", c.operator, c.setting, got, c.want)
 		}

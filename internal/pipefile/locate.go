@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,14 +18,77 @@ import (
 	"github.com/weirstream/weir/setting"
 )
 
-// Locate gives a problem of the check its position: that of the deepest part of its
-// setting that the file has. Where the cause is YAML's or a parameter's, it says so.
-// A problem that has a position is left as it is.
-func (f *File) Locate(p *plan.Problem) {
-	if p.Position.Line > 0 {
-		return
+// Report places the check's problems in the files, and returns them with those of
+// loading, in the order of the files. A mistake in a definition is listed for one use only.
+func (f *File) Report(checked []*plan.Problem) []*plan.Problem {
+	for _, problem := range checked {
+		f.locate(problem)
 	}
-	entry, exact := f.tree.find(p.Operator, p.Setting)
+	type mistake struct {
+		position      setting.Position
+		setting, text string
+	}
+	seen := map[mistake]bool{}
+	problems := slices.DeleteFunc(slices.Concat(f.problems, checked), func(p *plan.Problem) bool {
+		if outermost, _, _ := strings.Cut(p.Operator, "/"); f.top.has(outermost) && f.top.inner[outermost] == nil {
+			return false // it is in no definition
+		}
+		key := mistake{p.Position, p.Setting, p.Err.Error()}
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+	slices.SortStableFunc(problems, func(a, b *plan.Problem) int {
+		return cmp.Or(
+			slices.Index(f.paths, a.Position.File)-slices.Index(f.paths, b.Position.File),
+			a.Position.Line-b.Position.Line, a.Position.Column-b.Position.Column)
+	})
+	return problems
+}
+
+// locate gives a position to a problem that has none.
+func (f *File) locate(p *plan.Problem) {
+	if p.Position.Line == 0 {
+		f.top.locate(p, p.Operator)
+	}
+}
+
+// homeOf returns the innermost body that has an operator or a composite around it, and
+// the operator's name there.
+func (b *body) homeOf(name string) (home *body, local string) {
+	parent, rest, _ := strings.Cut(name, "/")
+	child, _, _ := strings.Cut(rest, "/")
+	if inner := b.inner[parent]; inner != nil && (inner.has(child) || inner.has(rest)) {
+		return inner.homeOf(rest)
+	}
+	return b, name
+}
+
+func (b *body) has(name string) bool { return entryOf(b.operators, name).Value != nil }
+
+// locate places a problem of the operator that b knows by name.
+func (b *body) locate(p *plan.Problem, name string) {
+	home, name := b.homeOf(name)
+	parent, _, isChild := strings.Cut(name, "/")
+	switch inner := home.inner[name]; {
+	case inner != nil && p.Setting == plan.OutputsSetting:
+		inner.locateOutputs(p)
+	case isChild && !home.has(name): // of a composite that is written in Go
+		entry, _ := home.find(parent, "")
+		p.Position = cmp.Or(entry.Key, entry.Value).Position
+	default:
+		home.locateSetting(p, name)
+	}
+}
+
+func (b *body) locateOutputs(p *plan.Problem) {
+	p.Position = cmp.Or(entryOf(b.root, "outputs").Key, b.root).Position
+}
+
+// locateSetting gives a problem the position of the deepest part of its setting that the
+// file has. Where the cause is YAML's or a parameter's, it says so.
+func (b *body) locateSetting(p *plan.Problem, name string) {
+	entry, exact := b.find(name, p.Setting)
 	mistake, inExpression := errors.AsType[*expr.Error](p.Err)
 	if exact && inExpression && mistake.Item != "" {
 		entry, exact = itemOf(entry, mistake.Item)
@@ -37,19 +101,19 @@ func (f *File) Locate(p *plan.Problem) {
 	if !exact || !inExpression || mistake.Offset < 0 || mistake.Offset > len(entry.Value.Text) {
 		return
 	}
-	p.Position = f.tree.positionIn(entry.Value, mistake.Offset)
-	if err := f.unknownVariable(entry.Value.Text[mistake.Offset:]); err != nil {
+	p.Position = b.tree.positionIn(entry.Value, mistake.Offset)
+	if err := b.unknownVariable(entry.Value.Text[mistake.Offset:]); err != nil {
 		p.Err = &expr.Error{Item: mistake.Item, Offset: mistake.Offset, Err: err}
-	} else if advice := f.tree.lostQuotes(entry.Value, mistake); advice != "" {
+	} else if advice := b.tree.lostQuotes(entry.Value, mistake); advice != "" {
 		p.Err = fmt.Errorf("%w (%s)", p.Err, advice)
 	}
 }
 
 // find returns the deepest entry on the way to a setting, and whether it is that setting's.
-func (t *tree) find(operatorName, path string) (setting.Entry, bool) {
-	entry := entryOf(t.root, "operators")
+func (b *body) find(operatorName, path string) (setting.Entry, bool) {
+	entry := entryOf(b.root, "operators")
 	if entry.Value == nil {
-		return setting.Entry{Value: t.root}, false
+		return setting.Entry{Value: b.root}, false
 	}
 	next := entryOf(entry.Value, operatorName)
 	for next.Value != nil {
@@ -130,13 +194,13 @@ func (t *tree) positionIn(node *setting.Node, offset int) setting.Position {
 }
 
 // unknownVariable returns why the ${…} that sql starts with has no value, if it has none.
-func (f *File) unknownVariable(sql string) error {
+func (b *body) unknownVariable(sql string) error {
 	rest, opened := strings.CutPrefix(sql, "${")
 	name, _, closed := strings.Cut(rest, "}")
 	if !opened || !closed {
 		return nil
 	}
-	_, err := f.scope.lookup(name)
+	_, err := b.scope.lookup(name)
 	return err
 }
 

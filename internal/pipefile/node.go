@@ -23,61 +23,76 @@ func CommonSettings() []setting.Description {
 	return slices.Concat(setting.Describe(wiring{}), setting.Describe(operator.Options{}))
 }
 
-func (f *File) node(entry setting.Entry, registry operator.Registry) operator.Node {
+func (b *body) node(entry setting.Entry) operator.Node {
 	node := operator.Node{Name: entry.Key.Text}
 	settings := entry.Value
 	if settings.Shape != setting.Mapping {
-		f.tree.report(settings, errors.New("expected the operator's settings, such as type and from, as a mapping"))
+		b.report(settings, errors.New("expected the operator's settings, such as type and from, as a mapping"))
 		return node
 	}
-	prototype := f.prototype(settings, registry)
+	prototype := b.prototype(settings)
 	if prototype == nil {
-		if from := entryOf(settings, "from").Value; from != nil && !f.decode(from, (*links)(&node.From)) {
+		if from := entryOf(settings, "from").Value; from != nil && !b.decode(from, (*links)(&node.From)) {
 			node.From = nil
 		}
 		return node
 	}
 
-	var wired wiring
-	config, result := copyOf(prototype)
-	targets := []any{&wired, &node.Options}
-	if config.Elem().Kind() == reflect.Struct {
-		targets = append(targets, config.Interface())
-	}
-	for _, mistake := range setting.DecodeShared(settings, f.scope.text, targets...) {
-		if f.tree.sites[mistake.Node] == nil { // a custom type made the node up
-			mistake.Node = settings
-		}
-		f.tree.mistakes = append(f.tree.mistakes, mistake)
-	}
-	if node.From = wired.From; !f.scope.usesFailed(settings) {
+	if used, ok := prototype.(composite); ok {
+		arguments := used.newArguments()
+		b.decodeSettings(&node, settings, arguments)
+		node.Operator = b.use(used.definition, entry, b.bind(used.definition, arguments))
+	} else {
+		config, result := copyOf(prototype)
+		b.decodeSettings(&node, settings, config)
 		node.Operator = result.Interface().(operator.Operator)
+	}
+	if b.scope.usesFailed(settings) {
+		node.Operator = nil
 	}
 	return node
 }
 
+// decodeSettings fills the node's links and options, and what config points to.
+func (b *body) decodeSettings(node *operator.Node, settings *setting.Node, config reflect.Value) {
+	var wired wiring
+	targets := []any{&wired, &node.Options}
+	if config.Elem().Kind() == reflect.Struct {
+		targets = append(targets, config.Interface())
+	}
+	for _, mistake := range setting.DecodeShared(settings, b.scope.text, targets...) {
+		if b.tree.sites[mistake.Node] == nil { // a custom type made the node up
+			mistake.Node = settings
+		}
+		b.mistakes = append(b.mistakes, mistake)
+	}
+	node.From = wired.From
+}
+
 // prototype returns the registry's value for the type that settings names, or nil.
-func (f *File) prototype(settings *setting.Node, registry operator.Registry) operator.Operator {
+func (b *body) prototype(settings *setting.Node) operator.Operator {
 	typeNode := entryOf(settings, "type").Value
 	if typeNode == nil {
 		for _, entry := range settings.Entries {
 			if _, near := suggest.Nearest(entry.Key.Text, []string{"type"}); near && entry.Value.Shape == setting.Scalar {
-				if _, err := registry.Lookup(entry.Value.Text); err == nil {
-					f.tree.report(entry.Key, suggest.Unknown("setting", entry.Key.Text, []string{"type"}))
+				if _, err := b.registry.Lookup(entry.Value.Text); err == nil {
+					b.report(entry.Key, suggest.Unknown("setting", entry.Key.Text, []string{"type"}))
 					return nil
 				}
 			}
 		}
-		f.tree.report(settings, fmt.Errorf(`the setting "type" is required (one of %s)`, strings.Join(registry.Types(), ", ")))
+		b.report(settings, fmt.Errorf(`the setting "type" is required (one of %s)`, strings.Join(b.registry.Types(), ", ")))
 		return nil
 	}
 	var typeName string
-	if !f.decode(typeNode, &typeName) {
+	if !b.decode(typeNode, &typeName) {
 		return nil
 	}
-	prototype, err := registry.Lookup(typeName)
-	if err != nil {
-		f.tree.report(typeNode, err)
+	prototype, err := b.registry.Lookup(typeName)
+	if err != nil && b.incomplete {
+		b.report(typeNode, errReported) // it may be in the file that could not be included
+	} else if err != nil {
+		b.report(typeNode, err)
 	}
 	return prototype
 }

@@ -21,8 +21,8 @@ var (
 	floatDefault = regexp.MustCompile(`^[-+]?((0|[1-9][0-9_]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$`)
 )
 
-// errReported is the error of using a parameter whose own mistake was reported.
-var errReported = errors.New("the parameter has no usable value")
+// errReported is the error of using a parameter or a type whose own mistake was reported.
+var errReported = errors.New("it depends on something that has a mistake")
 
 // param is a value both as a setting takes it and as an expression does.
 type param struct {
@@ -79,66 +79,84 @@ func (s *scope) usesFailed(node *setting.Node) bool {
 		slices.ContainsFunc(node.Entries, func(entry setting.Entry) bool { return s.usesFailed(entry.Value) })
 }
 
-// declareParams reads the params section, and overrides its defaults with given.
-func (f *File) declareParams(section *setting.Node, given map[string]string) {
+// declareParams reads the pipeline's params section, and overrides its defaults with given.
+func (b *body) declareParams(section *setting.Node, given map[string]string) {
 	params := map[string]param{}
-	for _, entry := range section.Entries {
-		name := entry.Key.Text
-		if name == "here" || !paramName.MatchString(name) {
-			f.tree.report(entry.Key, fmt.Errorf("%q cannot name a parameter: use letters, digits, _ and -, and not here", name))
-			continue
-		}
-		p, err := f.newParam(entry, given)
-		if params[name] = p; err != nil {
-			f.tree.report(entry.Value, err)
+	for _, entry := range b.wellNamed(section) {
+		p, err := b.newParam(entry, given)
+		if params[entry.Key.Text] = p; err != nil {
+			b.report(entry.Value, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if entryOf(section, name).Key == nil {
-			f.tree.report(section, fmt.Errorf("-p: %w", suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(params)))))
+			b.report(section, fmt.Errorf("-p: %w", suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(params)))))
 		}
 	}
-	f.scope.params = params
+	b.scope.params = params
 }
 
-func (f *File) newParam(entry setting.Entry, given map[string]string) (param, error) {
+// wellNamed returns the entries of a params section whose names will do, and reports the others.
+func (b *body) wellNamed(section *setting.Node) (entries []setting.Entry) {
+	for _, entry := range section.Entries {
+		if name := entry.Key.Text; name == "here" || !paramName.MatchString(name) {
+			b.report(entry.Key, fmt.Errorf("%q cannot name a parameter: use letters, digits, _ and -, and not here", name))
+		} else {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+var errManyValues = errors.New("a parameter's default is one value, not a list or mapping")
+
+func isCollection(node *setting.Node) bool {
+	return node.Shape == setting.List || node.Shape == setting.Mapping
+}
+
+func (b *body) newParam(entry setting.Entry, given map[string]string) (param, error) {
 	name, standard := entry.Key.Text, entry.Value
 	text, overridden := given[name]
-	var err error
 	switch {
-	case standard.Shape == setting.List || standard.Shape == setting.Mapping:
-		return param{}, errors.New("a parameter's default is one value, not a list or mapping")
+	case isCollection(standard):
+		return param{}, errManyValues
 	case overridden:
+		p, err := typedParam(text, b.tree.typeOf(standard))
+		if err != nil {
+			err = fmt.Errorf("-p %s must have the type of the default, %s: %w", name, standard.Text, err)
+		}
+		return p, err
 	case standard.Shape == setting.Null:
 		return param{}, fmt.Errorf("this parameter has no default; give it with -p %s=VALUE", name)
 	default:
-		text, err = setting.Variables(f.textInDefault).Fill(standard.Text)
+		return b.defaultOf(standard)
 	}
+}
+
+func (b *body) defaultOf(standard *setting.Node) (param, error) {
+	text, err := setting.Variables(b.textInDefault).Fill(standard.Text)
 	if err != nil {
 		return param{}, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
-	p, err := typedParam(text, f.typeOfDefault(standard))
-	if err != nil && overridden {
-		err = fmt.Errorf("-p %s must have the type of the default, %s: %w", name, standard.Text, err)
-	}
-	return p, err
+	return typedParam(text, b.tree.typeOf(standard))
 }
 
-func (f *File) textInDefault(name string) (string, error) {
+func (b *body) textInDefault(name string) (string, error) {
 	if name != "here" && !strings.HasPrefix(name, "env:") {
 		return "", fmt.Errorf("a default can use ${here} and ${env:NAME}, but not ${%s}", name)
 	}
-	return f.scope.text(name)
+	return b.scope.text(name)
 }
 
-func (f *File) typeOfDefault(standard *setting.Node) tuple.Type {
-	switch written := f.tree.sites[standard].written; {
+// typeOf is the type of a value as it is written.
+func (t *tree) typeOf(value *setting.Node) tuple.Type {
+	switch written := t.sites[value].written; {
 	case written.Style != 0:
 	case written.ShortTag() == "!!bool":
 		return tuple.Bool
-	case intDefault.MatchString(standard.Text):
+	case intDefault.MatchString(value.Text):
 		return tuple.Int
-	case floatDefault.MatchString(standard.Text):
+	case floatDefault.MatchString(value.Text):
 		return tuple.Float
 	}
 	return tuple.String

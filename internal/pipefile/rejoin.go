@@ -15,7 +15,7 @@ import (
 // again, so that the pieces cause no further messages.
 func (t *tree) rejoin(node *setting.Node, collection *yaml.Node) []*yaml.Node {
 	// Among parameters, a key with no value is one that must be given.
-	if collection.Style&yaml.FlowStyle == 0 || slices.Equal(t.sites[node].path(), []string{"params"}) {
+	if collection.Style&yaml.FlowStyle == 0 || isParams(t.sites[node].path()) {
 		return collection.Content
 	}
 	inList, stride := collection.Kind == yaml.SequenceNode, 2
@@ -46,6 +46,10 @@ func (t *tree) rejoin(node *setting.Node, collection *yaml.Node) []*yaml.Node {
 		t.cuts[value.Line] = append(t.cuts[value.Line], cut{piece, start, end})
 	}
 	return content
+}
+
+func isParams(path []string) bool {
+	return len(path) == 1 && path[0] == "params" || len(path) == 3 && path[0] == "composites" && path[2] == "params"
 }
 
 // cut is a value that YAML split, by its bytes in a line.
