@@ -144,8 +144,8 @@ func TestExplainGivesReasons(t *testing.T) {
 		"4 partitions", "gives 2 of 4 columns: symbol, qty", "sums[1]: aggregate, fused with in",
 		"shuffle from sums[1] (equal keys must meet", "gather from in, merged back into arrival order",
 	} {
-		if !strings.Contains(plan.Explain(), want) {
-			t.Errorf("no %q in:\n%s", want, plan.Explain())
+		if !strings.Contains(plan.Explain().Text(), want) {
+			t.Errorf("no %q in:\n%s", want, plan.Explain().Text())
 		}
 	}
 }

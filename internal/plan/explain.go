@@ -1,61 +1,169 @@
 package plan
 
 import (
-	"fmt"
-	"strings"
+	"slices"
+
+	"github.com/weirstream/weir/tuple"
 )
 
-// Explain describes the stages, and why each exchange is there.
-func (p *Plan) Explain() string {
-	var text strings.Builder
-	for i, stage := range p.Stages {
-		if stage.Steps[0].Operator.Name == RejectsName {
-			continue
-		}
-		noun := "partitions"
-		if stage.Partitions == 1 {
-			noun = "partition"
-		}
-		fmt.Fprintf(&text, "stage %d: %d %s (%s)\n", i+1, stage.Partitions, noun, stage.Why)
-		for _, step := range stage.Steps {
-			step.explain(&text)
-		}
-	}
-	return text.String()
+// Explanation is a plan as people see it: without plumbing, and with the reason for each part.
+type Explanation struct {
+	Name       string               `json:"name"`
+	Stages     []ExplainedStage     `json:"stages"`
+	Composites []ExplainedComposite `json:"composites,omitempty"`
 }
 
-func (s *Step) explain(text *strings.Builder) {
-	var detail string
-	for _, edge := range s.Edges() {
-		if edge.Exchange == Fused {
-			detail = ", fused with " + edge.From.label()
-			continue
+// ExplainedStage is steps that call each other directly, in each of its partitions.
+type ExplainedStage struct {
+	Partitions int             `json:"partitions"`
+	Why        string          `json:"why"`
+	Steps      []ExplainedStep `json:"steps"`
+}
+
+// ExplainedStep is an operator, one of its phases, or a whole deferred composite.
+type ExplainedStep struct {
+	Name     string            `json:"name"`
+	Type     string            `json:"type"`
+	Why      string            `json:"why,omitempty"` // the planner added it
+	Deferred bool              `json:"deferred,omitempty"`
+	Inputs   []ExplainedInput  `json:"inputs,omitempty"`
+	Columns  *ExplainedColumns `json:"columns,omitempty"` // of a source
+}
+
+// ExplainedInput is one stream into a step.
+type ExplainedInput struct {
+	From     string `json:"from"`                // a step
+	FromPort string `json:"from_port,omitempty"` // unless it is the first
+	Port     string `json:"port,omitempty"`      // if the step has several
+	Exchange string `json:"exchange"`
+	Ordered  bool   `json:"ordered,omitempty"` // the exchange does work to keep arrival order
+	Why      string `json:"why,omitempty"`
+}
+
+// ExplainedColumns is the columns of a source that something reads, and those that nothing does.
+type ExplainedColumns struct {
+	Read   []string `json:"read"`
+	Pruned []string `json:"pruned"`
+}
+
+// ExplainedComposite is a composite and the operators directly inside it.
+type ExplainedComposite struct {
+	Name     string   `json:"name"`
+	Type     string   `json:"type"`
+	Deferred bool     `json:"deferred,omitempty"`
+	Children []string `json:"children,omitempty"`
+}
+
+// doors maps each entry and exit to its deferred composite, which is shown in their place.
+type doors map[*Step]*deferred
+
+// Explain describes the plan as it is before deferred composites are composed.
+func (p *Plan) Explain() Explanation {
+	doors := doors{}
+	for _, d := range p.deferred {
+		for _, step := range slices.Concat(d.entries, d.exits) {
+			doors[step] = d
 		}
-		order := ""
-		if edge.Merge {
-			order = ", merged back into arrival order"
-		}
-		fmt.Fprintf(text, "  ← %s from %s%s (%s)\n", edge.Exchange, edge.From.label(), order, edge.Why)
 	}
-	if s.IsSource() {
-		var used []int
-		for column, isUsed := range s.Out[0].Used {
-			if isUsed {
-				used = append(used, column)
+	explanation := Explanation{Name: p.Name, Composites: p.explainComposites()}
+	for _, stage := range p.Stages {
+		explained := ExplainedStage{Partitions: stage.Partitions, Why: stage.Why}
+		for _, step := range stage.Steps {
+			if d := doors[step]; d != nil && step == d.entries[0] {
+				explained.Steps = append(explained.Steps, doors.explainDeferred(d))
+			} else if !step.Operator.Hidden && step.Operator.Partition() == Every {
+				explained.Steps = append(explained.Steps, doors.explainStep(step))
 			}
 		}
-		detail = fmt.Sprintf(", gives %d of %d columns", len(used), len(s.Out[0].Used))
-		if len(used) > 0 {
-			detail += ": " + columnNames(s.Out[0].Schema, used)
+		if explained.Steps != nil {
+			explanation.Stages = append(explanation.Stages, explained)
 		}
 	}
-	fmt.Fprintf(text, "  %s: %s%s\n", s.Name(), s.Operator.Definition.Type, detail)
+	return explanation
 }
 
-// label names the port as `from` would.
-func (o *OutPort) label() string {
-	if len(o.Step.Out) > 0 && o == o.Step.Out[0] {
-		return o.Step.Name()
+func (ds doors) explainStep(step *Step) ExplainedStep {
+	op := step.Operator
+	explained := ExplainedStep{Name: step.Name(), Type: op.Definition.Type, Why: op.Why}
+	for _, in := range step.In {
+		var port string
+		if step.Phase == 0 {
+			port = op.shownInput(in.Index)
+		}
+		explained.Inputs = append(explained.Inputs, ds.explainInput(in, port)...)
 	}
-	return o.Step.Name() + "." + o.Name
+	if step.IsSource() {
+		explained.Columns = explainColumns(step.Out[0].Schema, step.Out[0].Used)
+	}
+	return explained
+}
+
+func (ds doors) explainDeferred(d *deferred) ExplainedStep {
+	explained := ExplainedStep{Name: d.op.Name, Type: d.op.Definition.Type, Deferred: true}
+	for port, entry := range d.entries {
+		for _, in := range entry.In {
+			explained.Inputs = append(explained.Inputs, ds.explainInput(in, d.op.shownInput(port))...)
+		}
+	}
+	return explained
+}
+
+// shownInput is "" for an operator's only input.
+func (o *Operator) shownInput(port int) string {
+	names := o.Definition.Inputs
+	if len(names) < 2 {
+		return ""
+	}
+	return names[min(port, len(names)-1)]
+}
+
+func (ds doors) explainInput(in *InPort, port string) (inputs []ExplainedInput) {
+	for _, edge := range in.Edges {
+		from := edge.From
+		if from.Step.Operator.Partition() != Every {
+			continue
+		}
+		input := ExplainedInput{From: from.Step.Name(), Port: port, Exchange: edge.Exchange.String(), Ordered: edge.Merge, Why: edge.Why}
+		if slices.Index(from.Step.Out, from) != 0 {
+			input.FromPort = from.Name
+		}
+		if d := ds[from.Step]; d != nil {
+			input.From = d.op.Name
+			if exit := slices.Index(d.exits, from.Step); exit > 0 && input.FromPort == "" {
+				input.FromPort = d.op.Definition.Outputs[exit]
+			}
+			if edge.Exchange == Fused { // with the exit, which has a queue before it
+				input.Exchange, input.Why = Forward.String(), "rows leave a deferred composite, and stay in their partition"
+			}
+		}
+		if !slices.Contains(inputs, input) || ds[from.Step] == nil { // each door has an errors port
+			inputs = append(inputs, input)
+		}
+	}
+	return inputs
+}
+
+func explainColumns(schema *tuple.Schema, used []bool) *ExplainedColumns {
+	columns := &ExplainedColumns{Read: []string{}, Pruned: []string{}}
+	for i, name := range schema.Names() {
+		if used[i] {
+			columns.Read = append(columns.Read, name)
+		} else {
+			columns.Pruned = append(columns.Pruned, name)
+		}
+	}
+	return columns
+}
+
+func (p *Plan) explainComposites() (composites []ExplainedComposite) {
+	children := map[*Operator][]string{}
+	for _, op := range p.written() {
+		parent := op.scope.parent
+		children[parent] = append(children[parent], op.Name)
+		if op.exports != nil {
+			isDeferred := slices.ContainsFunc(p.deferred, func(d *deferred) bool { return d.op == op })
+			composites = append(composites, ExplainedComposite{op.Name, op.Definition.Type, isDeferred, children[op]})
+		}
+	}
+	return composites
 }
