@@ -53,10 +53,14 @@ func (p *Plan) addDeferred(op *Operator, whole *Step, sources [][]*OutPort) (ok 
 		return err == nil && p.expand(op, graph, sources)
 	}
 	d := &deferred{op: op, compose: whole.Plan.Deferred.Compose, single: whole.isSingle()}
-	d.count, _ = p.partitionsOf(whole, sources)
+	var why string
+	d.count, why = p.partitionsOf(whole, sources)
 	first := len(p.Operators)
 	if !p.addEntries(d, whole, sources) {
 		return false
+	}
+	if entry := d.entries[0]; entry.Stage.Steps[0] == entry {
+		entry.Stage.Why = why
 	}
 	stateful, outputs := true, whole.Out
 	if whole.Plan.Deferred.Derive {

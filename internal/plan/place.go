@@ -158,8 +158,10 @@ func (e *Edge) route(partitions int, alone bool) {
 		e.Exchange, e.Why = Balance, "the number of partitions changes"
 	case alone && same:
 		e.Exchange = Fused
+	case same:
+		e.Exchange, e.Why = Forward, "several streams meet, and rows stay in their partition"
 	default:
-		e.Exchange, e.Why = Forward, "rows need not move, but streams meet or the number of partitions changes"
+		e.Exchange, e.Why = Forward, "the number of partitions changes, and each key's rows stay together"
 	}
 	switch ordered := needs.Order != operator.AnyOrder || len(needs.Sorted) > 0; e.Exchange {
 	case Gather, Shuffle, Broadcast:
