@@ -86,16 +86,31 @@ func (ds doors) explainStep(step *Step) ExplainedStep {
 	op := step.Operator
 	explained := ExplainedStep{Name: step.Name(), Type: op.Definition.Type, Why: op.Why}
 	for _, in := range step.In {
-		var port string
-		if step.Phase == 0 {
-			port = op.shownInput(in.Index)
-		}
-		explained.Inputs = append(explained.Inputs, ds.explainInput(in, port)...)
+		explained.Inputs = append(explained.Inputs, ds.explainInput(in, op.shownInput(in.Index))...)
+	}
+	if step.Phase > 0 {
+		explained.Inputs = betweenPhases(explained.Inputs)
 	}
 	if step.IsSource() {
 		explained.Columns = explainColumns(step.Out[0].Schema, step.Out[0].Used)
 	}
 	return explained
+}
+
+// betweenPhases shows the ports that join two phases, which are the operator's own affair,
+// as one stream for each kind of exchange.
+func betweenPhases(inputs []ExplainedInput) (shown []ExplainedInput) {
+	for _, input := range inputs {
+		if input.FromPort, input.Port = "", ""; input.Exchange == Forward.String() {
+			input.Why = "rows are in the right partition already"
+		}
+		if i := slices.IndexFunc(shown, func(other ExplainedInput) bool { return other.Exchange == input.Exchange }); i >= 0 {
+			shown[i].Ordered = shown[i].Ordered || input.Ordered
+		} else {
+			shown = append(shown, input)
+		}
+	}
+	return shown
 }
 
 func (ds doors) explainDeferred(d *deferred) ExplainedStep {
