@@ -1,0 +1,159 @@
+package sorting
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/ops/spill"
+	"github.com/weirstream/weir/tuple"
+)
+
+var keyedSchema = tuple.MustSchema("id: int, text: string, key: bytes")
+
+type row struct {
+	id, time int64
+	text     string
+}
+
+// rig drives a sorter as an instance does, and now and then replaces it by a restored one.
+type rig struct {
+	*testing.T
+	random   *rand.Rand
+	space    *spill.Space
+	sorter   *sorter
+	encoder  *expr.KeyEncoder
+	restores int // at most so many more
+	got      []row
+	deepest  int // level
+}
+
+func newRig(t *testing.T, seed uint64, order expr.OrderBy) *rig {
+	r := &rig{T: t, random: rand.New(rand.NewPCG(seed, 0)), space: spill.NewSpace(4000 << (seed % 3 * 3)), restores: int(seed % 2 * 4)}
+	ordering, err := expr.CompileOrder(order, expr.Scope{Schema: keyedSchema, Timed: true})
+	r.must(err)
+	r.sorter, r.encoder = newSorter(r.space, tuple.NewBatch(keyedSchema)), ordering.NewEncoder()
+	return r
+}
+
+func (r *rig) must(err error) {
+	if r.Helper(); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) settle() {
+	for busy := true; busy; {
+		if r.restores > 0 && r.random.IntN(150) == 0 {
+			r.restore()
+		}
+		var err error
+		busy, err = r.sorter.compact()
+		r.must(err)
+	}
+	if len(r.sorter.runs) > 0 {
+		r.deepest = max(r.deepest, r.sorter.runs[0].level)
+	}
+}
+
+func (r *rig) restore() {
+	restored := newSorter(r.space, tuple.NewBatch(keyedSchema))
+	for rows, err := range r.sorter.Save() {
+		r.must(err)
+		r.must(restored.Load(rows))
+	}
+	r.must(r.sorter.Close())
+	r.sorter, r.restores = restored, r.restores-1
+}
+
+func (r *rig) add(rows []row) {
+	b := tuple.NewBatch(keyedSchema)
+	for _, each := range rows {
+		b.Columns[0].Ints, b.Times, b.Len = append(b.Columns[0].Ints, each.id), append(b.Times, each.time), b.Len+1
+		b.Columns[1].AppendString(each.text)
+	}
+	b.Columns[2] = r.encoder.Encode(b, new(expr.Failures))
+	r.settle()
+	r.must(r.sorter.add(b))
+}
+
+func (r *rig) take(through int64) {
+	for more := true; more; {
+		r.settle()
+		out := tuple.NewPrunedBatch(keyedSchema, []bool{true, true, false})
+		var err error
+		more, err = r.sorter.take(out, 1+r.random.IntN(40), through)
+		r.must(err)
+		for i := range out.Len {
+			r.got = append(r.got, row{out.Columns[0].Ints[i], out.Times[i], out.Columns[1].StringAt(i)})
+		}
+	}
+}
+
+func (r *rig) finish(rows []row, compare func(a, b row) int) {
+	r.take(tuple.AfterTime)
+	if slices.SortStableFunc(rows, compare); !slices.Equal(r.got, rows) {
+		r.Fatalf("%d rows came out for %d, or in another order", len(r.got), len(rows))
+	}
+	if r.sorter.Size() > 100 {
+		r.Errorf("it still counts %d bytes", r.sorter.Size())
+	}
+}
+
+func TestSpilledRowsComeOutAsFromAStableSort(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("TMPDIR", folder)
+	deepest := 0
+	for seed := range uint64(12) {
+		r := newRig(t, seed, "text desc, event_time()")
+		rows := make([]row, 6000)
+		for i := range rows {
+			text := strings.Repeat("a", r.random.IntN(3)*10) + strings.Repeat("\x00", r.random.IntN(3))
+			rows[i] = row{int64(i), r.random.Int64N(40) - 20, text}
+		}
+		compare := func(a, b row) int { return cmp.Or(cmp.Compare(b.text, a.text), cmp.Compare(a.time, b.time)) }
+		for stretch := range slices.Chunk(rows, 1<<seed) {
+			slices.SortStableFunc(stretch, compare)
+		}
+		for batch := range slices.Chunk(rows, 1+r.random.IntN(20)) {
+			r.add(batch)
+		}
+		if files, err := os.ReadDir(folder); err != nil || len(files) > 0 || r.space.Spilled() == 0 {
+			t.Errorf("seed %d: spilled %d bytes; the folder has %v, %v", seed, r.space.Spilled(), files, err)
+		}
+		if share := r.space.Share(); share > 200_000 && r.sorter.Size() > share {
+			t.Errorf("seed %d: it holds %d bytes, with a share of %d", seed, r.sorter.Size(), share)
+		}
+		r.finish(rows, compare)
+		deepest = max(deepest, r.deepest)
+	}
+	if deepest == 0 {
+		t.Error("no runs were merged into longer ones")
+	}
+}
+
+func TestExactlyTheRowsThatAreDueComeOut(t *testing.T) {
+	for seed := range uint64(12) {
+		r := newRig(t, seed, "event_time()")
+		var rows []row
+		due := map[int64]int{}
+		released := 0
+		for watermark := range int64(500) {
+			batch := make([]row, 1+r.random.IntN(8))
+			for i := range batch {
+				batch[i] = row{id: int64(len(rows) + i), time: watermark + r.random.Int64N(1<<r.random.IntN(int(seed)+1))}
+				due[batch[i].time]++
+			}
+			rows, released = append(rows, batch...), released+due[watermark]
+			r.add(batch)
+			if r.take(watermark); len(r.got) != released {
+				t.Fatalf("seed %d: %d rows are out at %d, and %d due", seed, len(r.got), watermark, released)
+			}
+		}
+		r.finish(rows, func(a, b row) int { return cmp.Compare(a.time, b.time) })
+	}
+}
