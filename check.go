@@ -10,6 +10,8 @@ import (
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/rejects"
+	"github.com/weirstream/weir/ops/sorting"
+	"github.com/weirstream/weir/ops/staging"
 )
 
 // Problem is one mistake in a pipeline: its Position, Operator, Setting and Err.
