@@ -39,7 +39,7 @@ type Definition struct {
 	// engine adds the output [ErrorsPort] to every operator, and [LatePort] to sources.
 	Inputs, Outputs []string
 	// Variadic gives each stream that is connected to the last input a port of its
-	// own, so that their schemas may differ.
+	// own, so that their schemas may differ. Unless it is the only input, it may have none.
 	Variadic bool
 }
 
