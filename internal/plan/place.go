@@ -167,8 +167,16 @@ func (e *Edge) route(partitions int, alone bool) {
 	case Gather, Shuffle, Broadcast:
 		e.Merge = rows.chunked && ordered
 	case Balance:
-		e.Merge = alone && ordered && (rows.chunked || producers == 1)
+		e.Merge = e.bringsAllRows() && ordered && (rows.chunked || producers == 1)
 	}
+}
+
+// bringsAllRows reports whether the edge feeds the first input, and its step gets
+// nothing else but models, which come before any row.
+func (e *Edge) bringsAllRows() bool {
+	return e.To.Index == 0 && !slices.ContainsFunc(e.To.Step.Edges(), func(other *Edge) bool {
+		return other != e && !other.To.Needs.Model
+	})
 }
 
 func (l layout) isHashedBy(keys []int) bool {
