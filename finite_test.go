@@ -106,6 +106,18 @@ func TestThePlannerSortsAnEndlessStreamByTime(t *testing.T) {
 	})
 }
 
+func TestHeldRowsAreNotLateFurtherOn(t *testing.T) {
+	for _, op := range []operator.Operator{sorting.Sort{OrderBy: "n desc"}, staging.Stage{}} {
+		var got []number
+		p := weir.New("test")
+		in := p.Add("in", ops.Read{Path: writeCSV(t, "n", 100, strconv.Itoa), Time: timedInput(0).Time})
+		p.Add("out", ops.ToSlice(&got), p.Add("by_time", sorting.Sort{}, p.Add("held", op, in)))
+		if mustRun(t, p, testConfig(t, 2, 7)); !slices.Equal(got, countUp(100)) {
+			t.Errorf("after %T: got %v", op, got)
+		}
+	}
+}
+
 // subtracting takes the model's n off each row's.
 var subtracting = custom{
 	operator.Definition{Type: "subtracting", Inputs: []string{"in", "model"}, Outputs: operator.Out()},
