@@ -84,3 +84,16 @@ func TestOperatorsFailOnDemand(t *testing.T) {
 		wantCountUp(t, shown, 10)
 	})
 }
+
+func TestUnionKeepsAnOrderThatItsInputsShare(t *testing.T) {
+	everyWay(t, func(t *testing.T, config weir.Config) {
+		var got []number
+		p := weir.New("test")
+		odd := p.Add("odd", ops.Filter{Where: "n % 2 = 1"}, p.Add("n", ops.FromSlice(countUp(100))))
+		wider := p.Add("wider", ops.Map{Select: expr.Select("'x' as tag", "n")}, p.Add("a", ops.Sort{OrderBy: "n"}, odd))
+		p.Add("out", ops.ToSlice(&got), p.Add("u", ops.Union{}, wider, p.Add("b", ops.Sort{OrderBy: "n"}, odd.Port("else"))))
+		if mustRun(t, p, config); !slices.Equal(got, countUp(100)) {
+			t.Errorf("got %v", got)
+		}
+	})
+}

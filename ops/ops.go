@@ -14,7 +14,10 @@ import (
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/aggregate"
 	"github.com/weirstream/weir/ops/file"
+	"github.com/weirstream/weir/ops/models"
+	"github.com/weirstream/weir/ops/sorting"
 	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/ops/staging"
 )
 
 type (
@@ -24,6 +27,12 @@ type (
 	Write = file.Write
 	// Aggregate groups rows by key and window.
 	Aggregate = aggregate.Aggregate
+	// Sort orders rows by columns or by event time.
+	Sort = sorting.Sort
+	// Stage holds rows until its inputs have ended.
+	Stage = staging.Stage
+	// MergeModels makes one model of the partitions'.
+	MergeModels = models.Merge
 	// Time is the event-time settings of a source.
 	Time = source.Time
 )
@@ -33,6 +42,6 @@ func Standard() operator.Registry {
 	return operator.Registry{}.With(
 		Read{}, Write{}, Generate{}, Input{}, Tick{},
 		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{},
-		Union{}, Repartition{}, FailingSource{}, FailingSink{},
+		Union{}, Repartition{}, Sort{}, Stage{}, MergeModels{}, FailingSource{}, FailingSink{},
 	)
 }
