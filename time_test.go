@@ -142,3 +142,24 @@ func TestOneWrongClockDoesNotMoveTime(t *testing.T) {
 		}
 	})
 }
+
+func TestASourceThatRunsAheadWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rows = 1_000_000
+		p := weir.New("test")
+		side := ops.Generate{Count: new(int64(rows)), Time: ops.Time{EventTime: "epoch_ms(n)", MaxDelay: new(time.Duration(0))}}
+		quick := p.Add("quick", side)
+		side.Rate = 100_000
+		counts := countWindows(p, quick, p.Add("slow", side))
+		job := start(t, p, testConfig(t, 2, 0))
+		for !statusOf(job, "slow").Finished {
+			if lead := statusOf(job, "quick").RowsOut - statusOf(job, "slow").RowsOut; lead > 100_000 {
+				t.Fatalf("the quick side is %d rows ahead", lead)
+			}
+			time.Sleep(100 * time.Millisecond)
+		}
+		if must(t, job.Wait()); len(counts.take()) != 100 {
+			t.Error("windows are missing")
+		}
+	})
+}

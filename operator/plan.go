@@ -63,6 +63,9 @@ type Input struct {
 	Order        Order
 	// Sorted has each partition's rows come in this order, by a sort if they would not.
 	Sorted Sorting
+	// First asks for this finite input to be read before the others, whose sources then
+	// wait. It saves memory and is no promise: a source that feeds both cannot wait.
+	First bool
 	// Model says that the port takes one row, which every partition gets. The other
 	// inputs are staged, and their rows come after its final mark.
 	Model bool

@@ -58,6 +58,7 @@ func (n *node) process(m *message) (done bool) {
 			return false
 		}
 		n.closed[m.port] = true
+		n.noteClosed()
 		return true
 	default:
 		return n.finish()

@@ -24,6 +24,7 @@ type member struct {
 	nodes   [][]*node // by step, then partition
 	timeout time.Duration
 	splits  *splitSet // of a source
+	pace    pace
 
 	// The settings in force, which a restart can change.
 	config operator.Operator // belongs to the command in progress

@@ -47,6 +47,7 @@ type node struct {
 
 	reached, passed uint64              // the last barrier to have come, and to have passed
 	overtaken       []*checkpoint.Block // the parked rows that it came after
+	hasReadFirst    atomic.Bool         // the inputs that are to be read first have ended
 	congested       atomic.Bool
 
 	source *sourceNode // nil unless it is one

@@ -35,8 +35,11 @@ type sourceNode struct {
 	scratch      *tuple.Batch
 }
 
-// isPaused reports whether the source must not emit: it is stopping, or a barrier waits at it.
-func (s *sourceNode) isPaused() bool { return s != nil && (s.paused || s.node.parked.len() > 0) }
+// isPaused reports whether the source must not emit: it is stopping, a barrier waits at
+// it, or it is ahead of another.
+func (s *sourceNode) isPaused() bool {
+	return s != nil && (s.paused || s.node.parked.len() > 0 || s.node.member.mustWait())
+}
 
 // pause ends the source's emits for a stop. Its goroutines first hand in what they
 // have fetched; one that cannot be interrupted, and is not at Do, is left to shutdown.
@@ -80,6 +83,7 @@ func (s *sourceNode) advance(now time.Time, running bool) (worked bool) {
 		})
 	}
 	watermark, idle, again := s.splits.watermark()
+	n.member.setClock(watermark, idle)
 	if again > 0 {
 		n.task.wakeAt(now.Add(again))
 	}
@@ -94,6 +98,9 @@ func (s *sourceNode) advance(now time.Time, running bool) (worked bool) {
 func (s *sourceNode) finish() {
 	if s == nil {
 		return
+	}
+	if s.node.member.finished() {
+		s.node.member.setClock(tuple.AfterTime, false)
 	}
 	if s.mail.close(); s.node.step.Partitions() > 1 {
 		s.splits.finish(s.splits.get(ownName(s.node.partition)))

@@ -38,6 +38,7 @@ func (j *Job) wire() {
 			m.nodes, j.nodes = append(m.nodes, nodesOf[step]), append(j.nodes, nodesOf[step]...)
 		}
 	}
+	j.setPaces()
 	j.unfinished.Store(int64(len(j.nodes)))
 }
 
