@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/expr"
@@ -94,6 +95,40 @@ func TestUnionKeepsAnOrderThatItsInputsShare(t *testing.T) {
 		p.Add("out", ops.ToSlice(&got), p.Add("u", ops.Union{}, wider, p.Add("b", ops.Sort{OrderBy: "n"}, odd.Port("else"))))
 		if mustRun(t, p, config); !slices.Equal(got, countUp(100)) {
 			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestAbsenceTellsOfEachSilenceOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		type silence struct {
+			SilentAt, LastSeen time.Time
+			Odd                bool
+		}
+		var out collector[silence]
+		p := weir.New("test")
+		quiet := p.Add("quiet", ops.Absence{By: expr.Select("n % 2 = 1 as odd"), For: 5 * time.Second}, p.Add("in", timedInput(0)))
+		p.Add("out", ops.ToFunc(out.add), quiet)
+		job := start(t, p, testConfig(t, 2, 0))
+		send(t, job, "in", "", 0, 1, 2, 4)
+		out.want(t)
+		send(t, job, "in", "", 6, 8, 10, 12)
+		out.want(t, silence{time.Unix(6, 0).UTC(), time.Unix(1, 0).UTC(), true})
+	})
+}
+
+func TestStateDoesNotOutliveItsTimeLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := weir.New("test")
+		keys := p.Add("keys", ops.Generate{Count: new(int64(100_000)), Time: ops.Time{EventTime: "epoch_ms(n // 100)"}})
+		p.Add("once", ops.Dedupe{Within: 10 * time.Second}, keys, p.Add("in", timedInput(0)))
+		job := start(t, p, testConfig(t, 2, 0))
+		time.Sleep(time.Second)
+		before := statusOf(job, "once").StateBytes
+		send(t, job, "in", "", 60)
+		time.Sleep(time.Second)
+		if after := statusOf(job, "once").StateBytes; before < 2_000_000 || after > 10_000 {
+			t.Errorf("the state went from %d to %d bytes", before, after)
 		}
 	})
 }

@@ -73,4 +73,6 @@ type Schedule struct {
 	Every time.Duration
 	// FixedDelay counts Every from the end of each run instead.
 	FixedDelay bool
+	// Incidental lets the operator finish though the task is still scheduled.
+	Incidental bool
 }

@@ -50,10 +50,7 @@ func (f Filter) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: where.Reads()}},
 		Outputs: []operator.Output{output, output},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			instance := &filter{emitter: c, where: where.NewEvaluator()}
-			for port := range instance.outputs {
-				instance.outputs[port] = c.NewBatch(port)
-			}
+			instance := &filter{emitter: c, where: where.NewEvaluator(), outputs: newSelector(c, 2)}
 			return operator.Instance{Batch: instance.process}, nil
 		},
 	}, nil
@@ -68,7 +65,7 @@ type filter struct {
 	where          *expr.Evaluator
 	failed         expr.Failures
 	passed, others []int32
-	outputs        [2]*tuple.Batch
+	outputs        selector
 }
 
 func (f *filter) process(_ context.Context, _ int, b *tuple.Batch) error {
@@ -79,7 +76,7 @@ func (f *filter) process(_ context.Context, _ int, b *tuple.Batch) error {
 			return err
 		}
 	}
-	if err := f.emit(portOut, b, f.passed); err != nil || !f.emitter.Connected(portElse) {
+	if err := f.outputs.emit(portOut, b, f.passed); err != nil || !f.emitter.Connected(portElse) {
 		return err
 	}
 	f.others = f.others[:0]
@@ -91,18 +88,5 @@ func (f *filter) process(_ context.Context, _ int, b *tuple.Batch) error {
 			f.others = append(f.others, row)
 		}
 	}
-	return f.emit(portElse, b, f.others)
-}
-
-func (f *filter) emit(port int, b *tuple.Batch, rows []int32) error {
-	switch len(rows) {
-	case 0:
-		return nil
-	case b.Len:
-		return f.emitter.Emit(port, b)
-	}
-	output := f.outputs[port]
-	output.Reset()
-	output.AppendRows(b, rows)
-	return f.emitter.Emit(port, output)
+	return f.outputs.emit(portElse, b, f.others)
 }

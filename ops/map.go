@@ -61,6 +61,10 @@ func (m Map) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if len(columns) == 0 {
 		return operator.Plan{}, errors.New("no column is left")
 	}
+	return planMap(columns)
+}
+
+func planMap(columns []mapColumn) (operator.Plan, error) {
 	fields, origins := make([]tuple.Field, len(columns)), make([]operator.Origin, len(columns))
 	for i, column := range columns {
 		fields[i], origins[i] = column.field, column.origin

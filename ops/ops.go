@@ -42,6 +42,7 @@ func Standard() operator.Registry {
 	return operator.Registry{}.With(
 		Read{}, Write{}, Generate{}, Input{}, Tick{},
 		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{},
+		Route{}, Unnest{}, Dedupe{}, Absence{},
 		Union{}, Repartition{}, Sort{}, Stage{}, MergeModels{}, FailingSource{}, FailingSink{},
 	)
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -50,6 +51,26 @@ func (t *Keys) Span() int { return len(t.list.keys) }
 
 // Has reports whether id, which is less than Span, is in use.
 func (t *Keys) Has(id int32) bool { return t.list.keys[id].hi != removedKey }
+
+// Blocks yields the ids in use, in blocks that suit a saved batch. A change to a few keys
+// leaves most blocks as they were. The slice is reused.
+func (t *Keys) Blocks() iter.Seq[[]int32] {
+	const blockSpan = 1 << 16
+	return func(yield func([]int32) bool) {
+		var ids []int32
+		for first := 0; first < t.Span(); first += blockSpan {
+			ids = ids[:0]
+			for id := int32(first); int(id) < min(first+blockSpan, t.Span()); id++ {
+				if t.Has(id) {
+					ids = append(ids, id)
+				}
+			}
+			if len(ids) > 0 && !yield(ids) {
+				return
+			}
+		}
+	}
+}
 
 // Size returns the bytes that the table takes.
 func (t *Keys) Size() int {

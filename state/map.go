@@ -10,10 +10,6 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// savedBatchRows bounds a saved batch, so that a change to a few keys leaves most
-// batches as they were.
-const savedBatchRows = 1 << 16
-
 // MapSpec declares a [Map]. Its Spec goes into the operator's plan.
 type MapSpec[V any] struct {
 	Spec
@@ -145,23 +141,19 @@ func (e Entry[V]) Delete() {
 // Save implements [Holder].
 func (m *Map[V]) Save() iter.Seq2[*tuple.Batch, error] {
 	return func(yield func(*tuple.Batch, error) bool) {
-		for first := 0; first < m.keys.Span(); first += savedBatchRows {
-			if !yield(m.saveIDs(int32(first), int32(min(first+savedBatchRows, m.keys.Span())))) {
+		for ids := range m.keys.Blocks() {
+			if !yield(m.saveIDs(ids)) {
 				return
 			}
 		}
 	}
 }
 
-func (m *Map[V]) saveIDs(from, to int32) (*tuple.Batch, error) {
+func (m *Map[V]) saveIDs(ids []int32) (*tuple.Batch, error) {
 	rows := tuple.NewBatch(m.spec.Schema)
 	values := &tuple.Batch{Columns: rows.Columns[m.spec.Keys:]}
-	var ids []int32
 	var saved savedEntry[V]
-	for id := from; id < to; id++ {
-		if !m.keys.Has(id) {
-			continue
-		}
+	for _, id := range ids {
 		saved = savedEntry[V]{Value: m.values[id]}
 		if at, ok := m.timers.Get(id); ok {
 			saved.Timer = new(at)
@@ -169,7 +161,6 @@ func (m *Map[V]) saveIDs(from, to int32) (*tuple.Batch, error) {
 		if err := m.spec.codec.Append(values, &saved); err != nil {
 			return nil, err
 		}
-		ids = append(ids, id)
 	}
 	m.keys.List().Decode(ids, rows.Columns[:m.spec.Keys])
 	rows.Len = len(ids)

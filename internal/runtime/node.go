@@ -195,7 +195,7 @@ func (n *node) catchUp() bool {
 
 func (n *node) hasNothingLeft() bool {
 	return n.hadFinished || !slices.Contains(n.closed, false) && n.source.isExhausted() &&
-		n.instance.crew.allReturned() && n.instance.tasks.empty()
+		n.instance.crew.allReturned() && n.instance.tasks.allowsFinish()
 }
 
 // call runs one of the instance's callbacks, and sends on what it left pending.

@@ -36,7 +36,10 @@ func (i *instance) Schedule(when operator.Schedule, run operator.Hook) (cancel f
 	return func() { s.remove(task) }, nil
 }
 
-func (s *schedule) empty() bool { return len(s.tasks) == 0 }
+// allowsFinish reports whether every task that is left is incidental.
+func (s *schedule) allowsFinish() bool {
+	return !slices.ContainsFunc(s.tasks, func(task *scheduledTask) bool { return !task.Incidental })
+}
 
 func (s *schedule) remove(task *scheduledTask) {
 	s.tasks = slices.DeleteFunc(s.tasks, func(other *scheduledTask) bool { return other == task })
@@ -55,7 +58,7 @@ func (s *schedule) pause()  { s.elapsed, s.since = s.clock(time.Now()), time.Tim
 // runDue runs the earliest task if it is due, and reports whether it did.
 func (s *schedule) runDue(now time.Time) bool {
 	n := s.node
-	if s.empty() {
+	if len(s.tasks) == 0 {
 		return false
 	}
 	task := slices.MinFunc(s.tasks, func(a, b *scheduledTask) int { return int(a.due - b.due) })

@@ -294,7 +294,7 @@ func (c *rollClock) wind() (err error) {
 	if c.Age == 0 || c.cancel != nil || oldest == nil {
 		return nil
 	}
-	c.cancel, err = c.lifetime.Schedule(operator.Schedule{After: max(c.left(oldest), 0)}, hook(func() error {
+	c.cancel, err = c.lifetime.Schedule(operator.Schedule{After: max(c.left(oldest), 0), Incidental: true}, hook(func() error {
 		c.cancel = nil
 		if err := c.settle(c.completeWhile(func(p *part) bool { return c.left(p) <= 0 })); err != nil {
 			return err

@@ -1,0 +1,74 @@
+package ops
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// keying is the by of an operator that passes its input's columns on. Keys that are
+// computed become further columns, in a phase before the shuffle.
+type keying struct {
+	columns []int         // of the keys, in what the operator's own phase is given
+	fields  []tuple.Field // of the keys, under names that no state's other columns have
+	meaning string
+
+	input    *tuple.Schema
+	computed []mapColumn
+}
+
+func newKeying(tc *operator.Typecheck, by expr.List) keying {
+	k := keying{input: tc.Inputs[0].Schema}
+	if len(by) == 0 {
+		return k
+	}
+	var texts []string
+	for i, key := range compileColumns(tc, "by", by) {
+		key.field.Name = "$key" + strconv.Itoa(i)
+		if key.program == nil {
+			k.columns, texts = append(k.columns, key.origin.Columns[0]), append(texts, k.input.Field(key.origin.Columns[0]).Name)
+		} else {
+			k.columns, texts = append(k.columns, k.input.Len()+len(k.computed)), append(texts, key.program.String())
+			k.computed = append(k.computed, key)
+		}
+		k.fields = append(k.fields, key.field)
+	}
+	k.meaning = "by " + strings.Join(texts, ", ")
+	return k
+}
+
+// needs is that of an operator whose result hangs on each key's order of arrival.
+func (k keying) needs(reads ...int) operator.Input {
+	needs := operator.Input{Order: operator.NeedOrder, Prune: true, Reads: reads}
+	if len(k.columns) > 0 {
+		needs.Distribution, needs.Keys = operator.ByHash, k.columns
+	}
+	return needs
+}
+
+// before puts the phase that computes keys, if one is needed, before the operator's own.
+func (k keying) before(own operator.Plan) (operator.Plan, error) {
+	if len(k.computed) == 0 {
+		return own, nil
+	}
+	var columns []mapColumn
+	for i, field := range k.input.Fields() {
+		columns = append(columns, mapColumn{field: field, origin: operator.CopyOf(i)})
+	}
+	first, err := planMap(slices.Concat(columns, k.computed))
+	first.Then = &own
+	return first, err
+}
+
+// vectors returns the key columns of b, in the memory of into.
+func (k keying) vectors(b *tuple.Batch, into []*tuple.Vector) []*tuple.Vector {
+	into = into[:0]
+	for _, column := range k.columns {
+		into = append(into, b.Columns[column])
+	}
+	return into
+}

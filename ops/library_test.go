@@ -1,0 +1,72 @@
+package ops_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	test "github.com/weirstream/weir/operator/operatortest"
+	"github.com/weirstream/weir/ops"
+)
+
+func TestRouteTakesTheFirstMatch(t *testing.T) {
+	test.Example{
+		Operator: ops.Route{Routes: expr.List{{Name: "huge", SQL: "v > 5000000000"}, {Name: "big", SQL: "v * v > 100"}}},
+		Inputs:   []test.Input{{Schema: "v: int"}},
+		Script: []test.Step{
+			test.Rows(`{"v":6000000000}`, `{"v":11}`, `{"v":1}`, `{}`, `{"v":-6000000000}`),
+			test.Expect(`{"v":6000000000}`), test.Expect(`{"v":11}`).From("big"), test.Expect(`{"v":1}`, `{}`).From("else"),
+			test.ExpectRejects(operator.Reject{Reason: operator.Failed, Message: "routes.big"}),
+		},
+	}.Run(t)
+}
+
+func TestUnnestKeepsOrderAndTime(t *testing.T) {
+	test.Example{
+		Operator: ops.Unnest{Column: "tags"},
+		Inputs:   []test.Input{{Schema: "id: int, tags: list<string>", Timed: true}},
+		Script: []test.Step{
+			test.Rows(`1s {"id":1,"tags":["a",null,"b","c","d"]}`, `2s {"id":2,"tags":[]}`, `3s {"id":3}`, `4s {"id":4,"tags":["e"]}`),
+			test.Expect(`1s {"id":1,"tags":"a"}`, `1s {"id":1}`, `1s {"id":1,"tags":"b"}`, `1s {"id":1,"tags":"c"}`,
+				`1s {"id":1,"tags":"d"}`, `4s {"id":4,"tags":"e"}`),
+		},
+	}.Run(t)
+}
+
+func TestDedupeMatchesAModel(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	var script []test.Step
+	forgottenAt := map[int]int{}
+	for now := 0; now < 60; now += 3 {
+		var rows, firsts []string
+		for range 6 {
+			v, at := r.IntN(12), now+r.IntN(6)
+			row := fmt.Sprintf(`%ds {"v":%d}`, at, v)
+			if rows = append(rows, row); at >= forgottenAt[v%5] {
+				firsts, forgottenAt[v%5] = append(firsts, row), at+7
+			}
+		}
+		script = append(script, test.Rows(rows...), test.Expect(firsts...).InAnyOrder(), test.Watermark(fmt.Sprintf("%ds", now+3)))
+	}
+	test.Example{
+		Operator: ops.Dedupe{By: expr.Select("v % 5 as key"), Within: 7 * time.Second},
+		Inputs:   []test.Input{{Schema: "v: int", Timed: true}},
+		Script:   script,
+	}.Run(t)
+}
+
+func TestDedupeWithoutEventTimeGoesByTheClock(t *testing.T) {
+	test.Example{
+		Operator: ops.Dedupe{Within: time.Minute},
+		Inputs:   []test.Input{{Schema: "v: int"}},
+		Script: []test.Step{
+			test.Rows(`{"v":1}`, `{"v":1}`), test.Expect(`{"v":1}`),
+			test.Advance(30 * time.Second), test.Rows(`{"v":1}`), test.ExpectNothing(),
+			test.Advance(31 * time.Second), test.Rows(`{"v":1}`), test.Expect(`{"v":1}`),
+			test.End(), test.ExpectFinished(),
+		},
+	}.Run(t)
+}
