@@ -56,7 +56,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
 		Stage:       staging.Stage{},
 		Sort:        sorting.By,
-		Environment: config.environment(),
+		Environment: config.environment(p.Functions),
 	}
 	recovery := p.findRecovery(config)
 	settings.Remembered = recovery.remembered(p.origin(), config.DropState)

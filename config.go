@@ -96,10 +96,10 @@ func (c Config) validate() error {
 // needsState reports whether the config has no meaning without checkpoints.
 func (c Config) needsState() bool { return c.Standby || c.From != "" || len(c.DropState) > 0 }
 
-func (c Config) environment() operator.Environment {
+func (c Config) environment(functions []operator.Function) operator.Environment {
 	return operator.Environment{
-		Terminal: c.Terminal,
-		Stdin:    bufio.NewReader(c.Stdin), Stdout: &lockedWriter{writer: c.Stdout},
+		Functions: functions, Terminal: c.Terminal,
+		Stdin: bufio.NewReader(c.Stdin), Stdout: &lockedWriter{writer: c.Stdout},
 	}
 }
 

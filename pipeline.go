@@ -19,6 +19,9 @@ import (
 // Resources are by default the folder of its file, or the working directory.
 type Pipeline struct {
 	operator.Graph
+	// Functions are the user's own, which expressions may call. [Load] takes the registry's.
+	Functions []operator.Function
+
 	name string
 	file *pipefile.File // that it was loaded from, or nil
 	path string
@@ -43,7 +46,7 @@ func Load(path string, registry operator.Registry, params map[string]string) (*P
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{Graph: file.Graph, name: file.Name, file: file, path: path}, nil
+	return &Pipeline{Graph: file.Graph, Functions: registry.Functions(), name: file.Name, file: file, path: path}, nil
 }
 
 // Name returns the pipeline's name.

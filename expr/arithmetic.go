@@ -11,7 +11,7 @@ import (
 func arithmeticOperators() []function {
 	ints, floats := takes(anInt, anInt), takes(aFloat, aFloat)
 	return []function{
-		operator("+", append([]form{
+		defineOperator("+", append([]form{
 			ints.vectorised(tuple.Int, addIntVectors),
 			floats.vectorised(tuple.Float, addFloatVectors),
 			alignedDecimals(1, func(r *row) error { return r.putDecimal(r.decimal(0).Add(r.decimal(1)), true) }),
@@ -19,7 +19,7 @@ func arithmeticOperators() []function {
 			takes(aFloat).binds("float", unchanged),
 			takes(aDecimal).binds("decimal", unchanged),
 		}, timeSums()...)...),
-		operator("-", append([]form{
+		defineOperator("-", append([]form{
 			ints.vectorised(tuple.Int, subtractIntVectors),
 			floats.vectorised(tuple.Float, subtractFloatVectors),
 			alignedDecimals(1, func(r *row) error { return r.putDecimal(r.decimal(0).Sub(r.decimal(1)), true) }),
@@ -27,20 +27,20 @@ func arithmeticOperators() []function {
 			takes(aFloat).gives(tuple.Float, func(r *row) error { return r.putFloat(-r.float(0)) }),
 			takes(aDecimal).binds("decimal", keepingType(func(r *row) error { return r.putDecimal(r.decimal(0).Negate(), true) })),
 		}, timeDifferences()...)...),
-		operator("*", append([]form{
+		defineOperator("*", append([]form{
 			ints.vectorised(tuple.Int, multiplyIntVectors),
 			floats.vectorised(tuple.Float, multiplyFloatVectors),
 			takes(aDecimal, aDecimal).binds("decimal", bindDecimalProduct),
 		}, timeProducts()...)...),
-		operator("/", append([]form{floats.vectorised(tuple.Float, divideFloatVectors)}, timeQuotients()...)...),
-		operator("//", ints.vectorised(tuple.Int, divideIntVectors), floats.vectorised(tuple.Float, divideFloatVectors)),
-		operator("%", remainderForms()...),
+		defineOperator("/", append([]form{floats.vectorised(tuple.Float, divideFloatVectors)}, timeQuotients()...)...),
+		defineOperator("//", ints.vectorised(tuple.Int, divideIntVectors), floats.vectorised(tuple.Float, divideFloatVectors)),
+		defineOperator("%", remainderForms()...),
 		define("mod", "The remainder, as with `%`.", remainderForms()...),
-		operator("&", ints.gives(tuple.Int, func(r *row) error { return r.putInt(r.int(0) & r.int(1)) })),
-		operator("|", ints.gives(tuple.Int, func(r *row) error { return r.putInt(r.int(0) | r.int(1)) })),
-		operator("~", takes(anInt).gives(tuple.Int, func(r *row) error { return r.putInt(^r.int(0)) })),
-		operator("<<", ints.gives(tuple.Int, shiftLeft)),
-		operator(">>", ints.gives(tuple.Int, shiftRight)),
+		defineOperator("&", ints.gives(tuple.Int, func(r *row) error { return r.putInt(r.int(0) & r.int(1)) })),
+		defineOperator("|", ints.gives(tuple.Int, func(r *row) error { return r.putInt(r.int(0) | r.int(1)) })),
+		defineOperator("~", takes(anInt).gives(tuple.Int, func(r *row) error { return r.putInt(^r.int(0)) })),
+		defineOperator("<<", ints.gives(tuple.Int, shiftLeft)),
+		defineOperator(">>", ints.gives(tuple.Int, shiftRight)),
 	}
 }
 

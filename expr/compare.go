@@ -10,17 +10,17 @@ import (
 func comparisonOperators() []function {
 	pair := takes(anyValue, anyValue)
 	functions := []function{
-		operator("between", takes(anyValue, anyValue, anyValue).binds("bool", bindBetween)),
-		operator("in", takes(anyValue).more(anyValue).binds("bool", bindIn)),
-		operator("is null", takes(anyValue).runs(tuple.Bool, seesNulls, stateless(isNull))),
-		operator("is distinct from", pair.binds("bool", unified(func(name string, args []*node) (*node, error) {
+		defineOperator("between", takes(anyValue, anyValue, anyValue).binds("bool", bindBetween)),
+		defineOperator("in", takes(anyValue).more(anyValue).binds("bool", bindIn)),
+		defineOperator("is null", takes(anyValue).runs(tuple.Bool, seesNulls, stateless(isNull))),
+		defineOperator("is distinct from", pair.binds("bool", unified(func(name string, args []*node) (*node, error) {
 			return rowNode(name, tuple.Bool, args, seesNulls, func(r *row) error {
 				return r.putBool(tuple.Compare(r.args[0], r.i, r.args[1], r.i) != 0)
 			}), nil
 		}))),
 	}
 	for name := range comparisons {
-		functions = append(functions, operator(name, pair.binds("bool", unified(func(name string, args []*node) (*node, error) {
+		functions = append(functions, defineOperator(name, pair.binds("bool", unified(func(name string, args []*node) (*node, error) {
 			return comparisonNode(name, args[0], args[1]), nil
 		}))))
 	}

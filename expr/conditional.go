@@ -9,7 +9,7 @@ import (
 func conditionalFunctions() []function {
 	values := takes(anyValue).more(anyValue)
 	return []function{
-		operator("case", values.binds("value", bindCase)),
+		defineOperator("case", values.binds("value", bindCase)),
 		define("if", "The second argument if the first is true, else the third.",
 			takes(aBool, anyValue, anyValue).binds("value", bindCase)),
 		define("coalesce ifnull", "The first argument that is not null.", values.binds("value", unified(bindCoalesce))),

@@ -73,7 +73,7 @@ func define(names, doc string, forms ...form) function {
 	return function{strings.Fields(names), doc, forms}
 }
 
-func operator(name string, forms ...form) function {
+func defineOperator(name string, forms ...form) function {
 	return function{names: []string{name}, forms: forms}
 }
 

@@ -13,7 +13,7 @@ import (
 
 func likeOperators() []function {
 	like := takes(aString, aString).maybe(constantText("escape"))
-	return []function{operator("like", like.binds("bool", bindLike)), operator("ilike", like.binds("bool", bindLike))}
+	return []function{defineOperator("like", like.binds("bool", bindLike)), defineOperator("ilike", like.binds("bool", bindLike))}
 }
 
 func bindLike(name string, args []*node) (*node, error) {

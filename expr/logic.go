@@ -7,9 +7,9 @@ func logicOperators() []function {
 		return connectiveNode(name, args[0], args[1]), nil
 	})
 	return []function{
-		operator("and", connective),
-		operator("or", connective),
-		operator("not", takes(aBool).vectorised(tuple.Bool, func(c *call) {
+		defineOperator("and", connective),
+		defineOperator("or", connective),
+		defineOperator("not", takes(aBool).vectorised(tuple.Bool, func(c *call) {
 			out := resize(&c.out.Bools, c.rows)
 			for i, value := range c.args[0].Bools[:len(out)] {
 				out[i] = !value

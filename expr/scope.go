@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -17,10 +18,17 @@ type Scope struct {
 	Timed bool
 	// Params returns a vector of one row for ${name}, ${env:X} or ${here}. It may be nil.
 	Params func(name string) (*tuple.Vector, bool)
+	// Functions are the user's own.
+	Functions []operator.Function
 	// Sides, if set, names Schema's columns in place of Schema itself: the first
 	// side's columns come first, and so on. They are written left.x, or x where
 	// only one side has it.
 	Sides []Side
+}
+
+// ScopeOf returns the scope of an operator's expressions over the rows of stream.
+func ScopeOf(tc *operator.Typecheck, stream operator.Stream) Scope {
+	return Scope{Schema: stream.Schema, Timed: stream.Timed, Params: tc.Params, Functions: tc.Functions}
 }
 
 // Side is one input of a join.

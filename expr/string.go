@@ -19,7 +19,7 @@ func stringFunctions() []function {
 	trimmed := one.maybe(aString.named("characters"))
 	padded := takes(aString, count, aString.named("fill"))
 	return []function{
-		operator("||", takes(anyValue, anyValue).binds("string", bindJoinOperator)),
+		defineOperator("||", takes(anyValue, anyValue).binds("string", bindJoinOperator)),
 		define("concat", "The arguments as text, joined; nulls are left out.", takes(anyValue).more(anyValue).binds("string", bindConcat)),
 		define("concat_ws", "The same, with a separator between them.",
 			takes(aString.named("separator"), anyValue).more(anyValue).binds("string", asText(seesNulls, concatWithSeparator))),

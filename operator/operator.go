@@ -64,8 +64,12 @@ func DefinitionOf(op Operator) Definition {
 	return definition
 }
 
-// Registry is the operator types that pipeline files may use. It is immutable.
-type Registry struct{ byType map[string]Operator }
+// Registry is the operator types and users' functions that pipeline files may use.
+// It is immutable.
+type Registry struct {
+	byType    map[string]Operator
+	functions []Function
+}
 
 // With returns a registry that also has the given operators. Each is a struct
 // value that a pipeline file's settings are filled into a copy of; it replaces an
@@ -76,8 +80,17 @@ func (r Registry) With(operators ...Operator) Registry {
 	for _, op := range operators {
 		byType[op.Define().Type] = op
 	}
-	return Registry{byType}
+	return Registry{byType, r.functions}
 }
+
+// WithFunctions returns a registry that also has the given functions. One whose name
+// is taken fails the check of a pipeline.
+func (r Registry) WithFunctions(functions ...Function) Registry {
+	return Registry{r.byType, slices.Concat(r.functions, functions)}
+}
+
+// Functions returns the functions that were added, in their order.
+func (r Registry) Functions() []Function { return slices.Clone(r.functions) }
 
 // Types returns the names of the types, sorted.
 func (r Registry) Types() []string { return slices.Sorted(maps.Keys(r.byType)) }

@@ -29,6 +29,8 @@ type Stream struct {
 type Environment struct {
 	// Params returns the value of ${name} as a vector of one row. It may be nil.
 	Params func(name string) (*tuple.Vector, bool)
+	// Functions are the user's own, which expressions may call.
+	Functions []Function
 	// Resources is the files that lie beside the pipeline.
 	Resources fs.FS
 	// Stdin is buffered so that a typecheck can peek at it without taking anything.

@@ -57,7 +57,7 @@ func (f Filter) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 }
 
 func inputScope(tc *operator.Typecheck) expr.Scope {
-	return expr.Scope{Schema: tc.Inputs[0].Schema, Timed: tc.Inputs[0].Timed, Params: tc.Params}
+	return expr.ScopeOf(tc, tc.Inputs[0])
 }
 
 type filter struct {

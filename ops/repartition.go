@@ -53,7 +53,7 @@ func (r Repartition) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			needs.Keys = append(needs.Keys, column)
 		}
 	case r.To != "":
-		_, err := expr.CompileAs(r.To, tuple.Int, expr.Scope{Schema: in.Schema, Timed: in.Timed, Params: tc.Params})
+		_, err := expr.CompileAs(r.To, tuple.Int, expr.ScopeOf(tc, in))
 		if tc.Report("to", err); tc.Failed() {
 			return operator.Plan{}, nil
 		}

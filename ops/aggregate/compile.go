@@ -24,7 +24,7 @@ type compiled struct {
 
 // compile reports its mistakes to tc.
 func (a Aggregate) compile(tc *operator.Typecheck) compiled {
-	scope := expr.Scope{Schema: tc.Inputs[0].Schema, Timed: tc.Inputs[0].Timed, Params: tc.Params}
+	scope := expr.ScopeOf(tc, tc.Inputs[0])
 	var bounds []tuple.Field
 	if a.Window != nil {
 		bounds = []tuple.Field{{Name: "window_start", Type: tuple.Timestamp}, {Name: "window_end", Type: tuple.Timestamp}}
@@ -35,7 +35,7 @@ func (a Aggregate) compile(tc *operator.Typecheck) compiled {
 			by, byErr = nil, errors.Join(byErr, errTaken(key.Name))
 		}
 	}
-	c := compiled{library: agg.Standard(), by: by}
+	c := compiled{library: agg.LibraryOf(tc), by: by}
 	selected, calls, grouped, err := expr.CompileGrouped(a.Select, by, bounds, c.library.Resolver(), scope)
 	if tc.Report("by", byErr) {
 		tc.Report("select", a.certainMistakes(err))

@@ -78,7 +78,7 @@ var byTime = operator.SortKey{Column: operator.EventTime}
 func followsTime(sorting operator.Sorting) bool { return sorting.Meets(operator.Sorting{byTime}) }
 
 func scopeOf(tc *operator.Typecheck) expr.Scope {
-	return expr.Scope{Schema: tc.Inputs[0].Schema, Timed: tc.Inputs[0].Timed, Params: tc.Params}
+	return expr.ScopeOf(tc, tc.Inputs[0])
 }
 
 func planSorting(tc *operator.Typecheck, sorting operator.Sorting, order operator.Order) (operator.Plan, error) {

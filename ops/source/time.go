@@ -54,7 +54,7 @@ func (t Time) Check(tc *operator.Typecheck, schema *tuple.Schema, where expr.SQL
 	if schema == nil {
 		return rules
 	}
-	scope := expr.Scope{Schema: schema, Params: tc.Params}
+	scope := expr.ScopeOf(tc, operator.Stream{Schema: schema})
 	var err error
 	if where != "" {
 		rules.where, err = expr.CompileAs(where, tuple.Bool, scope)
