@@ -219,6 +219,30 @@ func TestCheckpointsOvertakeASlowOperatorsInput(t *testing.T) {
 	})
 }
 
+func TestAStopRepeatsNoRowsThatItsCheckpointOvertook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rows = 5000
+		var out collector[number]
+		build := func(rate float64) *weir.Pipeline {
+			p := weir.New("test")
+			p.Add("out", ops.ToFunc(out.add), p.Add("slow", ops.Throttle{Rate: rate}, p.Add("n", ops.Generate{Count: new(int64(rows))})))
+			p.Add("lingering", stepOf(operator.Input{Distribution: operator.ByHash}, func(operator.Context) operator.Instance {
+				return operator.Instance{Commit: func(context.Context, uint64) error { time.Sleep(time.Second); return nil }}
+			}), p.Add("none", ops.Generate{Count: new(int64(0))}))
+			return p
+		}
+		config := statefulConfig(t)
+		job := start(t, build(100), config)
+		time.Sleep(500 * time.Millisecond)
+		must(t, job.Stop(t.Context()))
+		must(t, job.Wait())
+		mustRun(t, build(1e7), config)
+		if got := out.take(); !slices.Equal(got, countUp(rows)) {
+			t.Errorf("got %d rows, want %d", len(got), rows)
+		}
+	})
+}
+
 func TestPassingFailuresRestartFromTheLastCheckpoint(t *testing.T) {
 	for failures, wantSuccess := range map[int]bool{3: true, 100: false} {
 		synctest.Test(t, func(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 // nodes that have finished.
 type barrier struct {
 	number uint64
+	last   bool          // the job stops at it
 	passed chan struct{} // closed when it has passed every node
 
 	mu      sync.Mutex
@@ -23,9 +24,9 @@ type barrier struct {
 	saved   map[*node]checkpoint.Partition
 }
 
-func (j *Job) sendBarrier(number uint64) *barrier {
+func (j *Job) sendBarrier(number uint64, last bool) *barrier {
 	b := &barrier{
-		number: number, passed: make(chan struct{}), arrived: map[*node]bool{},
+		number: number, last: last, passed: make(chan struct{}), arrived: map[*node]bool{},
 		splits: map[*member][]checkpoint.Split{}, saved: map[*node]checkpoint.Partition{},
 	}
 	for _, n := range j.sourceNodes() {
@@ -49,6 +50,7 @@ func (n *node) passBarrier(b *barrier, behaviour operator.SuspendBehaviour) (don
 	if !n.save(b) {
 		return false
 	}
+	n.halted = b.last
 	n.sendToAll(message{kind: barrierMessage, barrier: b})
 	return true
 }

@@ -30,6 +30,7 @@ type checkpointer struct {
 
 type checkpointRequest struct {
 	keep  string
+	last  bool // the job stops at it
 	reply chan checkpointReply
 }
 
@@ -70,13 +71,13 @@ func (c *checkpointer) serve() {
 	for j.ctx.Err() == nil {
 		select {
 		case <-ticks:
-			c.take("")
+			c.take(checkpointRequest{})
 		case <-c.soon:
-			c.take("")
+			c.take(checkpointRequest{})
 		case request := <-c.requests:
-			request.reply <- c.take(request.keep)
+			request.reply <- c.take(request)
 		case <-j.finished:
-			c.take("")
+			c.take(checkpointRequest{})
 		case <-j.ctx.Done():
 		}
 	}
@@ -84,9 +85,9 @@ func (c *checkpointer) serve() {
 
 // take sends a barrier, publishes what it saved, and has the sinks commit. If that
 // shows every node finished, it ends the job.
-func (c *checkpointer) take(keep string) checkpointReply {
+func (c *checkpointer) take(request checkpointRequest) checkpointReply {
 	j, began := c.job, time.Now()
-	b := j.sendBarrier(c.number + 1)
+	b := j.sendBarrier(c.number+1, request.last)
 	c.inFlight.Store(b)
 	if c.writer != nil {
 		defer time.AfterFunc(hurryAfter, func() {
@@ -123,8 +124,8 @@ func (c *checkpointer) take(keep string) checkpointReply {
 	}
 	status.At, status.Took = time.Now(), time.Since(began)
 	c.taken.Store(&status)
-	if keep != "" {
-		err = c.writer.Keep(context.WithoutCancel(j.ctx), keep)
+	if request.keep != "" {
+		err = c.writer.Keep(context.WithoutCancel(j.ctx), request.keep)
 	}
 	return checkpointReply{b, err}
 }
@@ -164,9 +165,10 @@ func (j *Job) commit(number uint64) error {
 
 // checkpoint asks for a checkpoint and waits for it. It gives up with an error that
 // matches errHeldUp if an operator keeps the barrier from passing, or at the deadline.
-func (j *Job) checkpoint(ctx context.Context, keep string, deadline time.Time) (*barrier, error) {
+func (j *Job) checkpoint(ctx context.Context, request checkpointRequest, deadline time.Time) (*barrier, error) {
 	c := &j.checkpointer
-	request, requests := checkpointRequest{keep, make(chan checkpointReply, 1)}, c.requests
+	request.reply = make(chan checkpointReply, 1)
+	requests := c.requests
 	ticker := time.NewTicker(10 * settleInterval)
 	defer ticker.Stop()
 	for {
@@ -242,6 +244,6 @@ func (j *Job) Checkpoint(ctx context.Context, keep string) error {
 	if j.checkpointer.writer == nil {
 		return errors.New("this run keeps no checkpoints; start it with --state")
 	}
-	_, err := j.checkpoint(ctx, keep, time.Now().Add(operator.UntilWoken))
+	_, err := j.checkpoint(ctx, checkpointRequest{keep: keep}, time.Now().Add(operator.UntilWoken))
 	return err
 }

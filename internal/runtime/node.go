@@ -56,6 +56,7 @@ type node struct {
 	blocks      []*checkpoint.Block // what that barrier saved
 	hadFinished bool                // in the checkpoint that it was restored from
 	unflushed   bool                // a callback has run since the last Flush
+	halted      bool                // a stop has saved it, so what it did now would be done again
 	finishing   bool
 	discarding  bool // it is a sink that has no reader
 
@@ -138,6 +139,9 @@ func (n *node) parkRows(m message) {
 // advance does one piece of each kind of work that the node has, if there is room
 // downstream, and reports whether there was any.
 func (n *node) advance(now time.Time) (worked bool) {
+	if n.halted {
+		return false
+	}
 	n.noteCongestion()
 	congested := slices.ContainsFunc(n.outputs, (*output).congested)
 	room := !congested && !slices.ContainsFunc(n.outputs, (*output).full) || n.behaviour() == operator.Drop

@@ -17,7 +17,7 @@ func (j *Job) Stop() {
 	for _, n := range j.sourceNodes() {
 		n.task.post(n.source.pause)
 	}
-	b, err := j.checkpoint(context.Background(), "", j.drainDeadline())
+	b, err := j.checkpoint(context.Background(), checkpointRequest{last: true}, j.drainDeadline())
 	switch {
 	case j.ctx.Err() != nil:
 	case errors.Is(err, errHeldUp) && j.canReplay():
