@@ -271,6 +271,24 @@ func TestPassingFailuresRestartFromTheLastCheckpoint(t *testing.T) {
 	}
 }
 
+func TestAManualStartThatHadFinishedDoesNotWaitAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var first, second collector[number]
+		p, config := weir.New("test"), statefulConfig(t)
+		p.Add("first", ops.ToFunc(first.add), p.Add("manual", ops.Generate{Count: new(int64(1))}, weir.Options{Start: operator.StartManual}))
+		p.Add("second", ops.ToFunc(second.add), p.Add("in", timedInput(0)))
+		job := start(t, p, config)
+		must(t, job.Resume(t.Context(), "manual"))
+		first.want(t, number{0})
+		must(t, job.Stop(t.Context()))
+
+		job = start(t, p, config)
+		if first.want(t); statusOf(job, "manual").State != operator.ShutDown {
+			t.Errorf("it is %s", statusOf(job, "manual").State)
+		}
+	})
+}
+
 func TestStateThatHasNotChangedIsNotWrittenAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := weir.New("test")

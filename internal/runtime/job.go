@@ -95,7 +95,7 @@ func (j *Job) startOperators(suspended []string) error {
 			return err
 		}
 	}
-	automatic := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return !n.member.startsByItself() })
+	automatic := slices.DeleteFunc(slices.Clone(j.nodes), func(n *node) bool { return !n.member.startsByItself() && !n.hadFinished })
 	for _, change := range []func(*node) error{(*node).resume, (*node).announcePorts} {
 		if err := j.on(automatic, change); err != nil {
 			return err
