@@ -289,6 +289,20 @@ func TestAManualStartThatHadFinishedDoesNotWaitAgain(t *testing.T) {
 	})
 }
 
+func TestChangedSettingsOutliveAPassingFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out collector[number]
+		p := weir.New("test")
+		numbers := p.Add("n", ops.Generate{Count: new(int64(10)), Rate: 1})
+		p.Add("out", ops.ToFunc(out.add), p.Add("some", ops.Filter{Where: "n < 0"}, numbers))
+		p.Add("flaky", ops.FailingSink{Failure: ops.Failure{After: 5, Passing: true, Times: 1}}, numbers)
+		job := start(t, p, statefulConfig(t))
+		must(t, job.Restart(t.Context(), "some", weir.RestartOptions{Set: map[string]string{"where": "n = 9"}}))
+		must(t, job.Wait())
+		out.want(t, number{9})
+	})
+}
+
 func TestStateThatHasNotChangedIsNotWrittenAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := weir.New("test")

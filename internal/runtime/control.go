@@ -160,12 +160,32 @@ func (j *Job) replan(m *member, options RestartOptions) (operator.Operator, []op
 		return nil, nil, err
 	}
 	plans, err := m.Replan(config)
-	for i, planned := range plans {
-		if !options.Reset && !slices.EqualFunc(planned.State, m.currentPlans()[i].State, state.Spec.Equal) {
-			err = errors.New("its state does not fit the new settings; add --reset to discard it")
-		}
+	if err == nil && !options.Reset && !slices.EqualFunc(plans, m.currentPlans(), sameState) {
+		err = errors.New("its state does not fit the new settings; add --reset to discard it")
 	}
 	return config, plans, err
+}
+
+func sameState(a, b operator.Plan) bool { return slices.EqualFunc(a.State, b.State, state.Spec.Equal) }
+
+// inheritSettings gives a job that has not started the settings that restarts changed in
+// the one before. Those that changed the state are left out, since the run's plan reads it.
+func (j *Job) inheritSettings(earlier *Job) {
+	earlier.turn <- struct{}{}
+	defer func() { <-earlier.turn }()
+	for i, m := range j.members {
+		was := earlier.members[i]
+		plans := was.currentPlans()
+		if !slices.EqualFunc(plans, m.currentPlans(), sameState) {
+			j.logger.Warn("an operator goes back to the settings that the run began with", "operator", m.Name)
+			continue
+		}
+		m.config = was.config
+		m.plans.Store(&plans)
+		if m.splits != nil {
+			m.splits.renew(plans[0].Source, false)
+		}
+	}
 }
 
 // steer runs a command on the named member, or on all.

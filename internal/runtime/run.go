@@ -173,6 +173,7 @@ func (r *Run) attempt(ctx context.Context, lease *checkpoint.Lease, flowing func
 		r.config.Logger.Info("resuming from a checkpoint", "number", saved.Number, "state", r.config.Store)
 	}
 	j := newJob(r, recovery, writer)
+	j.inheritSettings(r.Job())
 	j.restore(fitAll(r.plan, saved, r.config.DropState))
 	err = r.runJob(ctx, j, writer.Suspended(), flowing)
 	if j.checkpointer.taken.Load() != nil {
