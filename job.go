@@ -1,7 +1,9 @@
 package weir
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/weirstream/weir/internal/runtime"
 )
@@ -45,6 +47,9 @@ func (p *Plan) Start(ctx context.Context) (*Job, error) {
 		Store: p.recovery.store, CheckpointInterval: c.CheckpointInterval, Lease: c.Lease, Origin: p.pipeline.origin(),
 		Standby: c.Standby, From: p.recovery.start, Admit: p.admit, DropState: c.DropState,
 	})
+	if errors.Is(err, ErrFinished) {
+		err = cmp.Or(p.admit(p.recovery.saved), err) // what finished may have been another pipeline
+	}
 	if err != nil {
 		return nil, err
 	}

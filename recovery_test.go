@@ -103,6 +103,18 @@ func TestStateFollowsNamesThroughEdits(t *testing.T) {
 	})
 }
 
+func TestFinishedStateThatDoesNotFitIsRefused(t *testing.T) {
+	build := func(source string) *weir.Pipeline {
+		p := weir.New("test")
+		p.Add("out", ops.ToFunc(func(number) error { return nil }), p.Add(source, ops.Generate{Count: new(int64(3))}))
+		return p
+	}
+	config := statefulConfig(t)
+	mustRun(t, build("one"), config)
+	wantError(t, startError(t, build("one"), config), "finished already")
+	wantError(t, startError(t, build("other"), config), "one: its saved state would be lost", "--fresh")
+}
+
 func TestADamagedCheckpointIsNamedAndTheOneBeforeUsed(t *testing.T) {
 	for _, pattern := range []string{"data/*.manifest", "data/*.blocks"} {
 		synctest.Test(t, func(t *testing.T) {
