@@ -25,6 +25,9 @@ const (
 	progressInterval = 200 * time.Millisecond
 	// abandonGrace lets operators remove their temporary files after a second signal.
 	abandonGrace = 250 * time.Millisecond
+	// signalEcho is how long further signals count as the first. A program such as
+	// timeout signals both the process and its group.
+	signalEcho = 100 * time.Millisecond
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -54,13 +57,16 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 		return err
 	case <-signals:
 	}
+	first := time.Now()
 	a.console.endProgress()
 	a.console.say("Stopping; interrupt again to end at once.")
 	close(stop)
-	select {
-	case err := <-outcome:
-		return err
-	case <-signals:
+	for again := false; !again; again = time.Since(first) > signalEcho {
+		select {
+		case err := <-outcome:
+			return err
+		case <-signals:
+		}
 	}
 	abandon()
 	select {

@@ -63,6 +63,19 @@ func TestClosedPipeEndsTheRunQuietly(t *testing.T) {
 	run.expectEnd(t, 0, "")
 }
 
+func TestASignalThatComesTwiceAtOnceCountsOnce(t *testing.T) {
+	run := startLongRun(t)
+	run.interrupt(t)
+	if _, err := run.stderr.Read(make([]byte, 1)); err != nil { // it has had the first
+		t.Fatal(err)
+	}
+	run.interrupt(t)
+	if _, err := io.Copy(io.Discard, run.stdout); err != nil {
+		t.Fatal(err)
+	}
+	run.expectEnd(t, 1, weir.ErrCutShort.Error())
+}
+
 func TestSignalStopsInOrder(t *testing.T) {
 	run := startLongRun(t)
 	run.interrupt(t)
