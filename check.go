@@ -68,7 +68,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		}
 	}
 	if built != nil {
-		problems = fileClashes(built)
+		problems = append(fileClashes(built), recovery.unknownDrops(built, config.DropState)...)
 	}
 	if recovery.err != nil {
 		problems = append(problems, &Problem{Err: recovery.err})

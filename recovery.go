@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/runtime"
 	"github.com/weirstream/weir/storage"
+	"github.com/weirstream/weir/tuple/suggest"
 )
 
 // ErrFinished is what starting a pipeline gives if its state says that it has run to
@@ -85,7 +87,7 @@ func (p *Plan) admit(saved *checkpoint.Checkpoint) error {
 	for _, fit := range runtime.FitState(p.plan, saved, nil) {
 		if fit.Fate == runtime.Dropped && !slices.Contains(p.config.DropState, fit.Operator) {
 			problems = append(problems, &Problem{Operator: fit.Operator, Err: fmt.Errorf(
-				"its saved state would be lost: %s; allow that with --drop-state %s, or start over with --fresh", fit.Reason, fit.Operator)})
+				"its saved state would be lost: %s; allow that with --drop-state %s, or start over with --fresh", fit.Reason, shellWord(fit.Operator))})
 		}
 	}
 	if len(problems) > 0 {
@@ -120,4 +122,29 @@ func (p *Plan) Guarantee() string {
 	default:
 		return "exactly once"
 	}
+}
+
+// shellWord quotes the names of the operators that the planner adds, which have parentheses.
+func shellWord(name string) string {
+	if strings.Contains(name, "(") {
+		return "'" + name + "'"
+	}
+	return name
+}
+
+// unknownDrops reports the names in [Config].DropState that no operator has or had.
+func (r recovery) unknownDrops(p *plan.Plan, names []string) (problems []*Problem) {
+	var known []string
+	for _, op := range p.Operators {
+		known = append(known, op.Name)
+	}
+	for _, fit := range runtime.FitState(p, r.saved, nil) {
+		known = append(known, fit.Operator)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) && !p.AwaitsComposing(name) {
+			problems = append(problems, &Problem{Err: fmt.Errorf("--drop-state: %w", suggest.Unknown("operator", name, known))})
+		}
+	}
+	return problems
 }

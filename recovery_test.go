@@ -96,6 +96,8 @@ func TestStateFollowsNamesThroughEdits(t *testing.T) {
 		out.want(t, number{4})
 		must(t, job.Stop(t.Context()))
 
+		config.DropState = []string{"cuont"}
+		wantError(t, startError(t, renamed, config), `unknown operator "cuont"; did you mean "count"`)
 		config.From, config.DropState = "three", []string{"count"}
 		job = start(t, renamed, config)
 		send(t, job, "in", "", 4, 10)

@@ -163,3 +163,18 @@ func TestASourceThatRunsAheadWaits(t *testing.T) {
 		}
 	})
 }
+
+func TestTimeThatFollowsTheClockGoesOnAfterAResume(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, in, config := weir.New("test"), timedInput(time.Second), statefulConfig(t)
+		in.FollowClock = true
+		counts := countWindows(p, p.Add("in", in))
+		job := start(t, p, config)
+		send(t, job, "in", "", 1)
+		time.Sleep(7 * time.Second)
+		must(t, job.Stop(t.Context()))
+		start(t, p, config)
+		time.Sleep(3 * time.Second)
+		counts.want(t, windowCount{0, 1})
+	})
+}

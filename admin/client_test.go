@@ -80,8 +80,8 @@ operators:
 
 func TestStopSaysHowTheJobEnded(t *testing.T) {
 	for failure, source := range map[string]string{
-		"": "{type: input, schema: {n: int}}",
-		weir.ErrCutShort.Error() + ": in had work left": "{type: generate, count: 1_000_000, rate: 10}",
+		"":                       "{type: input, schema: {n: int}}",
+		weir.ErrCutShort.Error(): "{type: generate, count: 1_000_000, rate: 10}",
 	} {
 		isolate(t)
 		_, client := serve(t, "p", `operators: {in: `+source+`, out: {type: write, from: in, path: "${here}/out.jsonl"}}`)

@@ -207,14 +207,15 @@ func (j *Job) steer(ctx context.Context, name string, command func([]*member) er
 }
 
 // recordSuspensions stores which operators are suspended, beside the checkpoints, since
-// one that holds its input keeps those from being taken.
+// one that holds its input keeps those from being taken. One that was shut down by
+// command comes back suspended too.
 func (j *Job) recordSuspensions() error {
 	if j.checkpointer.writer == nil {
 		return nil
 	}
 	var names []string
 	for _, m := range j.declared() {
-		if m.state() == operator.Suspended {
+		if state := m.state(); state == operator.Suspended || state == operator.ShutDown && !m.finished() {
 			names = append(names, m.Name)
 		}
 	}

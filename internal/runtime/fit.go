@@ -54,7 +54,7 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 		}
 		switch {
 		case was != nil && fit.Reason != "" && holdsState(was):
-			fit.Fate = Dropped
+			fit.Fate, fit.Reason = Dropped, fit.Reason+waitingRows(was)
 		case !op.HasState():
 		case was != nil && fit.Reason == "":
 			fit.Fate = Kept
@@ -68,7 +68,7 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 	}
 	for _, was := range unclaimed {
 		if name, _, _ := strings.Cut(was.Name, "#"); holdsState(was) && !p.AwaitsComposing(was.Name) {
-			fits = append(fits, Fit{Operator: name, Fate: Dropped, Reason: "the pipeline has no operator of that name any more"})
+			fits = append(fits, Fit{Operator: name, Fate: Dropped, Reason: "the pipeline has no operator of that name any more" + waitingRows(was)})
 		}
 	}
 	return fits
@@ -81,6 +81,15 @@ func anyPartition(op *checkpoint.Operator, test func(checkpoint.Partition) bool)
 func holdsState(op *checkpoint.Operator) bool {
 	return slices.ContainsFunc(op.Splits, func(split checkpoint.Split) bool { return split.Position != nil }) ||
 		anyPartition(op, func(p checkpoint.Partition) bool { return len(p.Blocks) > 0 })
+}
+
+// waitingRows explains why an operator that keeps no state of its own has some.
+func waitingRows(op *checkpoint.Operator) string {
+	waiting := func(block *checkpoint.Block) bool { return strings.HasPrefix(block.State, inputPrefix) }
+	if anyPartition(op, func(p checkpoint.Partition) bool { return slices.ContainsFunc(p.Blocks, waiting) }) {
+		return ", and rows were waiting in front of it"
+	}
+	return ""
 }
 
 func hasFinished(op *checkpoint.Operator) bool {

@@ -1,8 +1,8 @@
 package runtime
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -70,7 +70,9 @@ func newBlock(name string, rows *tuple.Batch) *checkpoint.Block {
 	return &checkpoint.Block{State: name, Rows: rows, Pruned: slices.Contains(rows.Columns, nil)}
 }
 
-func inputName(port int) string { return fmt.Sprintf("rows waiting at input %d", port) }
+const inputPrefix = "rows waiting at input "
+
+func inputName(port int) string { return inputPrefix + strconv.Itoa(port) }
 
 // savedSpecs returns a step's declared state, and after it one spec for the waiting
 // rows of each input.

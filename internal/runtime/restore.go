@@ -20,7 +20,7 @@ func (j *Job) restore(fits []Fit) {
 			continue
 		}
 		if m.splits != nil {
-			m.splits.load(saved.Splits)
+			m.splits.load(saved.Splits, saved.Steps[0].Partitions[0].Watermark)
 		}
 		for phase, nodes := range m.nodes {
 			step := m.Steps[phase]

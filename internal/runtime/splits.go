@@ -25,6 +25,8 @@ type splitSet struct {
 	live   state.Timers // the splits that hold the watermark, by their greatest time
 	idle   map[*split]bool
 
+	resumedAt int64 // the watermark that was restored, which the clock may have moved
+
 	lastChunk uint64
 	open      []*chunk // claimed and not yet ended, in order
 
@@ -62,7 +64,7 @@ func (c *listeningClock) now() time.Duration {
 func newSplitSet(rules operator.Source, partitions int) *splitSet {
 	return &splitSet{
 		rules: rules, byName: map[string]*split{}, idle: map[*split]bool{},
-		listening: listeningClock{stalled: partitions},
+		listening: listeningClock{stalled: partitions}, resumedAt: tuple.BeforeTime,
 	}
 }
 
@@ -180,6 +182,7 @@ func (s *splitSet) watermark() (watermark int64, idle bool, again time.Duration)
 		return greatest, idle, again
 	}
 	if idle && s.rules.FollowClock {
+		greatest = max(greatest, s.resumedAt+s.rules.MaxDelay.Microseconds())
 		greatest, again = greatest+(now-s.heard).Truncate(followClockTick).Microseconds(), followClockTick
 	}
 	return greatest - s.rules.MaxDelay.Microseconds(), idle, again
@@ -231,9 +234,10 @@ func (s *splitSet) save() []checkpoint.Split {
 	return saved
 }
 
-func (s *splitSet) load(saved []checkpoint.Split) {
+func (s *splitSet) load(saved []checkpoint.Split, watermark int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.resumedAt = watermark
 	for _, each := range saved {
 		found := s.find(each.Name)
 		found.position, found.greatest = slices.Clone(each.Position), each.Greatest

@@ -14,6 +14,10 @@ const settleInterval = 500 * time.Microsecond
 // Stop ends the job in order: the sources pause, a checkpoint takes the rows that are
 // under way to the sinks, and every operator shuts down without finishing.
 func (j *Job) Stop() {
+	if j.showsNothingUnlessFinished() {
+		j.Abandon()
+		return
+	}
 	for _, n := range j.sourceNodes() {
 		n.task.post(n.source.pause)
 	}
@@ -43,6 +47,13 @@ func (j *Job) Abandon() {
 		j.fail(ErrCutShort)
 	}
 	j.cancel()
+}
+
+// showsNothingUnlessFinished reports whether draining would be in vain: the job keeps no
+// checkpoints, and all its output is files that appear only at its end.
+func (j *Job) showsNothingUnlessFinished() bool {
+	return j.checkpointer.writer == nil && !j.plan.Endless() &&
+		!slices.ContainsFunc(j.declared(), func(m *member) bool { return m.IsSink() && !m.Last().Plan.Commits })
 }
 
 // canReplay reports whether the next run would read again whatever this one has not saved.
