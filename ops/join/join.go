@@ -1,0 +1,160 @@
+// Package join holds the operator that pairs the rows of two streams.
+//
+// Both sides' rows lie in a store, by key. Two matchers work on it: a prober pairs a
+// row as soon as its partner is there, and a merger, for as-of joins, walks both sides
+// in time order behind the watermark. Either hands pairs of row numbers to a pairer,
+// which tests where, pads outer rows and computes select.
+package join
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+)
+
+// The sides, which are the input ports.
+const (
+	left  = 0
+	right = 1
+)
+
+var sideNames = [2]string{"left", "right"}
+
+func opposite(side int) int { return 1 - side }
+
+// Join pairs the rows of two streams.
+type Join struct {
+	Keys   Keys      `weir:"keys" doc:"The columns that must be equal. A null matches nothing. With none, the join runs in one partition."`
+	Match  Match     `weir:"match,required" doc:"Which right rows a left row meets: those within a range of its time, the latest as of its time, those in its window, those of a finite table, or those of any time."`
+	Kind   Kind      `weir:"kind" doc:"Whose unmatched rows appear too, beside nulls; by default nobody's."`
+	Where  expr.SQL  `weir:"where" doc:"A further condition on left.x and right.y. It is part of the match, as in SQL's ON."`
+	Select expr.List `weir:"select" doc:"The output's columns, over left.x and right.y. By default the left's, and then the right's without its keys, with right_ before a name that is taken."`
+}
+
+// Kind says whose unmatched rows a join gives. The zero value means Inner.
+type Kind string
+
+// The kinds.
+const (
+	Inner Kind = "inner"
+	Left  Kind = "left"
+	Right Kind = "right"
+	Full  Kind = "full"
+)
+
+// Choices lists the kinds, for package setting.
+func (Kind) Choices() []string { return []string{"inner", "left", "right", "full"} }
+
+// Define implements [operator.Operator].
+func (Join) Define() operator.Definition {
+	return operator.Definition{
+		Type: "join",
+		Doc: "Pairs the rows of two streams, by key and time. " +
+			"A result has its left row's event time, or its window's. An unmatched row appears only once no match can come.",
+		Inputs: []string{sideNames[left], sideNames[right]}, Outputs: operator.Out(),
+	}
+}
+
+// plan is a checked [Join].
+type plan struct {
+	inputs [2]operator.Stream
+	keys   [2][]int
+	outer  [2]bool // whether the side's unmatched rows appear
+	timed  bool    // whether the results have event times
+	timing timing
+	projection
+	kept [2]state.Spec
+	ends endsSpec
+}
+
+// Typecheck implements [operator.Operator].
+func (j Join) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if err := tc.RequireInputs(2); err != nil {
+		return operator.Plan{}, err
+	}
+	p := &plan{inputs: [2]operator.Stream(tc.Inputs), keys: j.Keys.typecheck(tc), timing: j.Match.typecheck(tc)}
+	p.checkKind(tc, j.Kind)
+	p.timed = j.Match.usesTime() || p.inputs[left].Timed && (p.inputs[right].Timed || !p.outer[right])
+	if p.compile(tc, j.Where, j.Select); tc.Failed() {
+		return operator.Plan{}, nil
+	}
+	var err error
+	if p.ends, err = declareEnds(); err != nil {
+		return operator.Plan{}, err
+	}
+	for side := range p.kept {
+		if p.kept[side], err = p.declareRows(side); err != nil {
+			return operator.Plan{}, err
+		}
+	}
+	return operator.Plan{
+		Inputs: []operator.Input{p.needs(left), p.needs(right)}, Outputs: []operator.Output{p.output()},
+		State: append(p.ends.specs(), p.kept[:]...), Notes: p.notes(), New: p.newInstance,
+	}, nil
+}
+
+func (p *plan) checkKind(tc *operator.Typecheck, kind Kind) {
+	switch kind {
+	case "", Inner, Left, Right, Full:
+		p.outer = [2]bool{kind == Left || kind == Full, kind == Right || kind == Full}
+	default:
+		tc.Report("kind", errors.New("it must be inner, left, right or full"))
+	}
+	for side, outer := range p.outer {
+		other := opposite(side)
+		if outer && p.inputs[other].Endless && (p.timing.form == always || p.timing.form == table && side == right) {
+			tc.Report("kind", fmt.Errorf("a %s row is known to be unmatched only when the %s side ends, and that is endless; "+
+				"choose another kind, or a match by time", sideNames[side], sideNames[other]))
+		}
+	}
+}
+
+func (p *plan) needs(side int) operator.Input {
+	needs := operator.Input{Order: operator.AnyOrder, Prune: true, Reads: p.reads[side]}
+	if len(p.keys[side]) > 0 {
+		needs.Distribution, needs.Keys = operator.ByHash, p.keys[side]
+	}
+	switch form := p.timing.form; {
+	case form == asOf && side == right:
+		needs.Order = operator.NeedOrder
+	case form == asOf, form == table:
+		needs.Order, needs.First = operator.KeepOrder, side == right
+	}
+	return needs
+}
+
+func (p *plan) notes() (notes []string) {
+	l, r := p.inputs[left], p.inputs[right]
+	switch match := p.timing.Match; {
+	case match.form == always && l.Endless && r.Endless:
+		notes = append(notes, "its state grows without bound, by every row of both sides; match by time to free it")
+	case match.form == asOf && !match.bounded && r.Endless:
+		notes = append(notes, "its state grows without bound, by the latest right row of each new key; limit their age, as in {asof: 1h}")
+		if p.outer[right] {
+			notes = append(notes, "a key's latest right row holds the watermark back until it is matched or replaced")
+		}
+	}
+	if p.timing.form == always && r.Endless && p.timed {
+		notes = append(notes, "its watermark never passes the earliest left row, so later windows will not close")
+	}
+	for side, in := range p.inputs {
+		if p.timing.usesTime() && !in.Watermarked && p.inputs[opposite(side)].Endless {
+			notes = append(notes, fmt.Sprintf("all rows are kept until the %s side ends, since it has no max_delay", sideNames[side]))
+		}
+	}
+	return notes
+}
+
+func (p *plan) newInstance(_ context.Context, c operator.Context) (operator.Instance, error) {
+	ends := p.ends.open(c.Store())
+	reach := p.timing.newReach()
+	kept, pairs := newStore(p, c, reach), newPairer(p, c, reach)
+	if p.timing.form == asOf {
+		return newMerger(p, c, kept, pairs).hooks(), nil
+	}
+	return (&prober{plan: p, c: c, kept: kept, pairs: pairs, reach: reach, ends: ends}).hooks()
+}

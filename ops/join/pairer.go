@@ -1,0 +1,240 @@
+package join
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// none stands where a row number would, for no row.
+const none = -1
+
+// leastTurn is the fewest steps of work that a callback does before it yields.
+const leastTurn = 4096
+
+// source is rows of one side, and which of them have had a match.
+type source struct {
+	rows    *tuple.Batch
+	matched tuple.Bitmap
+}
+
+// pairList is pairs of row numbers, as a slice for each side.
+type pairList [2][]int32
+
+func (l *pairList) add(leftRow, rightRow int32) {
+	l[left], l[right] = append(l[left], leftRow), append(l[right], rightRow)
+}
+
+func (l *pairList) truncate(n int) { l[left], l[right] = l[left][:n], l[right][:n] }
+
+// pairer turns candidate pairs into results, a batch at a time and in the order given.
+// A turn of work lies between begin and end, and nothing is pending after it.
+type pairer struct {
+	*plan
+	c     operator.Context
+	reach *reach
+	size  int // of a batch
+
+	sources [2]*source
+	pending pairList
+	steps   int   // left in this turn
+	err     error // the first; it fails the run
+
+	condition  *expr.Evaluator
+	evaluators []*expr.Evaluator // of the results that are used
+	candidates pairList          // of pending, those with both rows
+	// These hold the joined columns that where reads, that select reads, and that a reject shows.
+	tested, selected, rejected *tuple.Batch
+	results, survivors         *tuple.Batch
+	failed, columnFailed       expr.Failures
+}
+
+func newPairer(p *plan, c operator.Context, reach *reach) *pairer {
+	pairs := &pairer{
+		plan: p, c: c, reach: reach, size: c.BatchSize(), evaluators: make([]*expr.Evaluator, len(p.columns)),
+		results: c.NewBatch(0), survivors: c.NewBatch(0),
+	}
+	if p.where != nil {
+		pairs.condition, pairs.tested = p.where.NewEvaluator(), batchOf(p.joined, p.where.Reads())
+	}
+	var reads []int
+	for i, used := range c.Used(0) {
+		if program := p.columns[i].Program; used {
+			pairs.evaluators[i], reads = program.NewEvaluator(), append(reads, program.Reads()...)
+		}
+	}
+	pairs.selected = batchOf(p.joined, reads)
+	pairs.rejected = &tuple.Batch{
+		Schema: p.joined, Columns: slices.Concat(p.newSideBatch(left, c.Used(0)).Columns, p.newSideBatch(right, c.Used(0)).Columns),
+	}
+	return pairs
+}
+
+// begin starts a turn on rows of the given sources.
+func (p *pairer) begin(sources [2]*source) { p.sources, p.steps = sources, max(4*p.size, leastTurn) }
+
+// step counts a piece of work, and reports whether the turn has room for it.
+func (p *pairer) step() bool {
+	p.steps--
+	return p.steps >= 0 && p.err == nil
+}
+
+// end emits what is pending.
+func (p *pairer) end() error {
+	p.flush()
+	p.sources = [2]*source{}
+	return p.err
+}
+
+// offer adds a pair of a side's row and one of the other side.
+func (p *pairer) offer(side int, row, partner int32) {
+	p.pending[side], p.pending[opposite(side)] = append(p.pending[side], row), append(p.pending[opposite(side)], partner)
+	if p.steps--; len(p.pending[side]) >= p.size {
+		p.flush()
+	}
+}
+
+// retire says that a row has been offered all its partners. It then appears alone, if
+// none has passed and the kind wants that.
+func (p *pairer) retire(side int, row int32) {
+	if p.outer[side] {
+		p.offer(side, row, none)
+	}
+}
+
+func (p *pairer) flush() {
+	if p.err == nil && len(p.pending[left]) > 0 {
+		p.keepResults()
+		p.emit()
+	}
+	p.pending.truncate(0)
+}
+
+// keepResults leaves in pending the pairs that pass, and the lone rows for which none has.
+func (p *pairer) keepResults() {
+	verdicts, kept, candidate := p.test(), 0, -1
+	for i, l := range p.pending[left] {
+		switch r := p.pending[right][i]; {
+		case r == none:
+			if p.sources[left].matched.Has(int(l)) {
+				continue
+			}
+		case l == none:
+			if p.sources[right].matched.Has(int(r)) {
+				continue
+			}
+		default:
+			if candidate++; verdicts != nil && (verdicts.IsNull(candidate) || !verdicts.Bools[candidate]) {
+				continue
+			}
+			p.noteMatch(left, l)
+			p.noteMatch(right, r)
+		}
+		p.pending[left][kept], p.pending[right][kept] = l, p.pending[right][i]
+		kept++
+	}
+	p.pending.truncate(kept)
+}
+
+func (p *pairer) noteMatch(side int, row int32) {
+	if p.outer[side] {
+		p.sources[side].matched.Add(int(row))
+	}
+}
+
+// test returns where for each pending pair that has both rows, or nil if all pass.
+func (p *pairer) test() *tuple.Vector {
+	if p.condition == nil {
+		return nil
+	}
+	p.candidates.truncate(0)
+	for i, l := range p.pending[left] {
+		if r := p.pending[right][i]; l != none && r != none {
+			p.candidates.add(l, r)
+		}
+	}
+	if p.gather(p.tested, p.candidates); p.tested.Len == 0 {
+		return nil
+	}
+	p.failed.Reset()
+	verdicts := p.condition.Eval(p.tested, &p.failed)
+	for i, cause := range p.failed.All() {
+		p.reject(p.candidates, i, fmt.Errorf("where: %w", cause))
+	}
+	return verdicts
+}
+
+func (p *pairer) emit() {
+	if p.gather(p.selected, p.pending); p.selected.Len == 0 {
+		return
+	}
+	results := p.results
+	results.Times, results.Len = p.selected.Times, p.selected.Len
+	p.failed.Reset()
+	for i, evaluator := range p.evaluators {
+		if evaluator == nil {
+			continue
+		}
+		p.columnFailed.Reset()
+		results.Columns[i] = evaluator.Eval(p.selected, &p.columnFailed)
+		for row, cause := range p.columnFailed.All() {
+			p.failed.Add(row, fmt.Errorf("select.%s: %w", p.columns[i].Name, cause))
+		}
+	}
+	if p.failed.Len() > 0 {
+		for i, cause := range p.failed.All() {
+			p.reject(p.pending, i, cause)
+		}
+		p.survivors.Reset()
+		p.survivors.AppendRows(results, p.failed.Survivors(results.Len, nil))
+		results = p.survivors
+	}
+	if p.err == nil {
+		p.err = p.c.Emit(0, results)
+	}
+}
+
+func (p *pairer) reject(pairs pairList, i int, cause error) {
+	if p.err == nil {
+		p.gather(p.rejected, pairList{pairs[left][i : i+1], pairs[right][i : i+1]})
+		p.err = p.c.RejectRow(p.rejected.Row(0), operator.Failed, cause)
+	}
+}
+
+// gather fills a batch of the joined schema with pairs.
+func (p *pairer) gather(into *tuple.Batch, pairs pairList) {
+	into.Reset()
+	columns := into.Columns
+	for side, rows := range pairs {
+		from := p.sources[side].rows.Columns
+		for rest := rows; len(rest) > 0; {
+			run := slices.Index(rest, none)
+			if run < 0 {
+				run = len(rest)
+			}
+			for i, column := range columns[:len(from)] {
+				if column == nil {
+					continue
+				}
+				if column.AppendRows(from[i], rest[:run]); run < len(rest) {
+					column.AppendNull()
+				}
+			}
+			rest = rest[min(run+1, len(rest)):]
+		}
+		columns = columns[len(from):]
+	}
+	if into.Len = len(pairs[left]); !p.timed {
+		return
+	}
+	for i, row := range pairs[left] {
+		leader := p.sources[left]
+		if row == none {
+			leader, row = p.sources[right], pairs[right][i]
+		}
+		into.Times = append(into.Times, p.reach.resultTime(leader.rows.Times[row]))
+	}
+}

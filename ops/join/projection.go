@@ -1,0 +1,132 @@
+package join
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// projection is a join's expressions.
+type projection struct {
+	joined  *tuple.Schema // that they run on: the left's columns, then the right's
+	where   *expr.Program // or nil
+	columns []expr.Named
+	schema  *tuple.Schema
+	origins []operator.Origin
+	reads   [2][]int // each side's columns that are read whichever results are used
+}
+
+func (p *plan) compile(tc *operator.Typecheck, where expr.SQL, list expr.List) {
+	var sides []expr.Side
+	var fields []tuple.Field
+	for side, in := range p.inputs {
+		sides = append(sides, expr.Side{Name: sideNames[side], Schema: in.Schema})
+		for _, field := range in.Schema.Fields() {
+			fields = append(fields, tuple.Field{Name: sideNames[side] + "." + field.Name, Type: field.Type})
+		}
+	}
+	var err error
+	if p.joined, err = tuple.NewSchema(fields...); tc.Report("from", err) {
+		return
+	}
+	scope := expr.ScopeOf(tc, operator.Stream{Schema: p.joined, Timed: p.timed})
+	scope.Sides = sides
+	if where != "" {
+		if p.where, err = expr.CompileAs(where, tuple.Bool, scope); !tc.Report("where", err) {
+			p.reads = p.bySide(p.where.Reads())
+		}
+	}
+	if len(list) == 0 {
+		list = p.defaultSelect()
+	}
+	p.columns, err = expr.CompileList(list, scope)
+	tc.Report("select", err)
+	results := make([]tuple.Field, len(p.columns))
+	for i, column := range p.columns {
+		results[i] = tuple.Field{Name: column.Name, Type: column.Program.Type()}
+		p.addOrigin(column.Program)
+	}
+	p.schema, err = tuple.NewSchema(results...)
+	tc.Report("select", err)
+}
+
+// bySide turns columns of the joined schema into those of the inputs.
+func (p *plan) bySide(columns []int) (sides [2][]int) {
+	for _, column := range columns {
+		if width := p.inputs[left].Schema.Len(); column < width {
+			sides[left] = append(sides[left], column)
+		} else {
+			sides[right] = append(sides[right], column-width)
+		}
+	}
+	return sides
+}
+
+func (p *plan) addOrigin(program *expr.Program) {
+	reads := p.bySide(program.Reads())
+	origin := operator.Origin{Port: right, Columns: reads[right]}
+	if len(reads[left]) > 0 {
+		// An origin names one port, so the other's columns are always read.
+		p.reads[right] = append(p.reads[right], reads[right]...)
+		_, plain := program.Column()
+		origin = operator.Origin{Port: left, Columns: reads[left], Copied: plain && !p.outer[right]}
+	}
+	p.origins = append(p.origins, origin)
+}
+
+// defaultSelect gives each key once, as SQL's USING does.
+func (p *plan) defaultSelect() (list expr.List) {
+	taken := map[string]bool{}
+	column := func(side, i int) expr.SQL {
+		return expr.SQL(sideNames[side] + `."` + strings.ReplaceAll(p.inputs[side].Schema.Field(i).Name, `"`, `""`) + `"`)
+	}
+	for i, name := range p.inputs[left].Schema.Names() {
+		value := column(left, i)
+		if key := slices.Index(p.keys[left], i); key >= 0 && p.outer[right] {
+			value = "coalesce(" + value + ", " + column(right, p.keys[right][key]) + ")"
+		}
+		list, taken[strings.ToLower(name)] = append(list, expr.Item{Name: name, SQL: value}), true
+	}
+	for i, name := range p.inputs[right].Schema.Names() {
+		if slices.Contains(p.keys[right], i) {
+			continue
+		}
+		for taken[strings.ToLower(name)] {
+			name = "right_" + name
+		}
+		list, taken[strings.ToLower(name)] = append(list, expr.Item{Name: name, SQL: column(right, i)}), true
+	}
+	return list
+}
+
+func (p *plan) output() operator.Output {
+	output := operator.Output{Schema: p.schema, Origins: p.origins, Time: operator.Untimed}
+	if p.timed {
+		output.Time = operator.Timed
+	}
+	return output
+}
+
+// newSideBatch returns a batch with the columns that arrive from a side, given which
+// results are used.
+func (p *plan) newSideBatch(side int, used []bool) *tuple.Batch {
+	columns := slices.Concat(p.keys[side], p.reads[side])
+	for i, origin := range p.origins {
+		if used[i] && origin.Port == side {
+			columns = append(columns, origin.Columns...)
+		}
+	}
+	return batchOf(p.inputs[side].Schema, columns)
+}
+
+// batchOf returns an empty batch that has only the given columns.
+func batchOf(schema *tuple.Schema, columns []int) *tuple.Batch {
+	used := make([]bool, schema.Len())
+	for _, column := range columns {
+		used[column] = true
+	}
+	return tuple.NewPrunedBatch(schema, used)
+}

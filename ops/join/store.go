@@ -1,0 +1,199 @@
+package join
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// smallStore is the bytes of rows below which a store is not worth compacting.
+const smallStore = 32 << 10
+
+var (
+	errBehindWatermark = errors.New("the row's time is behind the watermark")
+	errTooManyRows     = errors.New("one partition cannot keep more than 2^31 rows of a side; set max_delay, or raise the parallelism")
+)
+
+// shelf is the kept rows of one side, in order of arrival. Rows that are done with stay
+// in place until the store is compacted.
+type shelf struct {
+	source
+	keys     []int32 // by row: its key's id, or none if that has a null
+	queue    queue
+	index    index // empty, if nothing looks for this side's rows
+	dead     tuple.Bitmap
+	live     int
+	earliest int64 // no live row's time is less
+}
+
+func (s *shelf) drop(row int32) {
+	s.dead.Add(int(row))
+	s.live--
+}
+
+func (s *shelf) liveRows() []int32 {
+	rows := make([]int32, 0, s.live)
+	for row := 0; len(rows) < s.live; row++ {
+		if !s.dead.Has(row) {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}
+
+// store is the rows that a partition keeps of both sides, and their keys.
+type store struct {
+	plan    *plan
+	c       operator.Context
+	reach   *reach
+	ids     state.Keys
+	shelves [2]shelf
+
+	encoded         state.KeyList
+	keyColumns      []*tuple.Vector
+	rows, whole     []int32
+	found, foundAll []int32
+}
+
+// newStore returns a store with the rows that were saved.
+func newStore(p *plan, c operator.Context, reach *reach) *store {
+	s := &store{plan: p, c: c, reach: reach}
+	for side, spec := range p.kept {
+		s.shelves[side] = shelf{source: source{rows: p.newSideBatch(side, c.Used(0))}, earliest: tuple.AfterTime}
+		c.Store().Bind(spec.Name, holder{s, side})
+	}
+	return s
+}
+
+func (s *store) sources() [2]*source {
+	return [2]*source{&s.shelves[left].source, &s.shelves[right].source}
+}
+
+// allRows returns the rows of b, which are valid until the next call.
+func (s *store) allRows(b *tuple.Batch) []int32 {
+	s.rows = slices.Grow(s.rows[:0], b.Len)[:b.Len]
+	for row := range s.rows {
+		s.rows[row] = int32(row)
+	}
+	return s.rows
+}
+
+// onTime is allRows without the late ones.
+func (s *store) onTime(b *tuple.Batch) []int32 {
+	rows, watermark := s.allRows(b), s.c.Watermark()
+	if !s.plan.timing.usesTime() || slices.Min(b.Times) >= watermark {
+		return rows
+	}
+	return slices.DeleteFunc(rows, func(row int32) bool { return b.Times[row] < watermark })
+}
+
+// rejectLate rejects the rows among the first n of b that onTime leaves out.
+func (s *store) rejectLate(b *tuple.Batch, n int) error {
+	if !s.plan.timing.usesTime() {
+		return nil
+	}
+	watermark := s.c.Watermark()
+	for row, t := range b.Times[:n] {
+		if t >= watermark {
+			continue
+		}
+		if err := s.c.RejectRow(b.Row(row), operator.Late, errBehindWatermark); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lookup is [state.Keys.Insert] or [state.Keys.Find].
+type lookup func(keys *state.Keys, list *state.KeyList, places, ids []int32) []int32
+
+// keysOf returns the key id of each of rows, which is none for a key that has a null or is
+// not found. The ids are valid until the next call.
+func (s *store) keysOf(side int, b *tuple.Batch, rows []int32, look lookup) []int32 {
+	s.keyColumns = s.keyColumns[:0]
+	var nulls tuple.Bitmap
+	for _, column := range s.plan.keys[side] {
+		s.keyColumns = append(s.keyColumns, b.Columns[column])
+		nulls.Union(b.Columns[column].Nulls)
+	}
+	s.encoded.Encode(s.keyColumns, 0, b.Len)
+	clear(s.keyColumns)
+	if !nulls.Any() {
+		s.found = look(&s.ids, &s.encoded, rows, s.found[:0])
+		return s.found
+	}
+	s.whole = slices.DeleteFunc(append(s.whole[:0], rows...), func(row int32) bool { return nulls.Has(int(row)) })
+	s.found, s.foundAll = look(&s.ids, &s.encoded, s.whole, s.found[:0]), s.foundAll[:0]
+	found := s.found
+	for _, row := range rows {
+		id := int32(none)
+		if !nulls.Has(int(row)) {
+			id, found = found[0], found[1:]
+		}
+		s.foundAll = append(s.foundAll, id)
+	}
+	return s.foundAll
+}
+
+// keep adds rows of from.
+func (s *store) keep(side int, from source, rows []int32) error {
+	return s.keepKeyed(side, from, rows, s.keysOf(side, from.rows, rows, (*state.Keys).Insert))
+}
+
+// keepKeyed is keep for rows whose keys have been inserted.
+func (s *store) keepKeyed(side int, from source, rows, keys []int32) error {
+	to, form := &s.shelves[side], s.plan.timing.form
+	first := to.rows.Len
+	if first+len(rows) > math.MaxInt32 {
+		return errTooManyRows
+	}
+	to.rows.AppendRows(from.rows, rows)
+	to.keys, to.live = append(to.keys, keys...), to.live+len(rows)
+	if len(to.rows.Times) > first {
+		to.earliest = min(to.earliest, slices.Min(to.rows.Times[first:]))
+	}
+	usesTime, indexed := s.plan.timing.usesTime(), form != asOf && (form != table || side == right)
+	for i, row := range rows {
+		var t int64
+		if usesTime {
+			t = from.rows.Times[row]
+		}
+		_, until := s.reach.span(side, t)
+		to.queue.push(entry{until, int32(first + i)})
+		if indexed {
+			to.index.add(keys[i], t)
+		}
+		if from.matched.Has(int(row)) {
+			to.matched.Add(first + i)
+		}
+	}
+	return nil
+}
+
+// isSparse reports whether most rows are dead, so that their removal pays for a compaction.
+func (s *store) isSparse() bool {
+	l, r := &s.shelves[left], &s.shelves[right]
+	live, held := l.live+r.live, l.rows.Len+r.rows.Len
+	return held > 2*live && l.rows.Size()+r.rows.Size()+16*held > smallStore
+}
+
+// compact builds the store anew from its live rows, as a restore would. That frees the
+// other rows, their keys and all spare capacity. Row numbers and key ids change.
+func (s *store) compact() error {
+	old := s.shelves
+	*s = store{plan: s.plan, c: s.c, reach: s.reach}
+	for side := range old {
+		s.shelves[side] = shelf{source: source{rows: old[side].rows.Empty()}, earliest: tuple.AfterTime}
+		if old[side].live == 0 {
+			continue
+		}
+		if err := s.keep(side, old[side].source, old[side].liveRows()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
