@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/aggregate"
 	"github.com/weirstream/weir/ops/file"
+	"github.com/weirstream/weir/ops/join"
 	"github.com/weirstream/weir/ops/models"
 	"github.com/weirstream/weir/ops/sorting"
 	"github.com/weirstream/weir/ops/source"
@@ -27,6 +28,8 @@ type (
 	Write = file.Write
 	// Aggregate groups rows by key and window.
 	Aggregate = aggregate.Aggregate
+	// Join pairs the rows of two streams.
+	Join = join.Join
 	// Sort orders rows by columns or by event time.
 	Sort = sorting.Sort
 	// Stage holds rows until its inputs have ended.
@@ -42,7 +45,7 @@ func Standard() operator.Registry {
 	return operator.Registry{}.With(
 		Read{}, Write{}, Generate{}, Input{}, Tick{},
 		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{},
-		Route{}, Unnest{}, Dedupe{}, Absence{},
+		Join{}, Route{}, Unnest{}, Dedupe{}, Absence{},
 		Union{}, Repartition{}, Sort{}, Stage{}, MergeModels{}, FailingSource{}, FailingSink{},
 	)
 }
