@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/expr/agg"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/rejects"
 	"github.com/weirstream/weir/ops/sorting"
@@ -69,6 +70,9 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	}
 	if built != nil {
 		problems = append(fileClashes(built), recovery.unknownDrops(built, config.DropState)...)
+	}
+	for _, err := range agg.CheckNames(p.Functions) {
+		problems = append(problems, &Problem{Err: err})
 	}
 	if recovery.err != nil {
 		problems = append(problems, &Problem{Err: recovery.err})

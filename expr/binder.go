@@ -15,6 +15,7 @@ type binder struct {
 	*mistakes
 	scope           Scope
 	grouping        *grouping // set where names and aggregates mean columns of groups
+	running         *running  // set where functions may look at earlier rows
 	insideAggregate bool
 	variables       []*node // of the lambdas around the expression, innermost last
 	quiet           bool    // only success matters, so no effort goes into messages
@@ -146,8 +147,9 @@ func (b *binder) cast(s *syntax) (*node, error) {
 }
 
 func (b *binder) call(s *syntax) (*node, error) {
-	f, known := functionsByName()[s.text]
-	if !known {
+	f, known := b.builtIns()[s.text]
+	own, isOwn := b.scope.function(s.text).(Func)
+	if !known && !isOwn {
 		err := b.unknownFunction(s.text)
 		b.add(s.offset, err)
 		for _, arg := range s.args {
@@ -172,7 +174,17 @@ func (b *binder) call(s *syntax) (*node, error) {
 	} else if s.text == "event_time" && !b.scope.Timed {
 		return nil, errors.New("event_time() needs rows that have an event time; set event_time on their source")
 	}
+	if !known {
+		return own.apply(args)
+	}
 	return f.apply(args)
+}
+
+func (b *binder) builtIns() map[string]function {
+	if b.running != nil {
+		return b.running.functions
+	}
+	return functionsByName()
 }
 
 // commonAggregates lets a misplaced aggregate be told from a misspelt function.
@@ -182,15 +194,20 @@ var commonAggregates = []string{
 }
 
 func (b *binder) unknownFunction(name string) error {
-	switch isAggregate := slices.Contains(commonAggregates, name); {
+	switch isAggregate := slices.Contains(commonAggregates, name) || b.scope.function(name) != nil; {
 	case b.quiet:
 		return errReported
 	case isAggregate && b.insideAggregate:
 		return fmt.Errorf("the aggregate %s cannot be used inside another aggregate", name)
+	case isAggregate && b.running != nil && b.running.functions["running_"+name].names != nil:
+		return fmt.Errorf("%s is an aggregate, and belongs in the select of an aggregate operator; over the rows so far, use running_%[1]s", name)
 	case isAggregate && b.grouping == nil:
 		return fmt.Errorf("%s is an aggregate, and belongs in the select of an aggregate operator", name)
 	}
 	names := slices.Sorted(maps.Keys(functionsByName()))
+	for _, own := range b.scope.Functions {
+		names = append(names, own.FunctionName())
+	}
 	if b.grouping != nil {
 		names = append(slices.Clone(b.grouping.aggregates.Names), names...)
 	}

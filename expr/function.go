@@ -47,6 +47,7 @@ func functionGroups() []functionGroup {
 		{"Time", slices.Concat(timeFunctions(), timeFormatFunctions(), datePartFunctions(), intervalFunctions())},
 		{"Lists and structs", slices.Concat(listFunctions(), listSummaryFunctions(), lambdaDefinitions(), structFunctions())},
 		{"JSON", jsonFunctions()},
+		{"Earlier rows", (*running)(nil).definitions()},
 	}
 }
 

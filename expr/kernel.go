@@ -40,7 +40,12 @@ const (
 // kernelNode returns the operation that runs a kernel over its arguments' results.
 // newKernel is called once for each evaluator.
 func kernelNode(text string, result tuple.Type, args []*node, rule nullRule, newKernel func() kernel) *node {
-	return operation(text, result, args, func(steps []step) step {
+	return operation(text, result, args, kernelStart(text, result, rule, newKernel))
+}
+
+// kernelStart is the start of a node that runs a kernel.
+func kernelStart(text string, result tuple.Type, rule nullRule, newKernel func() kernel) func([]step) step {
+	return func(steps []step) step {
 		run := newKernel()
 		c := &call{args: make([]*tuple.Vector, len(steps)), out: tuple.NewVector(result), text: abbreviate(text)}
 		return func(f *frame, skip tuple.Bitmap) *tuple.Vector {
@@ -58,7 +63,7 @@ func kernelNode(text string, result tuple.Type, args []*node, rule nullRule, new
 			}
 			return c.out
 		}
-	})
+	}
 }
 
 func stateless(k kernel) func() kernel { return func() kernel { return k } }

@@ -53,7 +53,7 @@ func (b *binder) lambdaCall(name string, s *syntax, use lambdaUse) (*node, error
 	variable := operation("#"+strconv.Itoa(depth+1), list.typ.Element(), nil, func([]step) step {
 		return func(f *frame, _ tuple.Bitmap) *tuple.Vector { return f.variables[depth] }
 	})
-	variable.name = lambda.text
+	variable.name, variable.isVariable = lambda.text, true
 	b.variables = append(b.variables, variable)
 	body := b.bind(lambda.args[0])
 	b.variables = b.variables[:depth]
@@ -69,7 +69,7 @@ func (b *binder) lambdaCall(name string, s *syntax, use lambdaUse) (*node, error
 		result = list.typ
 	}
 	args, captured := []*node{list, body}, body.reads()
-	return fold(&node{typ: result, text: callText(name, args), args: args, lazy: true, start: func(steps []step) step {
+	return fold(&node{typ: result, text: callText(name, args), args: args, lazy: true, variable: variable, start: func(steps []step) step {
 		l := &lambdaStep{use: use, list: steps[0], body: steps[1], captured: captured, out: tuple.NewVector(result)}
 		return l.run
 	}}), nil

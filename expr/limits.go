@@ -10,6 +10,8 @@ const (
 	MaxGrowth = 1 << 20
 	// MaxRange is how many elements range and generate_series may make.
 	MaxRange = 100_000
+	// MaxLag is how many rows back lag may look.
+	MaxLag = 1000
 	// MaxEditLength is how many characters each text given to levenshtein may have.
 	MaxEditLength = 10_000
 )

@@ -31,10 +31,14 @@ type node struct {
 	isColumn bool
 	column   int
 
+	isVariable bool  // of a lambda
+	variable   *node // that this call's lambda declares
+
 	args    []*node
 	start   func(args []step) step // makes the step for one evaluator
 	lazy    bool                   // arguments after the first run only for some rows
 	catches bool                   // the arguments' failures become nulls
+	impure  bool                   // equal arguments may give different results
 	failure error                  // the arguments are constant, and the operation fails
 }
 
@@ -63,7 +67,7 @@ func operation(text string, result tuple.Type, args []*node, start func(args []s
 // fold finishes an operation. If it has constant arguments and yet fails, it is
 // kept, since it may lie in a branch that no row takes.
 func fold(n *node) *node {
-	foldable := len(n.args) > 0
+	foldable := len(n.args) > 0 && !n.impure
 	for _, arg := range n.args {
 		n.terms += arg.terms + 1
 		foldable = foldable && (arg.value != nil || arg.failure != nil)

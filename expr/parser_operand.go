@@ -234,7 +234,7 @@ func (p *parser) arguments(offset int, name string, args ...*syntax) *syntax {
 		call.filter = p.closed(p.expression(0))
 	}
 	if p.peek().keyword() == "over" {
-		p.failf(p.peek().offset, "there is no over clause; use an aggregate operator with a window")
+		p.failf(p.peek().offset, "there is no over clause; use an aggregate operator with a window, or a map with by")
 	}
 	return call
 }

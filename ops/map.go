@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
@@ -16,6 +17,9 @@ type Map struct {
 	Select expr.List `weir:"select" doc:"The output's columns, exactly these and in this order. A * stands for all of the input's."`
 	Set    expr.List `weir:"set" doc:"Columns to add at the end, or to replace in place if the input has that name. The others are kept."`
 	Drop   []string  `weir:"drop" doc:"Columns of the input to leave out. Expressions in set can still read them."`
+
+	By          expr.List     `weir:"by" doc:"The columns or expressions that make a row's key, for lag, ewma and the other functions over a key's earlier rows. By default all rows have one key."`
+	ForgetAfter time.Duration `weir:"forget_after" doc:"A key starts afresh at a row this long, in event time, after the latest of its earlier rows. By default, never."`
 }
 
 // Define implements [operator.Operator].
@@ -25,6 +29,7 @@ func (Map) Define() operator.Definition {
 		Doc: "Computes, renames and drops columns. " +
 			"Use select to list the whole output, or set and drop to change a part of the input. " +
 			"Every expression sees the input's columns, never another expression's result. " +
+			"Functions such as lag and ewma look at the earlier rows of the same key, in arrival order. " +
 			"A row for which one fails is rejected; a column that nothing reads is not computed, and so cannot fail.",
 		Inputs:  operator.In(),
 		Outputs: operator.Out(),
@@ -45,23 +50,49 @@ func (m Map) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, err
 	}
 	var columns []mapColumn
+	var calls []expr.RunningCall
 	switch changes := len(m.Set)+len(m.Drop) > 0; {
 	case changes && len(m.Select) > 0:
 		tc.Report("select", errors.New("it lists the whole output, so it cannot go with set or drop"))
 	case changes:
-		columns = m.changedColumns(tc)
+		columns, calls = compileRunningColumns(tc, "set", m.Set)
+		columns = m.changedColumns(tc, columns)
 	case len(m.Select) > 0:
-		columns = compileColumns(tc, "select", m.Select)
+		columns, calls = compileRunningColumns(tc, "select", m.Select)
 	default:
 		tc.Report("", errors.New("a map needs select, set or drop"))
 	}
+	if !tc.Failed() {
+		m.checkKeySettings(tc, len(calls) > 0)
+	}
+	keys := newKeying(tc, m.By)
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
 	if len(columns) == 0 {
 		return operator.Plan{}, errors.New("no column is left")
 	}
-	return planMap(columns)
+	plan, err := planMap(columns)
+	if err != nil || len(calls) == 0 {
+		return plan, err
+	}
+	return planRunning(tc.Inputs[0], keys, calls, m.ForgetAfter, plan)
+}
+
+func (m Map) checkKeySettings(tc *operator.Typecheck, looksBack bool) {
+	idle := errors.New("it has no effect, since no expression looks at earlier rows as lag and ewma do")
+	if len(m.By) > 0 && !looksBack {
+		tc.Report("by", idle)
+	}
+	switch {
+	case m.ForgetAfter == 0:
+	case !looksBack:
+		tc.Report("forget_after", idle)
+	case m.ForgetAfter < time.Microsecond:
+		tc.Report("forget_after", errors.New("it must be at least a microsecond"))
+	case !tc.Inputs[0].Timed:
+		tc.Report("forget_after", errors.New("the input has no event time to go by; set event_time on its source"))
+	}
 }
 
 func planMap(columns []mapColumn) (operator.Plan, error) {
@@ -82,6 +113,16 @@ func planMap(columns []mapColumn) (operator.Plan, error) {
 func compileColumns(tc *operator.Typecheck, setting string, list expr.List) []mapColumn {
 	items, err := expr.CompileList(list, inputScope(tc))
 	tc.Report(setting, err)
+	return mapColumns(setting, items)
+}
+
+func compileRunningColumns(tc *operator.Typecheck, setting string, list expr.List) ([]mapColumn, []expr.RunningCall) {
+	items, calls, err := expr.CompileRunning(list, inputScope(tc))
+	tc.Report(setting, err)
+	return mapColumns(setting, items), calls
+}
+
+func mapColumns(setting string, items []expr.Named) []mapColumn {
 	columns := make([]mapColumn, len(items))
 	for i, item := range items {
 		column := &columns[i]
@@ -96,9 +137,8 @@ func compileColumns(tc *operator.Typecheck, setting string, list expr.List) []ma
 }
 
 // changedColumns applies set and drop to the input's columns.
-func (m Map) changedColumns(tc *operator.Typecheck) []mapColumn {
+func (m Map) changedColumns(tc *operator.Typecheck, set []mapColumn) []mapColumn {
 	input := tc.Inputs[0].Schema
-	set := compileColumns(tc, "set", m.Set)
 	dropped := make([]bool, input.Len())
 	for _, name := range m.Drop {
 		if i, err := input.Find(name); !tc.Report("drop", err) {

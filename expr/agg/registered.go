@@ -1,6 +1,11 @@
 package agg
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -16,4 +21,23 @@ func LibraryOf(tc *operator.Typecheck) Library {
 		}
 	}
 	return library
+}
+
+// CheckNames returns an error for each of a user's functions, scalar or aggregate,
+// whose name is taken or cannot be called.
+func CheckNames(functions []operator.Function) (mistakes []error) {
+	builtIn, seen := Standard().names(), map[string]bool{}
+	for _, f := range functions {
+		name := f.FunctionName()
+		err := expr.CheckFunctionName(name)
+		if slices.Contains(builtIn, name) {
+			err = errors.New("a built-in aggregate has that name")
+		} else if seen[name] {
+			err = errors.New("another function has that name")
+		}
+		if seen[name] = true; err != nil {
+			mistakes = append(mistakes, fmt.Errorf("function %q: %w", name, err))
+		}
+	}
+	return mistakes
 }

@@ -44,6 +44,8 @@ type Example struct {
 	// Build takes the place of Operator where each run needs something fresh, such as
 	// a channel or a folder. It is called inside the bubble.
 	Build func(t *testing.T) operator.Operator
+	// Functions are the user's own, which the operator's expressions may call.
+	Functions []operator.Function
 	// Inputs describes the input ports in order. A source has none.
 	Inputs []Input
 	// Script is played in order. Output that no step expected fails the example. A

@@ -55,6 +55,7 @@ func (e Example) try(t *testing.T, w way) error {
 		if err != nil {
 			return err
 		}
+		r.pipeline.Functions = e.Functions
 		r.config = weir.Config{
 			Parallelism: w.partitions, BatchSize: w.batchSize, Rejects: filepath.Join(t.TempDir(), "rejects.jsonl"),
 			Stdin: strings.NewReader(""), Stdout: t.Output(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),

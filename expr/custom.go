@@ -1,0 +1,183 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Func is a user's own scalar function, made by [Func1], [Func2] or [Func3]. Its
+// arguments and result may have the types of a field of a [tuple.Codec].
+//
+// A null argument gives null with no call, and so does a nil pointer as the result.
+// An error rejects the row, and a panic fails the run. Partitions call it concurrently.
+type Func struct {
+	name      string
+	types     []tuple.Type // of the result, and then of the arguments
+	err       error        // about those types
+	pure      bool
+	newCaller func() rowFunc
+}
+
+// Func1 returns the function of one argument that expressions call by name.
+func Func1[A, R any](name string, f func(A) (R, error)) Func {
+	var s signature
+	result, first := goTypeIn[R](&s), goTypeIn[A](&s)
+	return s.function(name, func() rowFunc {
+		out, a := result.cursor(), first.cursor()
+		return func(r *row) error {
+			if err := a.read(r, 0); err != nil {
+				return err
+			}
+			return out.into(r).put(f(a.Value))
+		}
+	})
+}
+
+// Func2 is [Func1] for two arguments.
+func Func2[A, B, R any](name string, f func(A, B) (R, error)) Func {
+	var s signature
+	result, first, second := goTypeIn[R](&s), goTypeIn[A](&s), goTypeIn[B](&s)
+	return s.function(name, func() rowFunc {
+		out, a, b := result.cursor(), first.cursor(), second.cursor()
+		return func(r *row) error {
+			if err := errors.Join(a.read(r, 0), b.read(r, 1)); err != nil {
+				return err
+			}
+			return out.into(r).put(f(a.Value, b.Value))
+		}
+	})
+}
+
+// Func3 is [Func1] for three arguments. More can travel in a struct.
+func Func3[A, B, C, R any](name string, f func(A, B, C) (R, error)) Func {
+	var s signature
+	result, first, second, third := goTypeIn[R](&s), goTypeIn[A](&s), goTypeIn[B](&s), goTypeIn[C](&s)
+	return s.function(name, func() rowFunc {
+		out, a, b, c := result.cursor(), first.cursor(), second.cursor(), third.cursor()
+		return func(r *row) error {
+			if err := errors.Join(a.read(r, 0), b.read(r, 1), c.read(r, 2)); err != nil {
+				return err
+			}
+			return out.into(r).put(f(a.Value, b.Value, c.Value))
+		}
+	})
+}
+
+// Pure returns the function with the promise that its result depends on its arguments
+// alone. A call with constant arguments is then made once, by the check.
+func (f Func) Pure() Func {
+	f.pure = true
+	return f
+}
+
+// FunctionName implements [operator.Function].
+func (f Func) FunctionName() string { return f.name }
+
+// CheckFunctionName returns an error if expressions cannot call a user's function
+// by that name, or if a built-in scalar function has it.
+func CheckFunctionName(name string) error {
+	if _, taken := functionsByName()[name]; taken {
+		return errors.New("a built-in function has that name")
+	}
+	if tree, err := parseExpression(SQL(name + "(x)")); err != nil || tree.kind != syntaxCall || tree.text != name {
+		return errors.New("its name must be a plain word that is not part of SQL's syntax")
+	}
+	return nil
+}
+
+func (f Func) apply(args []*node) (*node, error) {
+	if f.err != nil {
+		return nil, fmt.Errorf("function %s: %w", f.name, f.err)
+	}
+	var params []param
+	for _, t := range f.types[1:] {
+		params = append(params, typed(t))
+	}
+	return define(f.name, "A user's function.", takes(params...).binds(typeName(f.types[0]), f.bind)).apply(args)
+}
+
+func (f Func) bind(name string, args []*node) (*node, error) {
+	text, result := callText(name, args), f.types[0]
+	start := kernelStart(text, result, nullGivesNull, func() kernel {
+		run := eachRow(f.newCaller())()
+		return func(c *call) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					panic(fmt.Sprintf("%v, in the function %s", cause, name))
+				}
+			}()
+			run(c)
+		}
+	})
+	return fold(&node{typ: result, text: text, args: args, start: start, impure: !f.pure}), nil
+}
+
+// function returns the user's function of that name, scalar or not, or nil.
+func (s Scope) function(name string) operator.Function {
+	i := slices.IndexFunc(s.Functions, func(f operator.Function) bool { return f.FunctionName() == name })
+	if i < 0 {
+		return nil
+	}
+	return s.Functions[i]
+}
+
+// signature gathers the types of a Go func.
+type signature struct {
+	types []tuple.Type
+	err   error
+}
+
+func (s *signature) function(name string, newCaller func() rowFunc) Func {
+	return Func{name: strings.ToLower(name), types: s.types, err: s.err, newCaller: newCaller}
+}
+
+// boxed lets a codec, which takes structs, convert a lone value.
+type boxed[T any] struct{ Value T }
+
+type goType[T any] struct{ codec *tuple.Codec[boxed[T]] }
+
+func goTypeIn[T any](s *signature) goType[T] {
+	codec, err := tuple.NewCodec[boxed[T]]()
+	if err != nil {
+		s.err = err
+	} else {
+		s.types = append(s.types, codec.Schema().Field(0).Type)
+	}
+	return goType[T]{codec}
+}
+
+// goCursor converts the values of one argument, or of the result.
+type goCursor[T any] struct {
+	goType[T]
+	boxed[T]
+	column tuple.Batch
+}
+
+func (t goType[T]) cursor() *goCursor[T] {
+	return &goCursor[T]{goType: t, column: tuple.Batch{Schema: t.codec.Schema(), Columns: make([]*tuple.Vector, 1)}}
+}
+
+// read sets Value to argument k.
+func (c *goCursor[T]) read(r *row, k int) error {
+	c.column.Columns[0], c.boxed = r.args[k], boxed[T]{}
+	return c.codec.Decode(c.column.Row(r.i), &c.boxed)
+}
+
+// into aims the next put at the result of r.
+func (c *goCursor[T]) into(r *row) *goCursor[T] {
+	c.column.Columns[0], c.column.Len = r.out, r.i
+	return c
+}
+
+func (c *goCursor[T]) put(value T, err error) error {
+	if err != nil {
+		return err
+	}
+	c.Value = value
+	return c.codec.Append(&c.column, &c.boxed)
+}
