@@ -1,11 +1,14 @@
-// Package window describes how a stream is cut into windows, and does the
-// arithmetic of event time.
+// Package window cuts a stream into windows.
 //
-// A [Spec] is what a user writes. Its typecheck gives a [Plan], whose [Grid] says
-// where tumbling and hopping windows lie.
+// A [Spec] is what a user writes. One made of durations alone gives a [Plan], whose
+// [Grid] says where tumbling and hopping windows lie in event time.
+//
+// Any other is made of a [Policy] or two. A [Port] puts it on an operator's input,
+// where a [Window] holds the rows of each key and tells a [Listener] what becomes of them.
 package window
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -19,23 +22,35 @@ const MaxOverlap = 100_000
 
 // Spec is an operator's window setting. It has one of Tumble, Slide and Session.
 type Spec struct {
-	Tumble  Length `weir:"tumble" doc:"Windows of this length, end to end."`
-	Slide   Length `weir:"slide" doc:"Windows of this length, which start as often as every says."`
-	Every   Length `weir:"every" doc:"The time from the start of one sliding window to that of the next."`
+	Tumble  Policy `weir:"tumble" doc:"Windows end to end, each as long as this says. It may also be mark."`
+	Slide   Policy `weir:"slide" doc:"Windows that hold as much as this says, and fire as often as every says."`
+	Every   Policy `weir:"every" doc:"When a sliding window fires. Beside a policy, the default is each row."`
 	Session Length `weir:"session" doc:"Rows of a key that are less than this apart share a window."`
 	Zone    string `weir:"zone" doc:"The time zone whose days, weeks (from Monday) and months the windows follow."`
+	Limits
+}
+
+// Limits bounds the keys of policy windows. The key that has gone longest without a
+// row is dropped first. Zero means no limit.
+type Limits struct {
+	MaxKeys int           `weir:"max_keys" doc:"The most keys that have a policy window. The one longest without a row goes first."`
+	MaxRows int           `weir:"max_rows" doc:"The most rows in the policy windows of all keys together."`
+	MaxIdle time.Duration `weir:"max_idle" doc:"A key's policy window is dropped after this long without a row, by the wall clock."`
 }
 
 // Tumbling returns windows of the given size, end to end.
-func Tumbling(size time.Duration) *Spec { return &Spec{Tumble: Length{Duration: size}} }
+func Tumbling(size time.Duration) *Spec { return &Spec{Tumble: eventTime(size)} }
 
 // Monthly returns windows of some calendar months, end to end.
-func Monthly(months int) *Spec { return &Spec{Tumble: Length{Months: months}} }
+func Monthly(months int) *Spec { return &Spec{Tumble: Policy{Time: Length{Months: months}}} }
 
 // Hopping returns windows of the given size, one of which starts every so often.
 func Hopping(size, every time.Duration) *Spec {
-	return &Spec{Slide: Length{Duration: size}, Every: Length{Duration: every}}
+	return &Spec{Slide: eventTime(size), Every: eventTime(every)}
 }
+
+// Trailing returns a window for each row: itself, and the rows less than size before it in event time.
+func Trailing(size time.Duration) *Spec { return &Spec{Slide: eventTime(size), Every: Count(1)} }
 
 // Sessions returns windows of a key's rows that are less than gap apart.
 func Sessions(gap time.Duration) *Spec { return &Spec{Session: Length{Duration: gap}} }
@@ -46,11 +61,14 @@ func (s Spec) In(zone string) *Spec {
 	return &s
 }
 
-// String spells the windows as a pipeline file does.
+// IsPolicy reports whether the windows are made of policies, and not of durations alone.
+func (s Spec) IsPolicy() bool { return s.Tumble.isRule() || s.Slide.isRule() || s.Every.isRule() }
+
+// String spells the windows as a pipeline file does, without their limits.
 func (s Spec) String() string {
 	form := "tumble: " + s.Tumble.String()
 	if s.Slide.isSet() {
-		form = fmt.Sprintf("slide: %s, every: %s", s.Slide, s.Every)
+		form = fmt.Sprintf("slide: %s, every: %s", s.Slide, cmp.Or(s.Every, Count(1)))
 	} else if s.Session.isSet() {
 		form = "session: " + s.Session.String()
 	}
@@ -70,17 +88,18 @@ type Plan struct {
 // Gap returns the microseconds of silence that end a session, if these are sessions.
 func (p Plan) Gap() (gap int64, ok bool) { return p.size.Duration.Microseconds(), p.session }
 
-// Typecheck checks the windows, and that input can be cut into them. It reports
-// mistakes under the name of the setting; the plan is then not to be used.
+// Typecheck checks windows made of durations, and that input can be cut into them. It
+// reports mistakes under the name of the setting; the plan is then not to be used.
 func (s Spec) Typecheck(tc *operator.Typecheck, setting string, input operator.Stream) Plan {
-	switch {
-	case !input.Timed:
-		tc.Report(setting, errors.New("the input has no event time to cut windows by; set event_time on its source"))
-	case input.Endless && !input.Watermarked:
-		tc.Report(setting, errors.New(
-			"the input is endless and its watermark does not advance, so no window would close; set max_delay on every source"))
-	}
 	c := checker{tc, setting, s}
+	if s.IsPolicy() {
+		tc.Report(setting, errors.New("this operator takes only windows made of durations, such as {tumble: 1m}"))
+		return Plan{}
+	}
+	c.eventTime(input)
+	if s.Limits != (Limits{}) {
+		tc.Report(setting, errors.New("max_keys, max_rows and max_idle go with policy windows; the watermark frees these"))
+	}
 	plan := Plan{session: s.Session.isSet()}
 	if s.Zone != "" {
 		var err error
@@ -92,11 +111,11 @@ func (s Spec) Typecheck(tc *operator.Typecheck, setting string, input operator.S
 	}
 	switch forms := [...]bool{s.Tumble.isSet(), s.Slide.isSet(), s.Session.isSet()}; forms {
 	case [...]bool{true, false, false}:
-		c.length("tumble", s.Tumble)
-		plan.size, plan.hop = s.Tumble, s.Tumble
+		c.length("tumble", s.Tumble.Time)
+		plan.size, plan.hop = s.Tumble.Time, s.Tumble.Time
 	case [...]bool{false, true, false}:
 		c.hopping()
-		plan.size, plan.hop = s.Slide, s.Every
+		plan.size, plan.hop = s.Slide.Time, s.Every.Time
 	case [...]bool{false, false, true}:
 		c.sessions()
 		plan.size, plan.hop = s.Session, s.Session
@@ -125,15 +144,15 @@ func (c checker) length(key string, l Length) (ok bool) {
 }
 
 func (c checker) hopping() {
-	sizeOK := c.length("slide", c.Slide)
+	sizeOK := c.length("slide", c.Slide.Time)
 	switch {
 	case !c.Every.isSet():
-		c.refuse("slide", "add every to say how often a window starts, as in {slide: 1m, every: 10s}")
-	case !c.length("every", c.Every) || !sizeOK:
-	case (c.Slide.Months > 0) != (c.Every.Months > 0):
+		c.refuse("slide", "add every to say how often a window starts, as in {slide: 1m, every: 10s}, or every: {count: 1} for each row")
+	case !c.length("every", c.Every.Time) || !sizeOK:
+	case (c.Slide.Time.Months > 0) != (c.Every.Time.Months > 0):
 		c.refuse("every", "months have no fixed length, so slide and every must both be months, or neither")
 	default:
-		if overlap := (c.Slide.count()-1)/c.Every.count() + 1; overlap > MaxOverlap {
+		if overlap := (c.Slide.Time.count()-1)/c.Every.Time.count() + 1; overlap > MaxOverlap {
 			c.refuse("every", "a row would fall in %d windows, and the limit is %d; start them less often", overlap, MaxOverlap)
 		}
 	}
@@ -145,5 +164,15 @@ func (c checker) sessions() {
 	}
 	if !c.tc.Report(c.setting+".session", c.Session.check()) && c.Session.Months > 0 {
 		c.refuse("session", "months have no fixed length; write the gap in days, such as 30d")
+	}
+}
+
+func (c checker) eventTime(input operator.Stream) {
+	switch {
+	case !input.Timed:
+		c.tc.Report(c.setting, errors.New("the input has no event time to cut windows by; set event_time on its source"))
+	case input.Endless && !input.Watermarked:
+		c.tc.Report(c.setting, errors.New(
+			"the input is endless and its watermark does not advance, so no window would close; set max_delay on every source"))
 	}
 }

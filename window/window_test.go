@@ -28,7 +28,7 @@ func gridOf(t *testing.T, spec *window.Spec) *window.Grid {
 }
 
 func TestFirstWindowOfATime(t *testing.T) {
-	quarters := &window.Spec{Slide: window.Length{Months: 3}, Every: window.Length{Months: 1}}
+	quarters := &window.Spec{Slide: window.Monthly(3).Tumble, Every: window.Monthly(1).Tumble}
 	for _, c := range []struct {
 		spec           *window.Spec
 		at, start, end string // in UTC
@@ -91,14 +91,14 @@ func TestSlicesAreCutAtStartsAndEndsOnly(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
-	minute, month := window.Length{Duration: time.Minute}, window.Length{Months: 1}
+	minute, month := window.Tumbling(time.Minute).Tumble, window.Monthly(1).Tumble
 	for spec, want := range map[*window.Spec]string{
 		{}:                                          "window: set exactly one of",
-		{Tumble: minute, Session: minute}:           "window: set exactly one of",
+		{Tumble: minute, Session: minute.Time}:      "window: set exactly one of",
 		{Tumble: minute, Every: minute}:             "window.every: this goes with slide",
 		{Slide: minute}:                             "window.slide: add every",
 		{Slide: month, Every: minute}:               "window.every: months have no fixed length",
-		{Session: month}:                            "window.session: months have no fixed length",
+		{Session: month.Time}:                       "window.session: months have no fixed length",
 		window.Sessions(day).In("UTC"):              "window.zone: sessions follow no calendar",
 		window.Tumbling(day).In("Mars/Olympus"):     "window.zone: unknown time zone",
 		window.Tumbling(time.Hour).In("Asia/Tokyo"): "window.tumble: with a zone",
@@ -129,7 +129,7 @@ func FuzzLength(f *testing.F) {
 		if err := again.UnmarshalText([]byte(length.String())); err != nil || again != length {
 			t.Fatalf("%q reads as %s, and that as %s: %v", written, length, again, err)
 		}
-		if slice, _ := gridOf(t, &window.Spec{Tumble: length}).Slice(tuple.MaxTimestamp); !slice.Contains(tuple.MaxTimestamp) {
+		if slice, _ := gridOf(t, &window.Spec{Tumble: window.Policy{Time: length}}).Slice(tuple.MaxTimestamp); !slice.Contains(tuple.MaxTimestamp) {
 			t.Fatalf("%s: the last slice is %v", length, slice)
 		}
 	})

@@ -41,6 +41,8 @@ type Plan struct {
 	Ordered bool
 	// Growing says that a group's state grows with its rows.
 	Growing bool
+	// Bulky says that a group's state is kilobytes, too much to keep one for each row.
+	Bulky bool
 
 	New func() Accumulator
 }

@@ -90,7 +90,7 @@ func bindApproxCountDistinct(args []Argument) (Plan, error) {
 	}
 	buffers := &sync.Pool{New: func() any { return new(state.KeyList) }}
 	return Plan{
-		Inputs: 1, Partial: []tuple.Type{tuple.Bytes}, Result: tuple.Int,
+		Inputs: 1, Bulky: true, Partial: []tuple.Type{tuple.Bytes}, Result: tuple.Int,
 		New: func() Accumulator {
 			return &cardinalities{sketches[hyperloglog.Sketch]{create: hyperloglog.New14}, buffers}
 		},
@@ -154,7 +154,7 @@ func bindApproxQuantile(args []Argument) (Plan, error) {
 		return ddsketch.NewDDSketchWithExactSummaryStatistics(bins, store.DefaultProvider)
 	}
 	return Plan{
-		Inputs: 1, Partial: []tuple.Type{tuple.Bytes}, Result: f.resultOf(input),
+		Inputs: 1, Bulky: true, Partial: []tuple.Type{tuple.Bytes}, Result: f.resultOf(input),
 		New: func() Accumulator { return &approxQuantiles{sketches[quantileSketch]{create: create}, f} },
 	}, err
 }

@@ -3,11 +3,13 @@
 // It runs in two phases. The first stays where the rows are: it evaluates keys and
 // arguments, and aggregates ahead of the shuffle where that shrinks the data. The
 // second owns the keys. It keeps a table of groups for each pane, a stretch of time
-// that no window's bound cuts, and fires windows as the watermark reaches them.
+// that no window's bound cuts, and fires windows as the watermark reaches them. Policy
+// windows are left to package window, whose events the second phase listens to.
 package aggregate
 
 import (
 	"errors"
+	"time"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
@@ -23,9 +25,12 @@ import (
 //		Select: expr.Select("sum(qty) as volume", "sum(price * qty) / sum(qty) as vwap"),
 //	}
 type Aggregate struct {
-	Window *window.Spec `weir:"window" doc:"The windows of event time. Without it, all of the input is one window."`
+	Window *window.Spec `weir:"window" doc:"The windows: of event time, or made of count, delta, clock and mark policies. Without it, all of the input is one window."`
 	By     expr.List    `weir:"by" doc:"The columns or expressions that make a row's key. Null is a key like any other."`
 	Select expr.List    `weir:"select" doc:"Expressions over aggregates, the columns of by, window_start and window_end."`
+
+	FullOnly bool          `weir:"full_only" doc:"A sliding policy window gives no row until it has been full."`
+	Every    time.Duration `weir:"every" doc:"Groups that have changed are also sent this often, by the wall clock, before their final result."`
 }
 
 // Define implements [operator.Operator].
@@ -33,8 +38,8 @@ func (Aggregate) Define() operator.Definition {
 	return operator.Definition{
 		Type: "aggregate",
 		Doc: "Gives one row for each key in each window. " +
-			"Its columns are window_start and window_end if there is a window, then by, then select. " +
-			"A window fires when the watermark reaches its end, or at the end of input; an empty one gives no row.",
+			"Its columns are window_start and window_end if the window is made of durations alone, then by, then select. " +
+			"Such a window fires when the watermark reaches its end, or at the end of input; an empty one gives no row.",
 		Inputs:  operator.In(),
 		Outputs: operator.Out(),
 	}
@@ -53,12 +58,7 @@ func (a Aggregate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err := tc.RequireInputs(1); err != nil {
 		return operator.Plan{}, err
 	}
-	var windows *window.Plan
-	if a.Window != nil {
-		windows = new(a.Window.Typecheck(tc, "window", tc.Inputs[0]))
-	} else if tc.Inputs[0].Endless {
-		tc.Report("", errors.New("the input is endless, so without a window there would never be a result; add one such as window: {tumble: 1m}"))
-	}
+	when := a.checkTiming(tc)
 	if len(a.By)+len(a.Select) == 0 {
 		tc.Report("", errors.New("an aggregate needs select, by or both"))
 	}
@@ -66,22 +66,75 @@ func (a Aggregate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
-	q, err := newQuery(parsed, windows, tc.Inputs[0])
+	q, err := newQuery(parsed, when, tc.Inputs[0])
 	if err != nil {
 		return operator.Plan{}, err
 	}
 	first, second := q.firstPhase(), q.secondPhase(parsed.meaning(a.Window))
-	first.Then = &second
+	first.Then, first.Notes = &second, q.notes(tc.Inputs[0])
 	return first, nil
+}
+
+// timing says when results are due.
+type timing struct {
+	windows  *window.Plan     // if they are made of durations
+	policies *window.PortPlan // if they are not
+	every    time.Duration    // between early results, or 0
+}
+
+func (a Aggregate) checkTiming(tc *operator.Typecheck) timing {
+	t := timing{every: a.Every}
+	switch {
+	case a.Window == nil:
+		if tc.Inputs[0].Endless && a.Every == 0 {
+			tc.Report("", errors.New("the input is endless, so without a window there would never be a result; "+
+				"add one such as window: {tumble: 1m}, or every: 1s for running totals"))
+		}
+	case a.Window.IsPolicy():
+		t.policies = new(window.Port{Window: *a.Window, FullOnly: a.FullOnly, Summarised: true}.Typecheck(tc, "window", 0))
+	default:
+		t.windows = new(a.Window.Typecheck(tc, "window", tc.Inputs[0]))
+	}
+	slides := t.policies != nil && a.Window.Slide != window.Policy{}
+	if a.FullOnly && !slides {
+		tc.Report("full_only", errors.New("this goes with a sliding policy window, such as {slide: {count: 10}}"))
+	}
+	if a.Every < 0 || a.Every > 0 && a.Every < time.Millisecond {
+		tc.Report("every", errors.New("the time between early results must be at least 1ms"))
+	} else if a.Every > 0 && slides {
+		tc.Report("every", errors.New("a sliding policy window has no early results; say when it fires inside it, as in {slide: {count: 10}, every: {clock: 1s}}"))
+	}
+	return t
+}
+
+// notes says where state can grow without bound.
+func (q *query) notes(input operator.Stream) (notes []string) {
+	if q.policies != nil {
+		return q.policies.Notes()
+	}
+	if !input.Endless {
+		return nil
+	}
+	if q.windows == nil && q.keys > 0 {
+		notes = append(notes, "its state grows without bound if ever new keys come, since with no window none is forgotten")
+	}
+	if q.windows == nil && q.growing {
+		notes = append(notes, "its state grows without bound, since an aggregate keeps rows or distinct values and there is no window")
+	}
+	if q.gap > 0 && q.growing {
+		notes = append(notes, "its state grows for as long as a session lasts, since an aggregate keeps rows or distinct values")
+	}
+	return notes
 }
 
 func (q *query) firstPhase() operator.Plan {
 	input := operator.Input{Distribution: operator.Any, Order: operator.AnyOrder, Prune: true}
-	if q.ordered {
+	if q.ordered || q.policies != nil {
 		input.Order = operator.KeepOrder
 	}
+	input.Marks = q.policies != nil && q.policies.Input().Marks
 	rows := operator.Output{Schema: q.rows, Time: operator.Untimed}
-	if q.windows != nil || q.ordered {
+	if q.needsTimes() {
 		rows.Time = operator.TimedAsInput
 	}
 	for _, column := range q.columns {
@@ -99,6 +152,9 @@ func (q *query) firstPhase() operator.Plan {
 }
 
 func (q *query) secondPhase(meaning string) operator.Plan {
+	if q.policies != nil {
+		return q.policyPhase(meaning)
+	}
 	input := operator.Input{Distribution: operator.Single, Order: operator.AnyOrder}
 	if q.ordered {
 		input.Order = operator.NeedOrder
@@ -117,6 +173,20 @@ func (q *query) secondPhase(meaning string) operator.Plan {
 	}
 	if q.preAggregates {
 		plan.Inputs = append(plan.Inputs, input)
+	}
+	return plan
+}
+
+func (q *query) policyPhase(meaning string) operator.Plan {
+	input := q.policies.Input()
+	output := operator.Output{Schema: q.output, Origins: make([]operator.Origin, q.output.Len())}
+	for key := range q.keys {
+		output.Origins[key] = operator.CopyOf(key)
+	}
+	plan := operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: q.policies.State(), New: q.newSlider}
+	if q.policies.Tumbles() {
+		groups := state.Spec{Name: stateName, Scope: plan.State[0].Scope, Schema: q.partials, Keys: len(input.Keys), Meaning: meaning}
+		plan.State, plan.New = append(plan.State, groups), q.newTumbler
 	}
 	return plan
 }

@@ -58,6 +58,9 @@ func (f *aligned) fire(watermark int64, out *results) (bool, error) {
 			f.panes.release(f.current)
 		}
 		f.current, f.emitted = nil, 0
+		if err := out.endFiring(); err != nil {
+			return false, err
+		}
 	}
 }
 

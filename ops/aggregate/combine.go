@@ -21,6 +21,9 @@ type firing interface {
 	// unfinished returns the groups that it took from the open panes and still needs.
 	// It is not called while more is due.
 	unfinished() ([]groups, error)
+	// preview adds the present results of the unfinished groups that have changed. Held
+	// is all that there are, in order of time.
+	preview(held []groups, watermark int64, out *results) error
 	// size returns the bytes that it holds besides tables.
 	size() int
 }
@@ -47,6 +50,7 @@ func (q *query) newCombiner(_ context.Context, c operator.Context) (operator.Ins
 	m := &combiner{q: q, panes: newPanes(q), results: newResults(q, c), sieve: sieve{emitter: c}, watermark: c.Watermark()}
 	instance := operator.Instance{
 		Batch: m.process, Watermark: m.advance, Flush: m.finishFiring,
+		Mark:   func(context.Context, int) error { return nil }, // the output has marks of its own
 		Finish: func(ctx context.Context) error { return m.advance(ctx, tuple.AfterTime) },
 	}
 	switch {
@@ -58,7 +62,7 @@ func (q *query) newCombiner(_ context.Context, c operator.Context) (operator.Ins
 		m.firing = newAligned(m.panes, m.watermark)
 	}
 	c.Store().Bind(stateName, m)
-	return instance, nil
+	return instance, q.scheduleEarly(c, m.sendEarly)
 }
 
 func (m *combiner) process(_ context.Context, port int, b *tuple.Batch) error {
@@ -97,18 +101,24 @@ func (m *combiner) finishFiring(ctx context.Context) error {
 	return m.advance(ctx, m.watermark)
 }
 
+// held returns every group that is not finished, in order of time.
+func (m *combiner) held() ([]groups, error) {
+	held, err := m.firing.unfinished()
+	for _, open := range m.panes.queue {
+		held = append(held, groups{pane: open.pane})
+	}
+	slices.SortFunc(held, func(a, b groups) int { return cmp.Compare(a.pane.Start, b.pane.Start) })
+	return held, err
+}
+
 // Save implements [state.Holder].
 func (m *combiner) Save() iter.Seq2[*tuple.Batch, error] {
 	return func(yield func(*tuple.Batch, error) bool) {
-		held, err := m.firing.unfinished()
+		held, err := m.held()
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		for _, open := range m.panes.queue {
-			held = append(held, groups{pane: open.pane})
-		}
-		slices.SortFunc(held, func(a, b groups) int { return cmp.Compare(a.pane.Start, b.pane.Start) })
 		rows := tuple.NewBatch(m.q.partials)
 		for _, g := range held {
 			if g.ids == nil {

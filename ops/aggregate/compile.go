@@ -26,7 +26,7 @@ type compiled struct {
 func (a Aggregate) compile(tc *operator.Typecheck) compiled {
 	scope := expr.ScopeOf(tc, tc.Inputs[0])
 	var bounds []tuple.Field
-	if a.Window != nil {
+	if a.Window != nil && !a.Window.IsPolicy() {
 		bounds = []tuple.Field{{Name: "window_start", Type: tuple.Timestamp}, {Name: "window_end", Type: tuple.Timestamp}}
 	}
 	by, byErr := expr.CompileList(a.By, scope)

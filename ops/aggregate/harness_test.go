@@ -53,6 +53,8 @@ type partition struct {
 
 func (p *partition) Store() *state.Store                 { return p.store }
 func (p *partition) Watermark() int64                    { return p.h.watermark }
+func (p *partition) UsesMarks(int) bool                  { return false }
+func (p *partition) HoldWatermark(int64)                 {}
 func (p *partition) BatchSize() int                      { return p.h.batchSize }
 func (p *partition) Emit(port int, b *tuple.Batch) error { return p.emit(port, b) }
 func (p *partition) NewBatch(int) *tuple.Batch           { return tuple.NewBatch(p.h.output()) }

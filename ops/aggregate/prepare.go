@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/window"
 )
 
 // Partials are flushed at any of these.
@@ -59,7 +60,7 @@ func (q *query) newPreparer(_ context.Context, c operator.Context) (operator.Ins
 func (p *preparer) process(_ context.Context, _ int, b *tuple.Batch) error {
 	p.evaluate(b)
 	var within span
-	if p.q.windows != nil {
+	if p.q.windows != nil || p.q.policies != nil && p.q.policies.InEventTime() {
 		within = p.sieve.checkTimes(b.Times, p.watermark)
 	}
 	rows, err := p.sieve.sift(p.rows, b)
@@ -79,7 +80,7 @@ func (p *preparer) process(_ context.Context, _ int, b *tuple.Batch) error {
 
 func (p *preparer) evaluate(b *tuple.Batch) {
 	p.rows.Len = b.Len
-	if p.q.windows != nil || p.q.ordered {
+	if p.q.needsTimes() {
 		p.rows.Times = b.Times
 	}
 	for i, evaluator := range p.evaluators {
@@ -93,6 +94,9 @@ func (p *preparer) evaluate(b *tuple.Batch) {
 				p.sieve.failed.Add(row, fmt.Errorf("%s: %w", column.name, cause))
 			}
 		}
+	}
+	for _, delta := range p.q.deltas {
+		window.FailUnmeasurable(p.rows.Columns[delta], b.Len, &p.sieve.failed)
 	}
 }
 

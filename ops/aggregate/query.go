@@ -8,17 +8,17 @@ import (
 	"github.com/weirstream/weir/expr/agg"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
-	"github.com/weirstream/weir/window"
 )
 
 // query is what the instances of both phases work from. It is immutable.
 type query struct {
-	windows *window.Plan // or nil
-	gap     int64        // of sessions, or 0
+	timing
+	gap int64 // of sessions, or 0
 
 	keys     int      // how many of the columns are keys
 	columns  []column // what is evaluated for each row
-	calls    []call   // those of select, and for sessions one more, which keeps spans
+	deltas   []int    // the columns that delta policies measure
+	calls    []call   // those of select, then one for changes if results come early, then for sessions one for spans
 	selected []expr.Named
 
 	rows     *tuple.Schema // columns
@@ -26,7 +26,7 @@ type query struct {
 	grouped  *tuple.Schema // bounds, keys, then the result of each of select's calls
 	output   *tuple.Schema // bounds, keys, then selected
 
-	ordered, growing, preAggregates bool
+	timed, ordered, growing, preAggregates bool
 }
 
 // column is a key, an argument or a filter.
@@ -48,8 +48,8 @@ type call struct {
 	partial int   // where its partial form starts, among those of all calls
 }
 
-func newQuery(c compiled, windows *window.Plan, input operator.Stream) (*query, error) {
-	q := &query{windows: windows, keys: len(c.by), selected: c.selected, grouped: c.grouped}
+func newQuery(c compiled, when timing, input operator.Stream) (*query, error) {
+	q := &query{timing: when, timed: input.Timed, keys: len(c.by), selected: c.selected, grouped: c.grouped}
 	for _, key := range c.by {
 		q.columns = append(q.columns, column{key.Name, key.Program, []int{everyRow}})
 	}
@@ -59,15 +59,41 @@ func newQuery(c compiled, windows *window.Plan, input operator.Stream) (*query, 
 		}
 	}
 	names := c.callNames()
-	if windows != nil {
-		if gap, sessions := windows.Gap(); sessions {
+	if q.every > 0 {
+		q.calls, names = append(q.calls, call{Plan: changesPlan(), filter: everyRow}), append(names, "changed")
+	}
+	if q.policies != nil {
+		return q, q.setPolicies(names)
+	}
+	if q.windows != nil {
+		if gap, sessions := q.windows.Gap(); sessions {
 			q.gap, q.calls, names = gap, append(q.calls, call{Plan: spanPlan(), filter: everyRow}), append(names, "session")
 		}
 	}
 	// A session may close on the rows of a pane that is still open, so none can be held back.
-	q.preAggregates = !q.ordered && !q.growing && (q.gap == 0 || !input.Watermarked)
+	// Nor can rows that an early result should show.
+	q.preAggregates = !q.ordered && !q.growing && (q.gap == 0 || !input.Watermarked) && q.every == 0
 	return q, q.setSchemas(names)
 }
+
+// setPolicies moves the policy window from the input to the evaluated rows.
+func (q *query) setPolicies(callNames []string) error {
+	for _, delta := range q.policies.Deltas() {
+		q.deltas = append(q.deltas, q.columnOf(delta, everyRow))
+	}
+	if err := q.setSchemas(callNames); err != nil {
+		return err
+	}
+	key := make([]int, q.keys)
+	for i := range key {
+		key[i] = i
+	}
+	q.policies = new(q.policies.Over(q.rows, key, q.deltas))
+	return nil
+}
+
+// needsTimes reports whether the second phase reads event times.
+func (q *query) needsTimes() bool { return q.windows != nil || q.policies != nil || q.ordered }
 
 func (q *query) addCall(library agg.Library, use expr.AggregateCall) error {
 	args := agg.ArgumentsOf(use.Args)
@@ -145,6 +171,9 @@ func (q *query) bounds() int {
 	}
 	return 2
 }
+
+// selectCalls returns how many of the calls are those of select.
+func (q *query) selectCalls() int { return q.grouped.Len() - q.bounds() - q.keys }
 
 // partialForms returns the calls' columns in a batch of partials.
 func (q *query) partialForms(partials *tuple.Batch) []*tuple.Vector {

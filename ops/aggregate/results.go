@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/expr/agg"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -16,6 +17,9 @@ type results struct {
 	q     *query
 	limit int
 
+	marks    bool // something downstream uses them
+	unmarked bool // there were results since the last one
+
 	grouped    *tuple.Batch      // without the calls that no used output reads
 	output     *tuple.Batch      // the vectors of grouped and of the evaluators, not copied
 	evaluators []*expr.Evaluator // by item of select; nil if it is not used
@@ -25,7 +29,7 @@ type results struct {
 
 func newResults(q *query, c operator.Context) *results {
 	r := &results{
-		q: q, limit: c.BatchSize(), output: c.NewBatch(0), sieve: sieve{emitter: c},
+		q: q, limit: c.BatchSize(), marks: c.UsesMarks(0), output: c.NewBatch(0), sieve: sieve{emitter: c},
 		evaluators: make([]*expr.Evaluator, len(q.selected)),
 	}
 	leading := q.bounds() + q.keys
@@ -52,19 +56,44 @@ func (r *results) room() int { return r.limit - r.grouped.Len }
 // add appends the keys and the results of some groups. If there are windows, the
 // caller fills in the bounds of each group's.
 func (r *results) add(t *table, ids []int32) (starts, ends []int64) {
-	columns := r.grouped.Columns[r.q.bounds():]
-	t.keys.List().Decode(ids, columns[:r.q.keys])
-	for i, column := range columns[r.q.keys:] {
-		if column != nil {
-			t.accumulators[i].Result(ids, column, &r.failed)
-			r.blame(r.q.grouped.Field(r.q.bounds() + r.q.keys + i).Name)
-		}
+	t.keys.List().Decode(ids, r.keyColumns())
+	return r.addValues(t, ids)
+}
+
+func (r *results) keyColumns() []*tuple.Vector { return r.grouped.Columns[r.q.bounds():][:r.q.keys] }
+
+// addValues is add for groups whose keys the caller has appended.
+func (r *results) addValues(t *table, ids []int32) (starts, ends []int64) {
+	for i := range r.q.selectCalls() {
+		r.addCall(i, t.accumulators[i], ids)
 	}
 	r.grouped.Len += len(ids)
 	if r.q.windows == nil {
 		return nil, nil
 	}
 	return extend(&r.grouped.Columns[0].Ints, len(ids)), extend(&r.grouped.Columns[1].Ints, len(ids))
+}
+
+// addCall appends the results of one of select's calls, if they are used.
+func (r *results) addCall(call int, accumulator agg.Accumulator, ids []int32) {
+	at := r.q.bounds() + r.q.keys + call
+	if column := r.grouped.Columns[at]; column != nil {
+		accumulator.Result(ids, column, &r.failed)
+		r.blame(r.q.grouped.Field(at).Name)
+	}
+}
+
+// endFiring sends the results so far and then a window mark, if marks are used and
+// there were any.
+func (r *results) endFiring() error {
+	if !r.marks {
+		return nil
+	}
+	if err := r.emit(); err != nil || !r.unmarked {
+		return err
+	}
+	r.unmarked = false
+	return r.sieve.emitter.EmitMark(0)
 }
 
 // setTimes gives each result the last instant of its window, and fails those whose
@@ -101,6 +130,7 @@ func (r *results) emit() error {
 		return nil
 	}
 	defer r.grouped.Reset()
+	r.unmarked = true
 	if r.q.windows != nil {
 		r.setTimes()
 	}

@@ -39,10 +39,19 @@ func (f *sessions) fire(watermark int64, out *results) (bool, error) {
 				return !open, nil
 			}
 			due := sort.Search(min(len(f.pending.ids), out.room(), blockRows), isOpen)
+			end := f.pending.lasts[0]
+			if out.marks { // sessions that end at one instant are one firing
+				due = sort.Search(due, func(i int) bool { return f.pending.lasts[i] > end })
+			}
 			if err := f.close(byLast{f.pending.ids[:due], f.pending.lasts[:due]}, out); err != nil {
 				return false, err
 			}
-			f.pending = f.pending.from(due)
+			if f.pending = f.pending.from(due); len(f.pending.ids) > 0 && f.pending.lasts[0] == end {
+				continue
+			}
+			if err := out.endFiring(); err != nil {
+				return false, err
+			}
 		}
 		f.panes.release(f.closing.table)
 		f.closing = nil

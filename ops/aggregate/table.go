@@ -47,11 +47,21 @@ func (ts *tables) take() *table {
 		ts.spareSize, ts.size = ts.spareSize-t.size, ts.size+t.size
 		return t
 	}
-	t := &table{accumulators: make([]agg.Accumulator, len(ts.q.calls))}
+	return ts.q.newTable()
+}
+
+func (q *query) newTable() *table {
+	t := &table{accumulators: make([]agg.Accumulator, len(q.calls))}
 	for i := range t.accumulators {
-		t.accumulators[i] = ts.q.calls[i].New()
+		t.accumulators[i] = q.calls[i].New()
 	}
 	return t
+}
+
+func (t *table) grow(groups int) {
+	for _, accumulator := range t.accumulators {
+		accumulator.Grow(groups)
+	}
 }
 
 // release keeps a table for reuse, unless it has proved much too large: emptying it
@@ -101,9 +111,7 @@ func (ts *tables) idRange(from, to int) []int32 {
 // groupsOf returns the ids of the keys at some places, adding the groups that are new.
 func (ts *tables) groupsOf(t *table, keys *state.KeyList, places []int32) []int32 {
 	ts.ids = t.keys.Insert(keys, places, ts.ids[:0])
-	for _, accumulator := range t.accumulators {
-		accumulator.Grow(t.keys.Span())
-	}
+	t.grow(t.keys.Span())
 	return ts.ids
 }
 
@@ -111,22 +119,26 @@ func (ts *tables) groupsOf(t *table, keys *state.KeyList, places []int32) []int3
 func (ts *tables) add(t *table, b *tuple.Batch, keys *state.KeyList, rows []int32) {
 	all := agg.Selection{Rows: rows, IDs: ts.groupsOf(t, keys, rows)}
 	for i, accumulator := range t.accumulators {
-		c, selected := &ts.q.calls[i], all
-		if c.filter != everyRow {
-			filter := b.Columns[c.filter]
-			selected = ts.keep(selected, func(row int) bool { return holds(filter, row) })
-		}
-		ts.inputs = ts.inputs[:0]
-		for _, column := range c.inputs {
-			input := b.Columns[column]
-			if !c.KeepsNulls && len(input.Nulls) > 0 {
-				selected = ts.keep(selected, func(row int) bool { return !input.IsNull(row) })
-			}
-			ts.inputs = append(ts.inputs, input)
-		}
-		accumulator.Add(selected, ts.inputs, b.Times)
+		ts.feed(accumulator, &ts.q.calls[i], all, b, b.Times)
 	}
 	ts.size += t.measure()
+}
+
+// feed gives a call's accumulator those of the selected rows that count for it.
+func (ts *tables) feed(accumulator agg.Accumulator, c *call, selected agg.Selection, b *tuple.Batch, times []int64) {
+	if c.filter != everyRow {
+		filter := b.Columns[c.filter]
+		selected = ts.keep(selected, func(row int) bool { return holds(filter, row) })
+	}
+	ts.inputs = ts.inputs[:0]
+	for _, column := range c.inputs {
+		input := b.Columns[column]
+		if !c.KeepsNulls && len(input.Nulls) > 0 {
+			selected = ts.keep(selected, func(row int) bool { return !input.IsNull(row) })
+		}
+		ts.inputs = append(ts.inputs, input)
+	}
+	accumulator.Add(selected, ts.inputs, times)
 }
 
 func holds(condition *tuple.Vector, row int) bool {

@@ -24,7 +24,7 @@ func (f *totals) fire(watermark int64, out *results) (bool, error) {
 	}
 	f.done = true
 	f.panes.release(f.panes.popEndedBy(watermark).table)
-	return false, nil
+	return false, out.endFiring()
 }
 
 func (*totals) unfinished() ([]groups, error) { return nil, nil }

@@ -1,0 +1,128 @@
+package aggregate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/window"
+)
+
+const (
+	// Sums are thrown away when there are this many for each row held, and leastSums more.
+	sumsPerRow = 6
+	leastSums  = 1 << 14
+	// mostRereadRows bounds the rows that are gathered for calls that keep them.
+	mostRereadRows = 1 << 16
+)
+
+// slider is the second phase for a sliding policy window. Its only state is the window's
+// rows. Most calls are answered from [sums] of them. A call whose groups are large
+// reads all the rows again at each firing.
+type slider struct {
+	policyResults
+	tables *tables
+	table  *table // without keys; the ids are sums, or for a call that rereads, places in due
+
+	sums               sums
+	summaries          []summary // by partition
+	joins, rereadsSome bool      // some call does
+
+	source *tuple.Batch
+	reread agg.Selection
+}
+
+func (c *call) rereads() bool { return c.Growing || c.Bulky }
+
+func (q *query) newSlider(_ context.Context, c operator.Context) (operator.Instance, error) {
+	s := &slider{policyResults: policyResults{results: newResults(q, c)}, tables: newTables(q), table: q.newTable()}
+	s.rereadsSome = slices.ContainsFunc(q.calls, func(c call) bool { return c.rereads() })
+	s.joins = slices.ContainsFunc(q.calls, func(c call) bool { return !c.rereads() })
+	s.sums.reset()
+	var err error
+	s.window, err = q.policies.Open(c, window.Listener{Evict: s.evict, Trigger: s.trigger, Fired: s.afterFiring(s.settle), Settle: s.settle})
+	if err != nil {
+		return operator.Instance{}, err
+	}
+	return s.window.Instance(), nil
+}
+
+func (s *slider) evict(p window.Partition, _ tuple.Row) error {
+	if id := int(p.ID()); id < len(s.summaries) && len(s.summaries[id].tree) > 0 {
+		s.summaries[id].invalidate(p.Slots().Evicted)
+	}
+	return nil
+}
+
+func (s *slider) trigger(p window.Partition) error {
+	if p.Len() == 0 {
+		return nil
+	}
+	slots, whole := p.Slots(), noSum
+	s.source = slots.Batch
+	if s.joins {
+		for int(p.ID()) >= len(s.summaries) {
+			s.summaries = append(s.summaries, summary{})
+		}
+		whole = s.summaries[p.ID()].whole(&s.sums, &slots, p.Len())
+	}
+	if s.rereadsSome {
+		for row := range p.Rows() {
+			s.reread.Rows, s.reread.IDs = append(s.reread.Rows, int32(row.Index)), append(s.reread.IDs, int32(len(s.due)))
+		}
+	}
+	if s.note(p, whole); len(s.due) < s.limit && len(s.reread.Rows) < mostRereadRows {
+		return nil
+	}
+	return s.settle()
+}
+
+// settle works out the sums and the results that were noted.
+func (s *slider) settle() error {
+	if len(s.due) > 0 {
+		for i := range s.table.accumulators {
+			if err := s.answer(i); err != nil {
+				return err
+			}
+		}
+		s.grouped.Len = len(s.due)
+	}
+	s.due, s.reread = s.due[:0], agg.Selection{Rows: s.reread.Rows[:0], IDs: s.reread.IDs[:0]}
+	s.sums.done()
+	if _, rows := s.window.Len(); int(s.sums.count) > sumsPerRow*rows+leastSums {
+		s.discardSums(rows)
+	}
+	return s.emit()
+}
+
+func (s *slider) answer(i int) error {
+	c, accumulator := &s.q.calls[i], s.table.accumulators[i]
+	if c.rereads() {
+		accumulator.Grow(len(s.due))
+		s.tables.feed(accumulator, c, s.reread, s.source, nil)
+		s.addCall(i, accumulator, s.tables.upTo(len(s.due)))
+		accumulator.Reset()
+		return nil
+	}
+	accumulator.Grow(int(s.sums.count))
+	s.tables.feed(accumulator, c, s.sums.leaves, s.source, nil)
+	if err := agg.JoinGroups(accumulator, s.sums.joins, c.own(s.q.partialForms(s.tables.moving))); err != nil {
+		return err
+	}
+	s.addCall(i, accumulator, s.due)
+	return nil
+}
+
+// discardSums frees the sums, most of which are of rows that have left. Those that
+// are needed again are made again.
+func (s *slider) discardSums(rows int) {
+	if int(s.sums.count) > 4*(sumsPerRow*rows+leastSums) {
+		s.table, s.summaries = s.q.newTable(), nil
+	}
+	for _, accumulator := range s.table.accumulators {
+		accumulator.Reset()
+	}
+	s.sums.reset()
+}

@@ -1,0 +1,173 @@
+package window
+
+import "github.com/weirstream/weir/tuple"
+
+// This file is the order of events under each policy.
+
+// arrival is a row on its way in.
+type arrival struct {
+	row             tuple.Row
+	time            int64
+	extent, trigger measure // the values that the two rules test
+}
+
+func (w *Window) tumble(id int32, a *arrival) {
+	p, extent := &w.partitions[id], &w.plan.extent
+	if extent.kind == byDelta {
+		if p.held > 0 && extent.delta.exceeded(a.extent, p.reference) {
+			w.flush(id)
+		}
+		if p.held == 0 {
+			p.reference = a.extent
+		}
+	}
+	w.insert(id, a)
+	if extent.kind == byCount && p.held == extent.count {
+		w.flush(id)
+		w.forget(id)
+	}
+}
+
+func (w *Window) slide(id int32, a *arrival, isFirst bool) {
+	p, extent, trigger := &w.partitions[id], &w.plan.extent, &w.plan.trigger
+	if trigger.kind == byDelta && (isFirst || trigger.delta.exceeded(a.trigger, p.reference)) {
+		if !isFirst {
+			w.fire(id)
+		}
+		p.reference = a.trigger
+	}
+	switch extent.kind {
+	case byCount:
+		if p.held == extent.count {
+			w.evict(id, p.first)
+		}
+		if w.insert(id, a); p.held == extent.count {
+			w.fill(id)
+		}
+	case byClock:
+		w.fill(id)
+		w.insert(id, a)
+	default:
+		w.evictExceeded(id, a.extent)
+		w.insert(id, a)
+	}
+	if trigger.kind == byCount {
+		if p.counted++; p.counted == trigger.count {
+			p.counted = 0
+			w.fire(id)
+		}
+	}
+}
+
+func (w *Window) insert(id int32, a *arrival) {
+	p := &w.partitions[id]
+	p.held, p.newest = p.held+1, a.time
+	w.held++
+	if w.keepsRows {
+		w.store.push(&p.queue, int32(a.row.Index))
+	}
+	w.watch(id)
+	if w.listener.Insert != nil && w.err == nil {
+		w.err = w.listener.Insert(Partition{w, id}, a.row)
+	}
+}
+
+func (w *Window) evict(id int32, slot int) {
+	p := &w.partitions[id]
+	row := p.vacate(slot)
+	p.held--
+	w.held, w.evicted = w.held-1, slot
+	if w.listener.Evict != nil && w.err == nil {
+		w.err = w.listener.Evict(Partition{w, id}, w.store.rows.Row(int(row)))
+	}
+}
+
+func (w *Window) evictExceeded(id int32, newer measure) {
+	p := &w.partitions[id]
+	w.leaving = w.store.exceeded(&p.queue, &w.plan.extent.delta, newer, w.leaving[:0])
+	for _, slot := range w.leaving {
+		w.fill(id)
+		w.evict(id, slot)
+	}
+	if len(p.slots)-p.first > 2*p.held+16 {
+		w.store.squeeze(&p.queue)
+	}
+}
+
+func (w *Window) fill(id int32) {
+	if p := &w.partitions[id]; !p.full {
+		p.full = true
+		w.tell(w.listener.Full, id)
+	}
+}
+
+func (w *Window) fire(id int32) {
+	if w.partitions[id].full || !w.plan.port.FullOnly || w.tumbles {
+		w.fired = true
+		w.tell(w.listener.Trigger, id)
+	}
+}
+
+// flush fires a tumbling window and empties it.
+func (w *Window) flush(id int32) {
+	w.fire(id)
+	p := &w.partitions[id]
+	for p.first < len(p.slots) {
+		w.evict(id, p.first)
+	}
+	w.held -= p.held
+	p.held, p.queue = 0, queue{slots: p.slots[:0], layout: w.store.newLayout()}
+}
+
+// fireAll fires every key, the one longest without a row first.
+func (w *Window) fireAll() {
+	for id := w.oldest; id != none; {
+		next := w.partitions[id].next
+		if w.tumbles {
+			w.flush(id)
+			w.forget(id)
+		} else {
+			w.fire(id)
+		}
+		id = next
+	}
+	w.endFiring()
+}
+
+// drop removes the partition that has gone longest without a row.
+func (w *Window) drop() {
+	id := w.oldest
+	if w.tumbles {
+		w.flush(id)
+		w.endFiring()
+	}
+	w.tell(w.listener.Drop, id)
+	w.forget(id)
+}
+
+// enforceLimits spares the partition of the latest row.
+func (w *Window) enforceLimits(latest int32) {
+	limits := &w.plan.port.Window.Limits
+	for w.oldest != latest && (limits.MaxKeys > 0 && w.count > limits.MaxKeys || limits.MaxRows > 0 && w.held > limits.MaxRows) {
+		w.drop()
+	}
+}
+
+func (w *Window) endFiring() {
+	if w.fired {
+		w.fired = false
+		w.call(w.listener.Fired)
+	}
+}
+
+func (w *Window) tell(event func(Partition) error, id int32) {
+	if event != nil && w.err == nil {
+		w.err = event(Partition{w, id})
+	}
+}
+
+func (w *Window) call(event func() error) {
+	if event != nil && w.err == nil {
+		w.err = event()
+	}
+}
