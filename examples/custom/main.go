@@ -1,15 +1,18 @@
-// Custom is the weir command with three more operator types: a polling source, a
-// blocking source and a stateful operator.
+// Custom is the weir command with three more operator types (a polling source, a
+// blocking source and a stateful operator) and one more function.
 package main
 
 import (
 	"os"
 
 	"github.com/weirstream/weir/cli"
+	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/ops"
 )
 
-var registry = ops.Standard().With(Spool{}, TCPLines{}, Deadband{})
+var registry = ops.Standard().With(Spool{}, TCPLines{}, Deadband{}).WithFunctions(expr.Func1("fahrenheit", fahrenheit).Pure())
+
+func fahrenheit(celsius float64) (float64, error) { return celsius*9/5 + 32, nil }
 
 func main() { os.Exit(cli.Main(registry)) }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,6 +73,20 @@ func TestCheck(t *testing.T) {
 	expectParts(t, stdout, "socket", "line", "moved", "celsius")
 	_, stderr := command(t, 2, "check", path, "-p", "address=nowhere")
 	expectParts(t, stderr, "pipeline.yaml:15:", "socket", "missing port")
+}
+
+func TestFunction(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "boiling.yaml")
+	const pipeline = `operators:
+  one: {type: generate, count: 1}
+  boiling: {type: map, from: one, select: fahrenheit(n + 100) as f}
+  out: {type: write, from: boiling, path: "-"}
+`
+	if err := os.WriteFile(path, []byte(pipeline), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	stdout, _ := command(t, 0, "run", path)
+	expectParts(t, stdout, `{"f":212`)
 }
 
 func TestOperators(t *testing.T) {
