@@ -19,6 +19,7 @@ import (
 	"github.com/weirstream/weir/ops/sorting"
 	"github.com/weirstream/weir/ops/source"
 	"github.com/weirstream/weir/ops/staging"
+	"github.com/weirstream/weir/ops/top"
 )
 
 type (
@@ -30,6 +31,8 @@ type (
 	Aggregate = aggregate.Aggregate
 	// Join pairs the rows of two streams.
 	Join = join.Join
+	// Top ranks rows by key and window.
+	Top = top.Top
 	// Sort orders rows by columns or by event time.
 	Sort = sorting.Sort
 	// Stage holds rows until its inputs have ended.
@@ -44,7 +47,7 @@ type (
 func Standard() operator.Registry {
 	return operator.Registry{}.With(
 		Read{}, Write{}, Generate{}, Input{}, Tick{},
-		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{},
+		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{}, Top{},
 		Join{}, Route{}, Unnest{}, Dedupe{}, Absence{},
 		Union{}, Repartition{}, Sort{}, Stage{}, MergeModels{}, FailingSource{}, FailingSink{},
 	)
