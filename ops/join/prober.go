@@ -77,13 +77,13 @@ func (p *prober) probeBatch(side int, b *tuple.Batch) (done int, err error) {
 	sources := p.kept.sources()
 	sources[side] = &p.arrived
 	p.pairs.begin(sources)
-	done, waiting := b.Len, 0
+	done, waiting, watermark := b.Len, 0, p.c.Watermark()
 	for i, row := range rows {
 		if !p.pairs.step() {
 			done = int(row)
 			break
 		}
-		if p.probe(side, b, row, keys[i]); waits && keys[i] != none {
+		if until := p.probe(side, b, row, keys[i]); waits && keys[i] != none && until >= watermark {
 			rows[waiting], keys[waiting] = row, keys[i]
 			waiting++
 		} else {
@@ -96,8 +96,9 @@ func (p *prober) probeBatch(side int, b *tuple.Batch) (done int, err error) {
 	return done, p.kept.keepKeyed(side, p.arrived, rows[:waiting], keys[:waiting])
 }
 
-// probe offers a row of b with each kept row of the other side that it meets.
-func (p *prober) probe(side int, b *tuple.Batch, row, key int32) {
+// probe offers a row of b with each kept row of the other side that it meets, and returns
+// the last time at which a further one may lie.
+func (p *prober) probe(side int, b *tuple.Batch, row, key int32) (until int64) {
 	var t int64
 	if len(b.Times) > 0 {
 		t = b.Times[row]
@@ -107,6 +108,7 @@ func (p *prober) probe(side int, b *tuple.Batch, row, key int32) {
 	for at := partners.seek(key, first); at != none && partners.nodes[at].time <= last; at = partners.nodes[at].next {
 		p.pairs.offer(side, row, at)
 	}
+	return last
 }
 
 // releaseInTurns goes on in a task if one turn is not enough, since Final cannot be put off.

@@ -174,10 +174,10 @@ func (s *store) keepKeyed(side int, from source, rows, keys []int32) error {
 	return nil
 }
 
-// isSparse reports whether most rows are dead, so that their removal pays for a compaction.
+// isSparse reports whether most rows or keys are dead, so that their removal pays for a compaction.
 func (s *store) isSparse() bool {
 	l, r := &s.shelves[left], &s.shelves[right]
-	live, held := l.live+r.live, l.rows.Len+r.rows.Len
+	live, held := l.live+r.live, max(l.rows.Len+r.rows.Len, s.ids.Len()) // a row that was not kept may have left a key
 	return held > 2*live && l.rows.Size()+r.rows.Size()+16*held > smallStore
 }
 
