@@ -111,7 +111,7 @@ func TestOnlyAPureFunctionIsFolded(t *testing.T) {
 func TestAggregateFunctions(t *testing.T) {
 	for name, windows := range map[string]*window.Spec{
 		"none": nil, "tumbling": window.Tumbling(time.Hour), "sessions": window.Sessions(time.Minute),
-		"hopping": window.Hopping(time.Hour, 59*time.Minute),
+		"hopping": window.Hopping(time.Hour, 59*time.Minute), "count": {Tumble: window.Count(3)},
 	} {
 		t.Run(name, ot.Example{
 			Operator: withoutBounds{ops.Aggregate{Window: windows, By: expr.Select("k"), Select: expr.Select("wavg(x, w) as m", "small_set(x) as s")}},
@@ -121,6 +121,19 @@ func TestAggregateFunctions(t *testing.T) {
 				ot.Rows(`58m30s {"k":"a","x":8,"w":3}`, `58m40s {"k":"a","x":4}`, `58m {"k":"large","x":1,"w":1}`),
 				ot.End(), ot.Expect(`{"k":"a","m":7,"s":[4,8]}`, `{"k":"empty"}`).InAnyOrder(),
 				ot.ExpectRejects(operator.Reject{Message: "add up to zero"}, operator.Reject{Message: "300"}),
+			},
+		}.Run)
+	}
+}
+
+func TestAggregateFunctionsInSlidingWindows(t *testing.T) {
+	for name, windows := range map[string]*window.Spec{"count": {Slide: window.Count(2)}, "trailing": window.Trailing(2 * time.Second)} {
+		t.Run(name, ot.Example{
+			Operator: ops.Aggregate{Window: windows, Select: expr.Select("wavg(x, 1) as m", "small_set(x) as s")},
+			Inputs:   []ot.Input{{Schema: "x: int", Timed: true}}, Functions: ownFunctions,
+			Script: []ot.Step{
+				ot.Rows(`1s {"x":2}`, `2s {"x":4}`, `3s {"x":8}`, `4s {"x":8}`), ot.End(),
+				ot.Expect(`{"m":2,"s":[2]}`, `{"m":3,"s":[2,4]}`, `{"m":6,"s":[4,8]}`, `{"m":8,"s":[8]}`),
 			},
 		}.Run)
 	}

@@ -98,6 +98,7 @@ func TestMistakes(t *testing.T) {
 	ot.ExpectMistakes(t, top.Top{By: expr.Select("kk"), OrderBy: "vv", Every: -1}, untimed, `"kk"`, `"vv"`, "limit", "negative")
 	ot.ExpectMistakes(t, top.Top{OrderBy: "v", Limit: 1}, endless, "never be a result")
 	ot.ExpectMistakes(t, top.Top{OrderBy: "v", Limit: 1, Window: window.Sessions(time.Minute)}, timed, "no sessions")
+	ot.ExpectMistakes(t, top.Top{OrderBy: "v", Limit: 1, Window: &window.Spec{Tumble: window.Count(5)}}, timed, "or policies")
 	ot.ExpectMistakes(t, top.Top{OrderBy: "rank", Limit: 1}, []ot.Input{{Schema: "rank: int"}}, `already has a column "rank"`)
 }
 
