@@ -131,8 +131,8 @@ func (d *deduper) expire(now int64) {
 	if d.seen.Span() > 1024 && d.seen.Len() < d.seen.Span()/8 {
 		old := *d
 		d.seen, d.forget, d.known = state.Keys{}, state.Timers{}, nil
-		for rows := range old.Save() {
-			d.load(rows)
+		for ids := range old.seen.Blocks() {
+			d.load(old.rowsOf(ids))
 		}
 	}
 }
@@ -141,18 +141,23 @@ func (d *deduper) expire(now int64) {
 func (d *deduper) Save() iter.Seq2[*tuple.Batch, error] {
 	return func(yield func(*tuple.Batch, error) bool) {
 		for ids := range d.seen.Blocks() {
-			rows := tuple.NewBatch(d.schema)
-			last := len(rows.Columns) - 1
-			d.seen.List().Decode(ids, rows.Columns[:last])
-			for _, id := range ids {
-				until, _ := d.forget.Get(id)
-				rows.Columns[last].Ints = append(rows.Columns[last].Ints, until)
-			}
-			if rows.Len = len(ids); !yield(rows, nil) {
+			if !yield(d.rowsOf(ids), nil) {
 				return
 			}
 		}
 	}
+}
+
+func (d *deduper) rowsOf(ids []int32) *tuple.Batch {
+	rows := tuple.NewBatch(d.schema)
+	last := len(rows.Columns) - 1
+	d.seen.List().Decode(ids, rows.Columns[:last])
+	for _, id := range ids {
+		until, _ := d.forget.Get(id)
+		rows.Columns[last].Ints = append(rows.Columns[last].Ints, until)
+	}
+	rows.Len = len(ids)
+	return rows
 }
 
 // Load implements [state.Holder].

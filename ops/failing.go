@@ -49,7 +49,7 @@ func (FailingSink) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (s FailingSink) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	var g operator.Graph
-	g.Add("fail", tripwire{s.Failure}, operator.InputRef(0))
+	g.Add("fail", tripwire(s), operator.InputRef(0))
 	return operator.Plan{Composite: &g}, nil
 }
 
