@@ -64,14 +64,15 @@ func (j *Job) newNode(m *member, step *plan.Step, t *task, partition int) *node 
 
 // connect joins an edge's producers to its consumers.
 func (j *Job) connect(edge *plan.Edge, producers, consumers []*node) {
-	if edge.Only != nil {
+	switch {
+	case edge.Only != nil:
 		// Either end is a child, which has one node, or a door, which has one for each partition.
 		j.connectAll(edge, producers[min(*edge.Only, len(producers)-1):][:1], consumers[min(*edge.Only, len(consumers)-1):][:1])
-	} else if edge.Local || edge.Exchange == plan.Fused {
+	case edge.Local || edge.Exchange == plan.Fused:
 		for i := range producers {
 			j.connectAll(edge, producers[i:i+1], consumers[i:i+1])
 		}
-	} else {
+	default:
 		j.connectAll(edge, producers, consumers)
 	}
 }
