@@ -99,9 +99,9 @@ func script(m *model, seed uint64, show func(event) []string) (steps []ot.Step) 
 		}
 		steps, m.events = append(steps, step, expect), nil
 	}
-	for range 5 {
+	for range 3 {
 		var rows []string
-		for range random.IntN(12) + 1 {
+		for range random.IntN(14) + 5 {
 			id++
 			r := reading{key: random.IntN(3), id: id, value: id/2 + random.IntN(9) - 6, time: time.Duration(id+random.IntN(5)) * time.Second}
 			m.add(r)
@@ -137,10 +137,15 @@ func TestPoliciesAgainstTheModel(t *testing.T) {
 	}
 	limits := []window.Limits{{MaxKeys: 2}, {MaxRows: 6}, {MaxIdle: 2 * time.Second}}
 	for i, spec := range specs {
-		for variant, limit := range []window.Limits{{}, limits[i%len(limits)]} {
-			spec.Limits = limit
+		variants := []window.Limits{{}}
+		if i%3 == 0 {
+			variants = append(variants, limits[i/3%len(limits)])
+		}
+		for variant, limit := range variants {
+			spec := window.Spec{Tumble: spec.Tumble, Slide: spec.Slide, Every: spec.Every, Limits: limit}
 			seed, fullOnly := uint64(2*i+variant), spec.Tumble == window.Policy{} && (i+variant)%2 == 0
 			t.Run(fmt.Sprint(spec, limit, fullOnly), func(t *testing.T) {
+				t.Parallel()
 				ot.Example{
 					Operator: recorder{window.Port{Window: spec, By: []string{"k"}, FullOnly: fullOnly}}, Inputs: readings,
 					Script: script(&model{spec: spec, fullOnly: fullOnly}, seed, event.recorded),

@@ -143,8 +143,8 @@ func rising(rows, keys int, jitter int64) (batches []*tuple.Batch) {
 
 // A long run passes through many collections of rows, sums and groups.
 func TestLongRunsStayRightAndSmall(t *testing.T) {
-	batches := rising(60_000, 3, 150)
-	for _, spec := range []window.Spec{{Slide: window.Count(50)}, {Slide: window.Delta(100, "v")}, {Tumble: window.Count(7)}} {
+	batches := rising(40_000, 3, 150)
+	for _, spec := range []window.Spec{{Slide: window.Count(5)}, {Slide: window.Count(600)}, {Slide: window.Delta(100, "v")}, {Tumble: window.Count(7)}} {
 		var got, want [][3]int64
 		op := aggregate.Aggregate{Window: &spec, By: expr.Select("k"), Select: expr.Select("sum(v), first(v), arg_max(v, v)")}
 		h := newHarness(t, op, series, 1, benchBatch)
@@ -159,7 +159,7 @@ func TestLongRunsStayRightAndSmall(t *testing.T) {
 			for i, k := range b.Columns[0].Ints {
 				v := b.Columns[1].Ints[i]
 				rows := append(slices.DeleteFunc(held[k], func(old int64) bool { return spec.Slide.Delta != "" && v-old > 100 }), v)
-				if len(rows) == 51 && spec.Slide.Count > 0 {
+				if len(rows) > spec.Slide.Count && spec.Slide.Count > 0 {
 					rows = rows[1:]
 				}
 				if held[k] = rows; len(rows) < spec.Tumble.Count {
@@ -207,5 +207,22 @@ func BenchmarkSliding(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
 			})
 		}
+	}
+}
+
+func TestOneOffKeysAreForgotten(t *testing.T) {
+	input := operator.Stream{Schema: series.Schema, Timed: true, Watermarked: true}
+	op := aggregate.Aggregate{Window: window.Trailing(10 * time.Second), By: expr.Select("v"), Select: expr.Select("count(*)")}
+	h, results := newHarness(t, op, input, 1, benchBatch), 0
+	h.onResult = func(b *tuple.Batch) { results += b.Len }
+	for _, b := range rising(100_000, 1, 0) {
+		b.Times = b.Columns[1].Ints
+		h.send(b)
+	}
+	h.advance(60*second, true)
+	saved, err := h.second[0].store.Snapshot()
+	must(t, err)
+	if results != 100_000 || len(saved) > 0 {
+		t.Errorf("there are %d results, and %d pieces of state are left", results, len(saved))
 	}
 }

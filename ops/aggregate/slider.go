@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	// Sums are thrown away when there are this many for each row held, and leastSums more.
-	sumsPerRow = 6
-	leastSums  = 1 << 14
+	// leastDeadSums are not worth collecting.
+	leastDeadSums = 1 << 14
 	// mostRereadRows bounds the rows that are gathered for calls that keep them.
 	mostRereadRows = 1 << 16
 )
@@ -30,6 +29,9 @@ type slider struct {
 	summaries          []summary // by partition
 	joins, rereadsSome bool      // some call does
 
+	spare *table
+	kept  []int32 // the sums that outlived the last collection
+
 	source *tuple.Batch
 	reread agg.Selection
 }
@@ -37,10 +39,10 @@ type slider struct {
 func (c *call) rereads() bool { return c.Growing || c.Bulky }
 
 func (q *query) newSlider(_ context.Context, c operator.Context) (operator.Instance, error) {
-	s := &slider{policyResults: policyResults{results: newResults(q, c)}, tables: newTables(q), table: q.newTable()}
+	s := &slider{policyResults: policyResults{results: newResults(q, c)}, tables: newTables(q), table: q.newTable(), spare: q.newTable()}
 	s.rereadsSome = slices.ContainsFunc(q.calls, func(c call) bool { return c.rereads() })
 	s.joins = slices.ContainsFunc(q.calls, func(c call) bool { return !c.rereads() })
-	s.sums.reset()
+	s.sums.count = noSum + 1
 	var err error
 	s.window, err = q.policies.Open(c, window.Listener{Evict: s.evict, Trigger: s.trigger, Fired: s.afterFiring(s.settle), Settle: s.settle})
 	if err != nil {
@@ -91,8 +93,10 @@ func (s *slider) settle() error {
 	}
 	s.due, s.reread = s.due[:0], agg.Selection{Rows: s.reread.Rows[:0], IDs: s.reread.IDs[:0]}
 	s.sums.done()
-	if _, rows := s.window.Len(); int(s.sums.count) > sumsPerRow*rows+leastSums {
-		s.discardSums(rows)
+	if int(s.sums.count) > 3*len(s.kept)+len(s.summaries)+leastDeadSums {
+		if err := s.collect(); err != nil {
+			return err
+		}
 	}
 	return s.emit()
 }
@@ -115,14 +119,46 @@ func (s *slider) answer(i int) error {
 	return nil
 }
 
-// discardSums frees the sums, most of which are of rows that have left. Those that
-// are needed again are made again.
-func (s *slider) discardSums(rows int) {
-	if int(s.sums.count) > 4*(sumsPerRow*rows+leastSums) {
-		s.table, s.summaries = s.q.newTable(), nil
+// collect moves the sums that are still remembered to another table.
+func (s *slider) collect() error {
+	inUse := make([]bool, len(s.summaries))
+	s.kept = append(s.kept[:0], noSum)
+	for p := range s.window.Partitions() {
+		if id := int(p.ID()); id < len(inUse) && s.summaries[id].layout == p.Slots().Layout {
+			inUse[id], s.kept = true, s.summaries[id].renumber(s.kept)
+		}
 	}
-	for _, accumulator := range s.table.accumulators {
-		accumulator.Reset()
+	for id, used := range inUse {
+		if !used {
+			s.summaries[id] = summary{}
+		}
 	}
-	s.sums.reset()
+	for i, from := range s.table.accumulators {
+		if s.q.calls[i].rereads() {
+			continue
+		}
+		if err := s.move(i, from, s.spare.accumulators[i]); err != nil {
+			return err
+		}
+	}
+	if s.table, s.spare = s.spare, s.table; s.sums.count > 8*leastDeadSums {
+		s.spare = s.q.newTable() // a large one is not worth its memory
+	}
+	s.sums.count = int32(len(s.kept))
+	return nil
+}
+
+func (s *slider) move(call int, from, to agg.Accumulator) error {
+	partial := s.q.calls[call].own(s.q.partialForms(s.tables.moving))
+	to.Grow(len(s.kept))
+	for first := 0; first < len(s.kept); first += blockRows {
+		last := min(first+blockRows, len(s.kept))
+		s.tables.moving.Reset()
+		from.Export(s.kept[first:last], partial)
+		if err := to.Merge(agg.Selection{Rows: s.tables.upTo(last - first), IDs: s.tables.idRange(first, last)}, partial); err != nil {
+			return err
+		}
+	}
+	from.Reset()
+	return nil
 }
