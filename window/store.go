@@ -33,7 +33,7 @@ type ranked struct {
 	slot int
 }
 
-func (r ranked) before(other ranked) bool { return r.less(other.measure) }
+func (r ranked) Before(other ranked) bool { return r.less(other.measure) }
 
 func (s *store) newLayout() uint64 {
 	s.layouts++

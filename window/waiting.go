@@ -20,7 +20,7 @@ type waiter struct {
 	row  int32
 }
 
-func (a waiter) before(b waiter) bool { return a.time < b.time || a.time == b.time && a.row < b.row }
+func (a waiter) Before(b waiter) bool { return a.time < b.time || a.time == b.time && a.row < b.row }
 
 func (r *waitingRoom) add(b *tuple.Batch) {
 	for i, t := range b.Times[:b.Len] {
