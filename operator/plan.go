@@ -127,6 +127,8 @@ type Output struct {
 	// that they leave in the order in which they came at the first input.
 	Sorted     Sorting
 	KeepsOrder bool
+	// Unordered says that their order hangs on timing, so that the check can warn of what depends on it.
+	Unordered bool
 	// Model says that each partition sends at most one row, which has no event time.
 	Model bool
 }

@@ -93,6 +93,9 @@ func (s *Step) describeOutputs(rows layout) {
 		if out.Promise.KeepsOrder {
 			out.layout.sorted = out.sortingOf(rows.sorted)
 		}
+		if out.Promise.Unordered {
+			out.layout.disorder = s.Operator.Name + " gives its rows in no set order"
+		}
 		if len(out.Promise.Sorted) > 0 && s.isSingle() {
 			out.layout.keyed, out.layout.disorder = false, ""
 		}

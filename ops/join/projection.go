@@ -104,6 +104,7 @@ func (p *plan) defaultSelect() (list expr.List) {
 
 func (p *plan) output() operator.Output {
 	output := operator.Output{Schema: p.schema, Origins: p.origins, Time: operator.Untimed}
+	output.Unordered = p.timing.form != asOf && p.timing.form != table
 	if p.timed {
 		output.Time = operator.Timed
 	}
