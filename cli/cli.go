@@ -1,7 +1,7 @@
 // Package cli is Weir's command line as a library, so that a binary with operators
 // of its own has all of it:
 //
-//	func main() { os.Exit(cli.Main(ops.Standard().With(MyOperator{}))) }
+//	func main() { os.Exit(cli.Main(all.Registry().With(MyOperator{}))) }
 package cli
 
 import (

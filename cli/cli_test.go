@@ -13,13 +13,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/weirstream/weir/cli"
-	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/ops/all"
 )
 
 var update = flag.Bool("update", false, "rewrite the operator reference and the scripts' expected output")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"weir": func() { os.Exit(cli.Main(ops.Standard())) }})
+	testscript.Main(m, map[string]func(){"weir": func() { os.Exit(cli.Main(all.Registry())) }})
 }
 
 func TestScripts(t *testing.T) {
@@ -52,7 +52,7 @@ func statusOf(err error) int {
 func TestOperatorReferenceIsCurrent(t *testing.T) {
 	const page = "../docs/operators.md"
 	var want bytes.Buffer
-	if status := cli.Run(ops.Standard(), []string{"operators", "--markdown"}, cli.Streams{Out: &want, Err: t.Output()}); status != 0 {
+	if status := cli.Run(all.Registry(), []string{"operators", "--markdown"}, cli.Streams{Out: &want, Err: t.Output()}); status != 0 {
 		t.Fatalf("exit status %d", status)
 	}
 	if *update {

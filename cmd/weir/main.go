@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/weirstream/weir/cli"
-	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/ops/all"
 )
 
-func main() { os.Exit(cli.Main(ops.Standard())) }
+func main() { os.Exit(cli.Main(all.Registry())) }

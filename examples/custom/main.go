@@ -7,10 +7,10 @@ import (
 
 	"github.com/weirstream/weir/cli"
 	"github.com/weirstream/weir/expr"
-	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/ops/all"
 )
 
-var registry = ops.Standard().With(Spool{}, TCPLines{}, Deadband{}).WithFunctions(expr.Func1("fahrenheit", fahrenheit).Pure())
+var registry = all.Registry().With(Spool{}, TCPLines{}, Deadband{}).WithFunctions(expr.Func1("fahrenheit", fahrenheit).Pure())
 
 func fahrenheit(celsius float64) (float64, error) { return celsius*9/5 + 32, nil }
 

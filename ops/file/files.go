@@ -20,6 +20,14 @@ type storedFile struct {
 	size int64 // on disk, at the time of the check
 }
 
+// handle is an open file.
+type handle interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+}
+
+func (f storedFile) open() (handle, error) { return os.Open(f.path) }
+
 func (all files) size() (total int64) {
 	for _, f := range all {
 		total += f.size
@@ -40,7 +48,7 @@ func (all files) formatName() (string, error) {
 func (all files) start() (name string, text []byte, err error) {
 	const enough = 4 << 10
 	for _, f := range all {
-		opened, err := openFile(f.path)
+		opened, err := openFile(f)
 		if err == nil {
 			text, err = io.ReadAll(io.LimitReader(opened, enough))
 			opened.close()
@@ -63,19 +71,19 @@ func (all files) plan(rules *source.Rules) operator.Plan {
 
 // openedFile reads a file's text, and knows how far it has come.
 type openedFile struct {
-	file       *os.File
+	file       handle
 	compressed bool
 	disk       meter // the file's bytes
 	text       meter // the same, decompressed
 }
 
-func openFile(path string) (*openedFile, error) {
-	file, err := os.Open(path)
+func openFile(stored storedFile) (*openedFile, error) {
+	file, err := stored.open()
 	if err != nil {
 		return nil, err
 	}
-	f := &openedFile{file: file, compressed: compressionOf(path) != nil, disk: meter{reader: file}}
-	if f.text.reader, err = decompress(path, &f.disk); err != nil {
+	f := &openedFile{file: file, compressed: compressionOf(stored.path) != nil, disk: meter{reader: file}}
+	if f.text.reader, err = decompress(stored.path, &f.disk); err != nil {
 		f.close()
 		return nil, err
 	}

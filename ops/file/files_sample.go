@@ -44,7 +44,7 @@ func (all files) sample(f namedFormat, headersOnly bool, visit func(format.Chunk
 }
 
 func (s *sampler) sampleFile(stored storedFile, f format.Format, headersOnly bool) error {
-	opened, err := openFile(stored.path)
+	opened, err := openFile(stored)
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (s *fileScanner) reopen(file *cursor) error {
 	if len(s.open) == maxOpenFiles {
 		s.release(s.open[0])
 	}
-	if file.opened, err = openFile(file.path); err != nil {
+	if file.opened, err = openFile(file.storedFile); err != nil {
 		return err
 	}
 	s.open = append(s.open, file)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
@@ -58,7 +57,7 @@ func (all files) checkUnchanged(c operator.Context) error {
 		split := c.Split(stored.path)
 		at, err := decodePosition(split.Position())
 		if err == nil && at.Length > 0 {
-			err = at.check(stored.path)
+			err = at.check(stored)
 		}
 		switch {
 		case errors.Is(err, fingerprint.ErrShorter), errors.Is(err, fingerprint.ErrReplaced):
@@ -77,8 +76,8 @@ func (all files) checkUnchanged(c operator.Context) error {
 	return nil
 }
 
-func (p position) check(path string) error {
-	file, err := os.Open(path)
+func (p position) check(stored storedFile) error {
+	file, err := stored.open()
 	if err != nil {
 		return err
 	}

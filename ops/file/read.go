@@ -25,6 +25,8 @@ type Read struct {
 	Delimiter string        `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
 	Nulls     []string      `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A and NULL, and only outside text columns. A bare empty field is always null."`
 	source.Time
+
+	Plugins Plugins
 }
 
 // Define implements [operator.Operator].

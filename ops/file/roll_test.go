@@ -37,7 +37,7 @@ func TestRollingWithNoCheckpoints(t *testing.T) {
 		write := ops.Write{Path: "out/", Format: "csv", RollAfter: 2500 * time.Millisecond}
 		job := opstest.Start(t, weir.Config{}, ops.Generate{Rate: 1, Count: new(int64(100))}, write)
 		time.Sleep(4500 * time.Millisecond)
-		job.Stop(t).ExpectFailure(t, "had work left")
+		job.Stop(t).ExpectFailure(t, "cut short")
 		if left := filesBelow(t, "out"); left != nil {
 			t.Errorf("a finite stream left %q", left)
 		}

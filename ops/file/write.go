@@ -25,6 +25,8 @@ type Write struct {
 	RollAfter   time.Duration `weir:"roll_after" doc:"A rolling file is complete this long after its first row, by the wall clock. By default that is a minute for an endless stream, and never for a finite one."`
 	PartitionBy []string      `weir:"partition_by" doc:"Columns by whose values rolling files are sorted into folders called name=value. The columns stay in the files."`
 	Compression Compression   `weir:"compression" doc:"Compresses rolling files."`
+
+	Plugins Plugins
 }
 
 // Define implements [operator.Operator].

@@ -1,0 +1,4 @@
+package file
+
+// Remotes are the stores whose files are named by URL.
+type Remotes struct{}
