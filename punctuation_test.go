@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/tuple"
@@ -82,4 +83,17 @@ func TestAPortSeesOneFinalMarkAndMayStillEmit(t *testing.T) {
 			t.Errorf("got %s", text)
 		}
 	})
+}
+
+func TestMarksThatWouldDependOnTheParallelismAreRefused(t *testing.T) {
+	for _, parallelism := range []int{0, 1} {
+		p := weir.New("test")
+		counts := p.Add("counts", ops.Aggregate{Window: tenSeconds, By: expr.Select("n")}, p.Add("in", timedInput(0)), weir.Options{Parallelism: parallelism})
+		p.Add("windows", betweenMarks(nil), p.Add("kept", ops.Filter{Where: "n > 0"}, counts))
+		if _, err := p.Check(weir.Config{}); parallelism == 1 {
+			must(t, err)
+		} else {
+			wantError(t, err, "windows: from: it depends on window marks", "parallelism: 1 on counts")
+		}
+	}
 }

@@ -129,6 +129,8 @@ type Output struct {
 	KeepsOrder bool
 	// Unordered says that their order hangs on timing, so that the check can warn of what depends on it.
 	Unordered bool
+	// OwnMarks says that each partition sends window marks of its own making.
+	OwnMarks bool
 	// Model says that each partition sends at most one row, which has no event time.
 	Model bool
 }

@@ -45,9 +45,11 @@ func (p Punctuate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Report(setting, err) {
 		return operator.Plan{}, nil
 	}
+	output := operator.InOrder(tc.Inputs[0])
+	output.OwnMarks = true
 	return operator.Plan{
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: condition.Reads()}},
-		Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},
+		Outputs: []operator.Output{output},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			instance := &punctuator{
 				emitter: c, out: newSlicer(c), wanted: c.UsesMarks(0),

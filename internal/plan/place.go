@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,8 +18,10 @@ type layout struct {
 	full     bool
 	sorted   operator.Sorting // in each partition, and as a whole if there is one order
 
-	chunked  bool   // the partitions hold numbered chunks of one order
-	keyed    bool   // the order holds for each key only
+	chunked bool // the partitions hold numbered chunks of one order
+	keyed   bool // the order holds for each key only
+	// ownMarks names the operator whose partitions each put marks of their own into the stream.
+	ownMarks string
 	disorder string // why there is no arrival order; empty if there is one
 }
 
@@ -43,7 +46,9 @@ func (p *Plan) place(step *Step) (ok bool) {
 		}
 		step.describeOutputs(rows)
 	default:
-		p.placeConsumer(step)
+		if p.placeConsumer(step); !p.checkMarks(step) {
+			return false
+		}
 	}
 	step.Stage.Steps = append(step.Stage.Steps, step)
 	for _, note := range step.Plan.Notes {
@@ -93,6 +98,12 @@ func (s *Step) describeOutputs(rows layout) {
 		if out.Promise.KeepsOrder {
 			out.layout.sorted = out.sortingOf(rows.sorted)
 		}
+		if s.needsMarks() {
+			out.layout.ownMarks = ""
+		}
+		if out.Promise.OwnMarks && rows.keyed && !s.isSingle() && s.Operator.Options.Parallelism != 1 {
+			out.layout.ownMarks = s.Operator.Name
+		}
 		if out.Promise.Unordered {
 			out.layout.disorder = s.Operator.Name + " gives its rows in no set order"
 		}
@@ -111,6 +122,23 @@ func (s *Step) isSingle() bool {
 		return !s.Plan.Source.Parallel
 	}
 	return s.Plan.Parallelism == operator.NoParallelism || s.needs(operator.Single)
+}
+
+func (s *Step) needsMarks() bool {
+	return slices.ContainsFunc(s.In, func(in *InPort) bool { return in.Needs.Marks })
+}
+
+// checkMarks refuses marks whose number would depend on the parallelism.
+func (p *Plan) checkMarks(step *Step) (ok bool) {
+	for _, in := range step.In {
+		from := in.Edges[0].From.layout
+		if in.Needs.Marks && from.ownMarks != "" && (step.isSingle() || !from.isHashedBy(in.Needs.Keys)) {
+			p.report(step.Operator.Name, "from", fmt.Errorf(
+				"it depends on window marks, and each partition of %s sends its own; use the same keys, or set parallelism: 1 on %[1]s", from.ownMarks))
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Step) needs(distribution operator.Distribution) bool {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/storage"
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
@@ -61,7 +60,7 @@ func (e Example) try(t *testing.T, w way) error {
 			Stdin: strings.NewReader(""), Stdout: t.Output(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		}
 		if w.restores {
-			r.config.State, r.config.CheckpointInterval, r.config.Lease = storage.Folder(t.TempDir()), never, never
+			r.config.State, r.config.CheckpointInterval, r.config.Lease = newMemoryStore(), never, never
 		}
 		plan, err := r.pipeline.Check(r.config)
 		if err != nil {

@@ -160,7 +160,7 @@ func (q *query) secondPhase(meaning string) operator.Plan {
 		input.Order = operator.NeedOrder
 	}
 	groups := state.Spec{Name: stateName, Schema: q.partials, Keys: q.keys, Meaning: meaning}
-	output := operator.Output{Schema: q.output, Time: operator.Untimed, Origins: make([]operator.Origin, q.output.Len())}
+	output := operator.Output{Schema: q.output, OwnMarks: true, Time: operator.Untimed, Origins: make([]operator.Origin, q.output.Len())}
 	if q.windows != nil {
 		output.Time = operator.Timed
 	}
@@ -179,7 +179,7 @@ func (q *query) secondPhase(meaning string) operator.Plan {
 
 func (q *query) policyPhase(meaning string) operator.Plan {
 	input := q.policies.Input()
-	output := operator.Output{Schema: q.output, Origins: make([]operator.Origin, q.output.Len())}
+	output := operator.Output{Schema: q.output, OwnMarks: !input.Marks, Origins: make([]operator.Origin, q.output.Len())}
 	for key := range q.keys {
 		output.Origins[key] = operator.CopyOf(key)
 	}
