@@ -23,6 +23,7 @@ type Read struct {
 	Where     expr.SQL      `weir:"where" doc:"Rows for which this is not true are passed over, before their event time is taken."`
 	Zone      string        `weir:"zone" doc:"The time zone, such as Europe/Berlin, of timestamps that are written without an offset. UTC by default."`
 	Delimiter string        `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
+	Pattern   string        `weir:"pattern" doc:"For lines: a regular expression whose named groups, such as (?<level>[A-Z]+), become the columns. A line that does not match is rejected."`
 	Nulls     []string      `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A and NULL, and only outside text columns. A bare empty field is always null."`
 	source.Time
 
@@ -129,6 +130,9 @@ func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
 
 // findFormat returns no Format after reporting a mistake.
 func (r Read) findFormat(tc *operator.Typecheck, in input, sniffed string) namedFormat {
+	if r.Pattern != "" {
+		return r.patternFormat(tc)
+	}
 	dialect := dialect{r.Delimiter, r.Nulls}
 	f := namedFormat{name: string(r.Format)}
 	if f.name == "" {

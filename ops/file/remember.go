@@ -19,7 +19,7 @@ func (r Read) shaping() string {
 	if r.Types != nil {
 		types = r.Types.String()
 	}
-	return fmt.Sprintf("path=%q format=%q types=%q delimiter=%q nulls=%q", r.Path, r.Format, types, r.Delimiter, r.Nulls)
+	return fmt.Sprintf("path=%q format=%q types=%q delimiter=%q nulls=%q pattern=%q", r.Path, r.Format, types, r.Delimiter, r.Nulls, r.Pattern)
 }
 
 func (r Read) remember(found findings) map[string]string {

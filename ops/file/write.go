@@ -20,6 +20,7 @@ type Write struct {
 	Path      string      `weir:"path,required" doc:"A file, whose folders are made if need be, a folder for rolling files (with a / at the end), a named pipe or device, or - for standard output. A name that ends in .gz or .zst is compressed."`
 	Format    WriteFormat `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log). Standard output gets an aligned table on a terminal, and otherwise JSON Lines, as rolling files do. The format lines takes one column, and table is only for standard output."`
 	Delimiter string      `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
+	Excel     bool        `weir:"excel" doc:"Writes csv or tsv for a spreadsheet: with a byte-order mark, CRLF and plain UTC times, and an apostrophe before any text that it would take for a formula, number or date. Such a file does not read back the same."`
 
 	RollSize    Size          `weir:"roll_size" doc:"A rolling file is complete once its rows take this much before compression. 128MiB by default."`
 	RollAfter   time.Duration `weir:"roll_after" doc:"A rolling file is complete this long after its first row, by the wall clock. By default that is a minute for an endless stream, and never for a finite one."`
@@ -136,6 +137,9 @@ func (w Write) newEncoder(tc *operator.Typecheck, to target, name string, dialec
 		return nil
 	}
 	encoder, err := f.NewEncoder(schema)
+	if w.Excel {
+		encoder, err = newSpreadsheetEncoder(f, name, schema)
+	}
 	if err != nil {
 		tc.Report("format", fmt.Errorf("%s: %w", name, err))
 	}

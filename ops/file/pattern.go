@@ -1,0 +1,21 @@
+package file
+
+import (
+	"errors"
+
+	"github.com/weirstream/weir/format/lines"
+	"github.com/weirstream/weir/operator"
+)
+
+// patternFormat returns no Format after reporting a mistake.
+func (r Read) patternFormat(tc *operator.Typecheck) namedFormat {
+	if r.Format != "" && r.Format != Lines || r.Delimiter != "" || r.Nulls != nil {
+		tc.Report("pattern", errors.New("it is for the format lines, with no delimiter or nulls"))
+		return namedFormat{}
+	}
+	pattern, err := lines.NewPattern(r.Pattern)
+	if tc.Report("pattern", err) {
+		return namedFormat{}
+	}
+	return namedFormat{Format: pattern, name: "lines with a pattern"}
+}
