@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/ops/file"
+	"github.com/weirstream/weir/storage/s3"
 )
 
 // Plugins is for the Plugins field of a read or a write that is built in Go.
@@ -13,7 +14,7 @@ func Plugins() file.Plugins {
 	return file.Plugins{
 		Columnar: file.ColumnarFormats{},
 
-		Remote: file.Remotes{},
+		Remote: file.Remotes{S3: s3.Buckets{}},
 	}
 }
 

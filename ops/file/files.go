@@ -18,6 +18,8 @@ type files []storedFile
 type storedFile struct {
 	path string
 	size int64 // on disk, at the time of the check
+
+	object *remoteObject // nil for a local file
 }
 
 // handle is an open file.
@@ -26,7 +28,12 @@ type handle interface {
 	io.ReaderAt
 }
 
-func (f storedFile) open() (handle, error) { return os.Open(f.path) }
+func (f storedFile) open() (handle, error) {
+	if f.object != nil {
+		return f.object.open(), nil
+	}
+	return os.Open(f.path)
+}
 
 func (all files) size() (total int64) {
 	for _, f := range all {

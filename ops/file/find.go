@@ -16,23 +16,28 @@ import (
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
+const wildcards = "*?[{"
+
 // findInput resolves a path. One that exists is taken as it is, whatever its characters.
-func findInput(tc *operator.Typecheck, path string) (input, error) {
+func findInput(tc *operator.Typecheck, path string, remotes Remotes) (input, error) {
 	switch path {
 	case "":
 		return nil, errors.New("a path is required")
 	case standardStream, "/dev/stdin", "/dev/fd/0":
 		return stdinPipe(tc.Stdin)
 	}
+	if output.IsURL(path) {
+		return remotes.findObjects(path)
+	}
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
 		return filesInFolder(path)
 	case err == nil && info.Mode().IsRegular():
-		return files{{path, info.Size()}}, nil
+		return files{{path: path, size: info.Size()}}, nil
 	case err == nil:
 		return &pipe{name: path}, nil
-	case strings.ContainsAny(path, "*?[{"):
+	case strings.ContainsAny(path, wildcards):
 		return filesOfGlob(path)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noSuchFile(path)
@@ -85,7 +90,7 @@ func regularFiles(paths []string) (files, error) {
 			return nil, output.Named(path, err)
 		}
 		if info.Mode().IsRegular() {
-			found = append(found, storedFile{path, info.Size()})
+			found = append(found, storedFile{path: path, size: info.Size()})
 		}
 	}
 	return found, nil

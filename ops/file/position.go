@@ -39,7 +39,9 @@ func (f *openedFile) identify(at format.Position) (p position, err error) {
 	if p = (position{Position: at, Length: at.Offset}); f.compressed {
 		p.Length = f.disk.offset
 	}
-	if p.Fingerprint, err = fingerprint.Of(f.file, p.Length); errors.Is(err, io.EOF) {
+	if object, ok := f.file.(*objectReader); ok {
+		p.Fingerprint = object.fingerprint()
+	} else if p.Fingerprint, err = fingerprint.Of(f.file, p.Length); errors.Is(err, io.EOF) {
 		err = errors.New("it was cut short while it was read")
 	}
 	return p, err
@@ -77,6 +79,9 @@ func (all files) checkUnchanged(c operator.Context) error {
 }
 
 func (p position) check(stored storedFile) error {
+	if stored.object != nil {
+		return stored.object.check(p.Fingerprint)
+	}
 	file, err := stored.open()
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 
 // Read is the source of rows from files or a pipe.
 type Read struct {
-	Path      string        `weir:"path,required" doc:"A file, a folder of files, a glob such as logs/**/*.csv, a named pipe, or - for standard input. Folders and wildcards pass over hidden files."`
+	Path      string        `weir:"path,required" doc:"A file, a folder of files, a glob such as logs/**/*.csv, any of those as s3://BUCKET/KEY, a named pipe, or - for standard input. Folders and wildcards pass over hidden files."`
 	Format    ReadFormat    `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log), which may be under .gz or .zst, or else from the first line. The format lines gives one column, line."`
 	Schema    *tuple.Schema `weir:"schema" doc:"The columns to read, with their types; others are passed over. Without it they are inferred: from all of the input up to 64 MB, from samples throughout larger files (within the first 256 MB of compressed text), and from the first rows of a pipe."`
 	Types     *tuple.Schema `weir:"types" doc:"Fixes the types of some columns, and leaves the rest to inference."`
@@ -70,7 +70,7 @@ type namedFormat struct {
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	options := r.decodeOptions(tc)
-	in, err := findInput(tc, r.Path)
+	in, err := findInput(tc, r.Path, r.Plugins.Remote)
 	tc.Report("path", err)
 	found, damage := r.recall(tc.Remembered)
 	tc.Report("", damage)
