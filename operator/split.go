@@ -21,6 +21,12 @@ type Split interface {
 	// Finish says that the last chunk was claimed, and Finished whether that is so.
 	Finish()
 	Finished() bool
+	// Idle leaves the split out of the watermark until its next Claim, as an idle
+	// timeout would.
+	Idle()
+	// Forget drops a split that has gone for good, from checkpoints too. No partition
+	// may use it afterwards; its name is free for a new one.
+	Forget()
 }
 
 // Chunk is a claimed place in a split.

@@ -138,6 +138,10 @@ func (h splitHandle) Claim(position []byte) operator.Chunk { return h.source.cla
 
 func (h splitHandle) Finish() { h.source.splits.finish(h.split) }
 
+func (h splitHandle) Idle() { h.source.splits.setIdle(h.split) }
+
+func (h splitHandle) Forget() { h.source.splits.forget(h.split) }
+
 func (h splitHandle) Position() []byte {
 	h.source.splits.mu.Lock()
 	defer h.source.splits.mu.Unlock()

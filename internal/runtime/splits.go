@@ -114,8 +114,8 @@ func (s *splitSet) hear(speaker *split) {
 	if s.rules.IdleTimeout > 0 {
 		s.heard = s.listening.now()
 		speaker.heard = s.heard
-		delete(s.idle, speaker)
 	}
+	delete(s.idle, speaker)
 	if !speaker.finished {
 		s.live.Set(speaker.id, speaker.greatest)
 	}
@@ -127,6 +127,32 @@ func (s *splitSet) finish(done *split) {
 	done.finished = true
 	s.live.Cancel(done.id)
 	delete(s.idle, done)
+}
+
+func (s *splitSet) setIdle(silent *split) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !silent.finished {
+		s.live.Cancel(silent.id)
+		s.idle[silent] = true
+	}
+}
+
+// forget drops a split. The last one takes its id, so that ids stay dense.
+func (s *splitSet) forget(gone *split) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	gone.finished = true // a chunk of it may still be open
+	s.live.Cancel(gone.id)
+	delete(s.idle, gone)
+	delete(s.byName, gone.name)
+	last := s.splits[len(s.splits)-1]
+	if _, live := s.live.Get(last.id); live {
+		s.live.Cancel(last.id)
+		s.live.Set(gone.id, last.greatest)
+	}
+	last.id, s.splits[gone.id] = gone.id, last
+	s.splits = slices.Delete(s.splits, len(s.splits)-1, len(s.splits))
 }
 
 func (s *splitSet) claim(of *split, position []byte) *chunk {
