@@ -25,6 +25,7 @@ type Read struct {
 	Delimiter string        `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
 	Pattern   string        `weir:"pattern" doc:"For lines: a regular expression whose named groups, such as (?<level>[A-Z]+), become the columns. A line that does not match is rejected."`
 	Nulls     []string      `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A and NULL, and only outside text columns. A bare empty field is always null."`
+	Follow    bool          `weir:"follow" doc:"Goes on reading for ever: lines that are added and files that appear, through rotation, truncation and restarts. It is for local files of plain text."`
 	source.Time
 
 	Plugins Plugins
@@ -70,7 +71,7 @@ type namedFormat struct {
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	options := r.decodeOptions(tc)
-	in, err := findInput(tc, r.Path, r.Plugins.Remote)
+	in, err := r.findInput(tc)
 	tc.Report("path", err)
 	found, damage := r.recall(tc.Remembered)
 	tc.Report("", damage)
@@ -93,7 +94,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, nil
 	}
 	plan := in.plan(rules)
-	plan.Source.Parallel, plan.Source.Input = true, r.Path
+	plan.Source.Parallel, plan.Source.Input = true, cmp.Or(plan.Source.Input, r.Path)
 	if f.sniffed {
 		found.format = f.name
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
@@ -108,6 +109,13 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Instance{Pull: reader.pull}, err
 	}
 	return plan, nil
+}
+
+func (r Read) findInput(tc *operator.Typecheck) (input, error) {
+	if r.Follow {
+		return findFollowed(r.Path)
+	}
+	return findInput(tc, r.Path, r.Plugins.Remote)
 }
 
 func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {

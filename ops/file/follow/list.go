@@ -1,0 +1,145 @@
+package follow
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/weirstream/weir/ops/file/output"
+)
+
+// Match returns the names that a file, folder or glob stands for now, in order. There
+// may be none, and they may not all be regular files.
+func Match(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return visibleIn(path)
+	case err == nil:
+		return []string{filepath.Clean(path)}, nil
+	case strings.ContainsAny(path, "*?[{"):
+		// A folder may go while it is walked, so I/O errors are passed over.
+		paths, err := doublestar.FilepathGlob(path, doublestar.WithNoHidden())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		slices.Sort(paths)
+		return slices.Compact(paths), nil
+	default:
+		return nil, unlessGone(path, err)
+	}
+}
+
+func visibleIn(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	var paths []string
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return paths, unlessGone(folder, err)
+}
+
+// unlessGone drops the error of a file that is not there, which may happen at any moment.
+func unlessGone(path string, err error) error {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return output.Named(path, err)
+}
+
+// entry is a regular file at one moment.
+type entry struct {
+	path     string
+	id       identity
+	size     int64
+	modified int64
+}
+
+// look returns [fs.ErrNotExist] for what is not a regular file.
+func look(path string) (entry, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return entry{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return entry{}, fs.ErrNotExist
+	}
+	id, err := identify(path, info)
+	return entry{path, id, info.Size(), info.ModTime().UnixNano()}, err
+}
+
+// listing is what one poll knows of the files.
+type listing struct {
+	passOver func(path string) bool
+	matches  []entry
+	byID     map[identity]entry // of the matches, each under its first name
+	folders  map[string][]entry
+}
+
+func list(options Options) (*listing, error) {
+	paths, err := Match(options.Path)
+	if err != nil {
+		return nil, err
+	}
+	l := &listing{passOver: options.PassOver, byID: make(map[identity]entry, len(paths)), folders: map[string][]entry{}}
+	for _, path := range slices.DeleteFunc(paths, l.passOver) {
+		e, err := look(path)
+		if err := unlessGone(path, err); err != nil {
+			return nil, err
+		}
+		if _, twice := l.byID[e.id]; err == nil && !twice {
+			l.matches, l.byID[e.id] = append(l.matches, e), e
+		}
+	}
+	return l, nil
+}
+
+// beside returns the files in the same folder as path. They need not be the user's to
+// read, so any that cannot be looked at are left out.
+func (l *listing) beside(path string) []entry {
+	folder := filepath.Dir(path)
+	entries, listed := l.folders[folder]
+	if !listed {
+		paths, _ := visibleIn(folder)
+		for _, path := range slices.DeleteFunc(paths, l.passOver) {
+			if e, err := look(path); err == nil {
+				entries = append(entries, e)
+			}
+		}
+		l.folders[folder] = entries
+	}
+	return entries
+}
+
+// locate finds a tail's file by its identity, whether or not the path still matches it.
+func (l *listing) locate(t *tail) (entry, bool) {
+	if e, ok := l.byID[t.File]; ok {
+		return e, true
+	}
+	// A device may have another number once it has been mounted again.
+	if e, err := look(t.path); err == nil && e.id.Number == t.File.Number {
+		return e, true
+	}
+	for _, e := range l.beside(t.path) {
+		// With nothing read, only the name tells the file from a stranger with its identity.
+		if e.id == t.File && (t.Offset > 0 || t.file != nil || isNamedAfter(e.path, t.origin)) {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+// isNamedAfter reports whether path is what rotation might make of origin: for
+// app.log, such as app.log.1 or app-20260105.log.
+func isNamedAfter(path, origin string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(origin, filepath.Ext(origin)))
+	return ok && path != origin && strings.IndexAny(rest, ".-_") == 0
+}

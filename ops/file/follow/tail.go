@@ -1,0 +1,88 @@
+package follow
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/ops/file/fingerprint"
+)
+
+var (
+	errCaughtUp = errors.New("no more has been written")
+	errChanged  = errors.New("the file is no longer what was being read")
+)
+
+// tail is the reading of one split.
+type tail struct {
+	split string
+	position
+
+	seen    entry     // the file at the last poll; zero if that is in doubt
+	changed time.Time // when it was last seen to change
+	missing bool      // no name is known for it, so only an open file can be read
+	idle    bool      // it does not hold the watermark
+	ending  bool      // its last line is read even without a line end
+	drained bool      // and that has been done
+
+	queued  bool
+	turnEnd int64
+	file    *os.File // nil while it is closed
+	chunker *format.Chunker
+}
+
+func (t *tail) isRotated() bool { return t.missing || t.path != t.origin }
+
+func (t *tail) isSettled() bool { return time.Since(t.changed) >= settleTime }
+
+// hasUnread reports whether the file has bytes past the position that no turn has covered.
+func (t *tail) hasUnread() bool { return t.seen.size > max(t.Offset, t.turnEnd) }
+
+// cut returns the next whole records of the open file, and moves the position past them.
+func (t *tail) cut(options Options, buf []byte) (format.Chunk, error) {
+	chunk, err := t.nextChunk(options, buf)
+	var sum uint64
+	if err == nil {
+		if sum, err = fingerprint.Of(t.file, chunk.End.Offset); errors.Is(err, io.EOF) {
+			err = errChanged
+		}
+	}
+	// This comes last, so that bytes read across a truncation are never passed on.
+	if err := t.check(t.file); err != nil {
+		return format.Chunk{}, err
+	}
+	if err == nil {
+		t.Position, t.Fingerprint = chunk.End, sum
+	}
+	return chunk, err
+}
+
+func (t *tail) nextChunk(options Options, buf []byte) (format.Chunk, error) {
+	if t.chunker == nil {
+		var text io.ReadSeeker = io.NewSectionReader(t.file, 0, t.turnEnd)
+		if !t.ending {
+			text = unfinished{text}
+		}
+		t.chunker = format.NewChunker(text, options.Format, format.ChunkOptions{Size: options.ChunkSize, Live: true})
+		if err := t.chunker.SkipTo(t.Position); err != nil {
+			return format.Chunk{}, err
+		}
+	}
+	return t.chunker.Next(buf)
+}
+
+// unfinished is text that may go on. It ends with an error, so that a chunker keeps
+// back a last record that is not whole.
+type unfinished struct{ io.ReadSeeker }
+
+func (u unfinished) Read(p []byte) (int, error) {
+	n, err := u.ReadSeeker.Read(p)
+	if errors.Is(err, io.EOF) {
+		if err = nil; n == 0 {
+			err = errCaughtUp
+		}
+	}
+	return n, err
+}

@@ -1,0 +1,77 @@
+package follow_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/ops/source"
+)
+
+// followInTimeOrder prints the seconds in *.jsonl as the watermark reaches them.
+func (s *scene) followInTimeOrder(idleTimeout time.Duration) {
+	timing := source.Time{EventTime: "to_timestamp(t)", MaxDelay: new(time.Duration), IdleTimeout: idleTimeout}
+	s.run(ops.Read{Path: "*.jsonl", Follow: true, Schema: schema(s.T, "t: int"), Time: timing}, ops.Sort{}, ops.Write{Path: "-"})
+}
+
+func TestAFileThatIsDoneWithLetsTimeGoOn(t *testing.T) {
+	for name, c := range map[string]struct {
+		idleTimeout time.Duration
+		leave       func(*scene)
+	}{
+		"deleted":        {0, func(s *scene) { s.remove("a.jsonl") }},
+		"renamed away":   {0, func(s *scene) { s.rename("a.jsonl", "a.old") }},
+		"renamed within": {0, func(s *scene) { s.rename("a.jsonl", "a.1.jsonl") }},
+		"silent":         {time.Minute, func(*scene) {}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inScene(t, func(s *scene) {
+				s.add("a.jsonl", "{\"t\":1}\n{\"t\":2}\n")
+				s.add("b.jsonl", "{\"t\":5}\n{\"t\":9}\n")
+				s.followInTimeOrder(c.idleTimeout)
+				s.expectAfter(30*time.Second, `{"t":1}`, `{"t":2}`)
+				c.leave(s)
+				s.expectAfter(time.Minute, `{"t":5}`, `{"t":9}`)
+			})
+		})
+	}
+}
+
+// watched is a read that shows its splits.
+type watched struct {
+	ops.Read
+	splits *[]string
+}
+
+func (w watched) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	plan, err := w.Read.Typecheck(tc)
+	build := plan.New
+	plan.New = func(ctx context.Context, c operator.Context) (operator.Instance, error) {
+		if partition, _ := c.Partition(); partition == 0 {
+			*w.splits = c.SplitNames()
+		}
+		return build(ctx, c)
+	}
+	return plan, err
+}
+
+func TestCheckpointsForgetFilesThatHaveGone(t *testing.T) {
+	inScene(t, func(s *scene) {
+		var restored []string
+		s.run(watched{ops.Read{Path: "*.log", Follow: true}, &restored}, ops.Write{Path: "-", Format: "lines"})
+		for _, name := range []string{"a", "b", "c"} {
+			s.add(name+".log", name+"\n")
+		}
+		s.expect("a", "b", "c")
+		s.remove("a.log")
+		s.remove("c.log")
+		s.expectAfter(time.Minute)
+		s.stop()
+		if s.start(); !slices.Equal(restored, []string{"b.log"}) {
+			s.Errorf("the checkpoint has the splits %q", restored)
+		}
+	})
+}

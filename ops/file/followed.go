@@ -1,0 +1,147 @@
+package file
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/follow"
+	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/ops/source"
+)
+
+// followed is an input of files that are read as they grow, and as they appear.
+type followed struct {
+	path string
+	// files are those that have a whole line at the time of the check. There may be none.
+	files
+	names []string // of all files at that time
+}
+
+// unfollowable has the extensions of files that only make sense whole.
+var unfollowable = []string{".bz2", ".xz", ".lz4", ".zip", ".parquet", ".arrow", ".arrows", ".feather"}
+
+func isUnfollowable(path string) bool {
+	return compressionOf(path) != nil || slices.Contains(unfollowable, extension(path))
+}
+
+func cannotFollow(what string) error {
+	return fmt.Errorf("follow is for local files of plain text, but %s; leave follow out", what)
+}
+
+func findFollowed(path string) (input, error) {
+	switch info, err := os.Stat(path); {
+	case path == "":
+		return nil, errors.New("a path is required")
+	case output.IsURL(path):
+		return nil, cannotFollow(path + " is a URL")
+	case path == standardStream, path == "/dev/stdin", path == "/dev/fd/0", err == nil && !info.IsDir() && !info.Mode().IsRegular():
+		return nil, cannotFollow(path + " is a pipe, whose rows flow as they arrive in any case")
+	case isUnfollowable(path):
+		return nil, cannotFollow(path + " is compressed or columnar")
+	}
+	matches, err := follow.Match(path)
+	if err != nil {
+		return nil, err
+	}
+	in := followed{path: path, names: slices.DeleteFunc(slices.Clone(matches), isUnfollowable)}
+	if len(in.names) == 0 && len(matches) > 0 {
+		return nil, cannotFollow(matches[0] + " is compressed or columnar")
+	}
+	for _, name := range in.names {
+		if err := in.add(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, output.Named(name, err)
+		}
+	}
+	return in, nil
+}
+
+// add takes in a file, if it is a regular one with a whole line.
+func (in *followed) add(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	_, err = bufio.NewReader(file).ReadSlice('\n')
+	if err == nil || errors.Is(err, bufio.ErrBufferFull) {
+		in.files, err = append(in.files, storedFile{path: path, size: info.Size()}), nil
+	} else if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return errors.Join(err, file.Close())
+}
+
+// formatName passes over names that tell nothing, as those of rotated files do.
+func (in followed) formatName() (string, error) {
+	var telling files
+	for _, path := range append(slices.Clone(in.names), in.path) {
+		if formatOf(path) != "" {
+			telling = append(telling, storedFile{path: path})
+		}
+	}
+	if len(telling) == 0 {
+		return "", nil
+	}
+	return telling.formatName()
+}
+
+func (in followed) start() (name string, text []byte, err error) {
+	if len(in.files) == 0 {
+		return "", nil, fmt.Errorf("%s has no lines yet to tell the format by; set format", in.path)
+	}
+	return in.files.start()
+}
+
+// sample leaves out a last line that is still being written.
+func (in followed) sample(f namedFormat, headersOnly bool, visit func(format.Chunk) error) error {
+	switch {
+	case len(in.files) > 0:
+		return in.files.sample(f, headersOnly, func(chunk format.Chunk) error {
+			if !chunk.Oversize {
+				chunk.Data = chunk.Data[:bytes.LastIndexByte(chunk.Data, '\n')+1]
+			}
+			return visit(chunk)
+		})
+	case headersOnly:
+		return nil
+	default:
+		return fmt.Errorf("%s has no lines yet to infer the columns from; declare them in schema", in.path)
+	}
+}
+
+func (in followed) plan(rules *source.Rules) operator.Plan {
+	plan := rules.Plan(source.Endless)
+	plan.Source.Replays, plan.Source.ManySplits, plan.ReadsFiles = true, true, []string{in.path}
+	// Its positions are not those of a read that does not follow.
+	plan.Source.Input = in.path + " (followed)"
+	return plan
+}
+
+func (in followed) newScanner(c operator.Context, f format.Format, byTime bool) (scanner, error) {
+	follower, err := operator.Shared(c, func() (*follow.Follower, error) {
+		return follow.New(c, follow.Options{Path: in.path, Format: f, ChunkSize: chunkSize(c), ByTime: byTime, PassOver: isUnfollowable})
+	})
+	return followScanner{follower, c}, err
+}
+
+// followScanner is one partition's hold on the follower.
+type followScanner struct {
+	follower *follow.Follower
+	c        operator.Context
+}
+
+func (s followScanner) next(buf []byte) (claimedChunk, error) {
+	chunk, err := s.follower.Next(s.c, buf)
+	return claimedChunk{Chunk: chunk.Chunk, stream: chunk.Path, place: chunk.Place}, err
+}
