@@ -34,6 +34,9 @@ type Chunker struct {
 	options ChunkOptions
 	limit   int // MaxRecordSize, except in tests
 
+	prepared, rewritten bool
+	skipped             int
+
 	header *Header
 	at     Position // of the next chunk
 	// target is options.Size, but less after a chunk that came out short, so that a
@@ -62,29 +65,19 @@ func (c *Chunker) Header() (*Header, error) {
 	if c.header != nil {
 		return c.header, nil
 	}
-	if err := c.skipByteOrderMark(); err != nil {
-		return nil, err
+	if !c.prepared {
+		c.prepared = true
+		if err := c.prepare(); err != nil {
+			return nil, err
+		}
 	}
 	for c.header == nil {
 		if err := c.readHeader(); err != nil {
 			return nil, err
 		}
 	}
+	c.header.Skipped, c.header.Rewritten = c.skipped, c.rewritten
 	return c.header, nil
-}
-
-func (c *Chunker) skipByteOrderMark() error {
-	const mark = "\xef\xbb\xbf"
-	var start []byte
-	for len(start) < len(mark) && string(start) == mark[:len(start)] && !c.in.drained() {
-		start = c.in.appendTo(start, len(mark))
-	}
-	if string(start) == mark {
-		c.at.Offset = int64(len(mark))
-	} else {
-		c.in.unread(start)
-	}
-	return c.in.failure()
 }
 
 func (c *Chunker) readHeader() error {
@@ -127,8 +120,8 @@ func checkText(start []byte) error {
 	zero := func(i int) bool { return i >= len(line) || line[i] == 0 }
 	halfZeros := len(line) >= 2 && zero(0) != zero(1) && (zero(0) && zero(2) || zero(1) && zero(3))
 	switch {
-	case startsWith("\xff\xfe"), startsWith("\xfe\xff"), halfZeros:
-		return errors.New("the text is UTF-16; convert it to UTF-8")
+	case halfZeros:
+		return errors.New("the text seems to be UTF-16 with no byte-order mark; set `encoding` to utf-16le or utf-16be")
 	case startsWith("\x1f\x8b"), startsWith("\x28\xb5\x2f\xfd"), startsWith("PK\x03\x04"):
 		return errors.New("the input is compressed (gzip, zstd or zip), not text")
 	case startsWith("PAR1\x15"):

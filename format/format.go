@@ -45,6 +45,15 @@ type Header struct {
 	Names []string
 	// Quoting holds for the records after the header.
 	Quoting Quoting
+	// Trailing says that each record ends with a delimiter, which starts no column.
+	Trailing bool
+	// Headless says that the first record is a row, and Names are not the stream's own.
+	Headless bool
+	// Skipped is the number of lines above the header that were passed over as a title.
+	Skipped int
+	// Rewritten says that chunks are not the stream's own bytes, because of its encoding,
+	// line ends or layout. Offsets then count the rewritten text.
+	Rewritten bool
 }
 
 // Position is a place between two records of a stream.
@@ -97,6 +106,8 @@ type DecodeOptions struct {
 	Fixed []tuple.Field
 	// Zone is where timestamps without an offset are read; nil means UTC.
 	Zone *time.Location
+	// Notation is how numbers and dates are written.
+	Notation Notation
 }
 
 // Decoder turns chunks of any streams, in any order, into batches. It is used

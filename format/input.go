@@ -29,6 +29,14 @@ func (in *input) appendTo(data []byte, size int) []byte {
 	return data[:len(data)+n]
 }
 
+// Read lets another input be put on top of this one.
+func (in *input) Read(p []byte) (int, error) {
+	if in.drained() {
+		return 0, in.err
+	}
+	return len(in.appendTo(p[:0], len(p))), nil
+}
+
 // unread takes back the bytes that were read last.
 func (in *input) unread(last []byte) {
 	if len(last) <= in.next {

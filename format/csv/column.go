@@ -23,8 +23,9 @@ type column struct {
 	nested *jsonvalue.ValueDecoder // for a list, a struct or json
 }
 
-func newColumn(index int, options format.DecodeOptions, inferred bool, nulls []string) column {
+func newColumn(index int, options format.DecodeOptions, inferred bool, nulls []string, calendar scalar.Calendar) column {
 	c := column{Field: options.Schema.Field(index), index: index, nulls: nulls, reader: scalar.NewReader(options.Zone, inferred)}
+	c.reader.Decimal, c.reader.Calendar = options.Notation.Decimal, calendar
 	if kind := c.Type.Kind(); kind == tuple.KindList || kind == tuple.KindStruct || kind == tuple.KindJSON {
 		c.nested = jsonvalue.NewValueDecoder(c.Type, options.Zone)
 	}
@@ -44,9 +45,9 @@ func (c *column) parse(v *tuple.Vector, b *block, field int) {
 	switch kind, plain := c.Type.Kind(), len(c.nulls) == 0; {
 	case plain && kind == tuple.KindInt:
 		c.parseInts(v, b, cells)
-	case plain && kind == tuple.KindFloat:
+	case plain && kind == tuple.KindFloat && c.reader.Decimal != ',' && !c.doubtsPoints(b):
 		c.parseFloats(v, b, cells)
-	case plain && kind == tuple.KindTimestamp:
+	case plain && kind == tuple.KindTimestamp && !c.reader.Calendar.HasPattern():
 		c.parseTimestamps(v, b, cells)
 	case plain && kind == tuple.KindString && b.validUTF8:
 		c.parseStrings(v, b, cells)
@@ -56,6 +57,10 @@ func (c *column) parse(v *tuple.Vector, b *block, field int) {
 		}
 	}
 }
+
+// doubtsPoints reports whether a point may be a thousands mark: semicolons go with decimal
+// commas, and nothing has said which mark this input has.
+func (c *column) doubtsPoints(b *block) bool { return c.reader.Decimal == 0 && b.Delimiter == ';' }
 
 func (c *column) parseInts(v *tuple.Vector, b *block, cells cells) {
 	data := b.data
@@ -119,10 +124,13 @@ func (c *column) parseField(v *tuple.Vector, b *block, cells cells, row int) {
 		return
 	}
 	var cause string
-	if c.nested != nil {
+	switch {
+	case c.nested != nil:
 		cause = c.nested.Append(v, content)
-	} else if !c.reader.Append(v, content) {
-		cause = c.explain(content)
+	case c.doubtsPoints(b) && scalar.SortsOf(c.Type) == scalar.Numbers && scalar.IsAmbiguousNumber(content):
+		cause = strconv.Quote(string(content)) + " could have a decimal mark or a thousands mark; " + scalar.SetDecimal
+	case !c.reader.Append(v, content):
+		cause = c.explain(content) + c.reader.NotationHint(c.Type, content)
 	}
 	if cause != "" {
 		b.reject(row, c.Name, cause)

@@ -9,16 +9,21 @@ import (
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/internal/names"
 	"github.com/weirstream/weir/format/internal/record"
+	"github.com/weirstream/weir/format/internal/scalar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
 // NewDecoder implements [format.Format].
 func (f Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
+	calendar, err := scalar.NewCalendar(options.Notation.Dates)
+	if err != nil {
+		return nil, err
+	}
 	d := &decoder{options: options}
 	for i, inferred := range names.Inferred(options) {
 		if options.Used == nil || options.Used[i] {
-			d.columns = append(d.columns, newColumn(i, options, inferred, f.nulls))
+			d.columns = append(d.columns, newColumn(i, options, inferred, f.nulls, calendar))
 		}
 	}
 	return d, nil
@@ -56,6 +61,15 @@ func (b *block) reject(row int, column, cause string) {
 	}
 }
 
+func (b *block) rejectValuesPastHeader() {
+	cells := b.cells(b.width - 1)
+	for row := range b.rows {
+		if start, end := cells.at(row); !b.isBlank(b.data[start:end]) {
+			b.reject(row, "", "this row has a value after the header's last column")
+		}
+	}
+}
+
 func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRecord, error) {
 	batch.Reset()
 	data := d.Begin(chunk)
@@ -70,6 +84,9 @@ func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRe
 		for i := range d.columns {
 			c := &d.columns[i]
 			c.parse(batch.Columns[c.index], b, d.fields[c.index])
+		}
+		if chunk.Header.Trailing {
+			b.rejectValuesPastHeader()
 		}
 		d.finishBlock(batch)
 		start = end

@@ -44,7 +44,7 @@ func (e *encoder) AppendHeader(dst []byte) []byte {
 		start := len(dst)
 		dst = append(dst, name...)
 		written := dst[start:]
-		doubtful := strings.ContainsAny(name, otherDelimiters+"=\ufeff") || i == 0 && looksLikeData(written)
+		doubtful := strings.ContainsAny(name, otherDelimiters+"=\ufeff") || outlineField{text: name, sort: sortOf(written, false)}.isBareValue(i)
 		if doubtful || e.needsQuotes(written) {
 			dst = quoteFrom(dst, start)
 		}

@@ -4,16 +4,18 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/internal/names"
 	"github.com/weirstream/weir/format/internal/record"
 	"github.com/weirstream/weir/format/internal/scalar"
 	"github.com/weirstream/weir/tuple"
 )
 
-// otherDelimiters are those that a header is searched for when it seems to have none.
+// otherDelimiters are those that can be found from a stream.
 const otherDelimiters = ";\t|,"
 
 // ReadHeader takes the first line that is not blank for the column names. It
@@ -39,13 +41,16 @@ func (f Format) ReadHeader(data []byte) (*format.Header, int, error) {
 	for i := range fields {
 		fields[i] = data[t.bounds[i] : t.bounds[i+1]-1]
 	}
-	if err := f.checkHeader(line.Of(data), fields, flaw); err != nil {
+	if err := f.checkHeader(line.Of(data), flaw); err != nil {
 		return nil, 0, err
 	}
 	if count > tuple.MaxColumns {
 		return nil, 0, fmt.Errorf("the header has %d columns, more than the limit of %d", count, tuple.MaxColumns)
 	}
-	header := &format.Header{Names: make([]string, len(fields)), Quoting: f.Quoting()}
+	if f.trailing && len(fields) > 1 {
+		fields = fields[:len(fields)-1]
+	}
+	header := &format.Header{Names: make([]string, len(fields)), Quoting: f.Quoting(), Trailing: len(fields) < count}
 	header.Quoting.Padded = len(fields) > 1
 	for i, field := range fields {
 		name, _ := t.content(field)
@@ -57,11 +62,25 @@ func (f Format) ReadHeader(data []byte) (*format.Header, int, error) {
 			header.Quoting.Padded = false
 		}
 	}
+	if header.Headless = f.firstRow == firstRowValues; header.Headless {
+		f.nameByPlace(header.Names)
+		return header, start, nil
+	}
 	makeDistinct(header.Names)
 	return header, next, nil
 }
 
-func (f Format) checkHeader(line []byte, fields [][]byte, flaw string) error {
+// nameByPlace gives the names column1, column2 and so on, or the declared ones if they
+// are others and as many.
+func (f Format) nameByPlace(columns []string) {
+	clear(columns)
+	makeDistinct(columns)
+	if len(f.declared) == len(columns) && slices.Contains(names.Match(f.declared, columns), -1) {
+		copy(columns, f.declared)
+	}
+}
+
+func (f Format) checkHeader(line []byte, flaw string) error {
 	var bare []byte // what is outside quotes
 	for i, part := range bytes.Split(line[:min(len(line), 1<<20)], []byte(`"`)) {
 		if i%2 == 0 {
@@ -71,32 +90,20 @@ func (f Format) checkHeader(line []byte, fields [][]byte, flaw string) error {
 	shown := scalar.Excerpt(line)
 	other := bytes.IndexAny(bare, otherDelimiters)
 	switch {
-	case bytes.IndexByte(bare, '\r') >= 0:
-		return record.ErrLoneCR
-	case !utf8.Valid(line):
-		return errors.New("the header is not valid UTF-8; convert the input to UTF-8")
-	case len(line) == len("sep=,") && bytes.EqualFold(line[:len("sep=")], []byte("sep=")):
-		return fmt.Errorf("the first line is %q, not the column names; remove it and set `delimiter`", line)
+	case !utf8.Valid(line) && f.firstRow != firstRowValues:
+		return errors.New("in the header, " + scalar.InvalidUTF8)
 	case bytes.HasPrefix(line, []byte(`{"`)):
 		return errors.New("the input is JSON, not delimited text; set `format: jsonl`")
-	case other >= 0 && bytes.IndexByte(bare, f.delimiter) < 0:
+	case f.firstRow != firstRowValues && other >= 0 && bytes.IndexByte(bare, f.delimiter) < 0:
 		return fmt.Errorf("the header %q is separated by %q, not %q; set `delimiter: %q`, or quote it if it is one name",
 			shown, bare[other], f.delimiter, string(bare[other]))
 	case flaw != "":
 		return fmt.Errorf("the header %q: %s", shown, flaw)
-	case len(fields) > 2 && len(bytes.TrimRight(line, string(f.delimiter))) == len(fields[0]):
-		return fmt.Errorf("the first line %q is a title, not the column names; remove it", shown)
-	case looksLikeData(fields[0]):
-		return fmt.Errorf("the first line %q is data, not the column names; add a header, or quote the first name", shown)
+	case f.firstRow == firstRowDoubtful:
+		return fmt.Errorf("the first line %q could be column names or a row; set `header: true` or `header: false`", shown)
 	default:
 		return nil
 	}
-}
-
-// looksLikeData reports whether a header's first field is a number or a time. A 0
-// is allowed, because data frames number their unnamed columns from it.
-func looksLikeData(name []byte) bool {
-	return len(name) > 0 && name[0] <= '9' && string(name) != "0" && scalar.Classify(name) != scalar.Text
 }
 
 // makeDistinct calls an empty third name column3, and a second price price_2.

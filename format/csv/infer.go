@@ -16,15 +16,32 @@ import (
 
 // NewInferrer implements [format.Format].
 func (f Format) NewInferrer(types []tuple.Field) format.Inferrer {
-	return &inferrer{nulls: f.nulls, types: types}
+	return f.NewSurvey(format.DecodeOptions{Inferred: true, Fixed: types})
+}
+
+// NewSurvey implements [format.Surveyor]. A notation that NewDecoder refuses counts as none.
+func (f Format) NewSurvey(options format.DecodeOptions) format.Survey {
+	in := &inferrer{nulls: f.nulls, types: options.Fixed, given: options.Notation, inferred: options.Inferred}
+	if !options.Inferred {
+		in.types = options.Schema.Fields()
+	}
+	in.calendar, _ = scalar.NewCalendar(options.Notation.Dates)
+	in.dayFirst, _ = scalar.NewCalendar(format.DayFirst)
+	in.monthFirst, _ = scalar.NewCalendar(format.MonthFirst)
+	return in
 }
 
 type inferrer struct {
-	nulls []string
-	types []tuple.Field
+	nulls    []string
+	types    []tuple.Field
+	inferred bool // the columns without a type count too
+	given    format.Notation
 
-	names   []string
-	guesses []scalar.Guess
+	calendar, dayFirst, monthFirst scalar.Calendar
+
+	names                 []string
+	evidence              []evidence
+	semicolons, notCommas bool // among the delimiters seen
 
 	header  *format.Header
 	columns []int // for each field of header, its place in names
@@ -47,18 +64,32 @@ func (in *inferrer) Add(chunk format.Chunk) {
 	for start < len(chunk.Data) {
 		start = t.index(start)
 		for field, column := range in.columns {
-			in.guesses[column] = in.observe(in.guesses[column], t.cells(field))
+			in.observe(&in.evidence[column], t.cells(field))
 		}
 	}
 }
 
 func (in *inferrer) bind(header *format.Header) {
 	in.header, in.columns = header, names.Match(header.Names, in.names)
-	for field, column := range in.columns {
-		if column < 0 {
-			in.columns[field] = len(in.names)
-			in.names, in.guesses = append(in.names, header.Names[field]), append(in.guesses, 0)
+	if delimiter := header.Quoting.Delimiter; header.Names != nil {
+		in.semicolons, in.notCommas = in.semicolons || delimiter == ';', in.notCommas || delimiter != ','
+	}
+	declared := make([]scalar.Guess, len(header.Names))
+	for i, field := range names.Match(names.Of(in.types), header.Names) {
+		if field >= 0 {
+			declared[field] = scalar.SortsOf(in.types[i].Type)
 		}
+	}
+	for field, column := range in.columns {
+		if column >= 0 {
+			continue
+		}
+		e := evidence{declared: declared[field]}
+		if e.declared == scalar.Text || e.declared == 0 && !in.inferred {
+			e.point, e.comma = scalar.Text, scalar.Text
+		}
+		in.columns[field] = len(in.names)
+		in.names, in.evidence = append(in.names, header.Names[field]), append(in.evidence, e)
 	}
 }
 
@@ -76,33 +107,41 @@ func sampleStart(t *table) int {
 	return next
 }
 
-// observe adds one field of the table's rows to guess.
-func (in *inferrer) observe(guess scalar.Guess, cells cells) scalar.Guess {
+// observe adds one field of the table's rows to e.
+func (in *inferrer) observe(e *evidence, cells cells) {
 	t := &in.table
-	for row := 0; row < len(t.rows) && guess&scalar.Text == 0; row++ {
+	for row := 0; row < len(t.rows) && !e.isText(); row++ {
 		start, end := cells.at(row)
 		// Most fields are short numbers like those before them.
-		if word := swar.Load(t.data, start); guess&scalar.Float != 0 {
+		if word := swar.Load(t.data, start); e.point&scalar.Float != 0 && e.comma&scalar.Text != 0 {
 			if _, size := scalar.ShortFloat(word); size == end-start {
 				continue
 			}
-		} else if _, size := scalar.ShortInt(word); size == end-start && guess&scalar.Int != 0 {
+		} else if _, size := scalar.ShortInt(word); size == end-start && e.point&e.comma&scalar.Int != 0 {
 			continue
 		}
-		if content, _ := t.content(t.data[start:end]); !isNullWord(in.nulls, content) {
-			guess |= scalar.Classify(content)
+		content, _ := t.content(t.data[start:end])
+		if content = bytes.TrimSpace(content); !isNullWord(in.nulls, content) {
+			in.observeValue(e, content)
 		}
 	}
-	return guess
 }
 
 func (in *inferrer) Schema() (*tuple.Schema, error) {
 	if len(in.names) == 0 {
 		return nil, errors.New("the input is empty, so there are no columns to infer; declare them with `schema`")
 	}
+	notation, err := in.Notation()
+	if err != nil {
+		return nil, err
+	}
 	columns := make([]tuple.Field, len(in.names))
 	for i, name := range in.names {
-		columns[i] = tuple.Field{Name: name, Type: in.guesses[i].Type()}
+		guess := in.evidence[i].point
+		if notation.Decimal == ',' {
+			guess = in.evidence[i].comma
+		}
+		columns[i] = tuple.Field{Name: name, Type: guess.Type()}
 	}
 	if unknown := names.Fix(columns, in.types); len(unknown) > 0 {
 		return nil, fmt.Errorf("in `types`: %w", suggest.Unknown("column", unknown[0].Name, in.names))

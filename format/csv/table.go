@@ -37,6 +37,9 @@ type malformed struct {
 
 func (t *table) begin(header *format.Header, data []byte) {
 	t.Quoting, t.width, t.data = header.Quoting, len(header.Names), data
+	if header.Trailing {
+		t.width++
+	}
 }
 
 // index locates the block that starts at start, and returns where the next one does.

@@ -1,4 +1,5 @@
-// Package jsonl reads and writes JSON Lines: one object on each line.
+// Package jsonl reads and writes JSON Lines: one object on each line. It also
+// reads objects that are indented or in one array, by putting each on a line.
 package jsonl
 
 import (
@@ -10,38 +11,40 @@ import (
 	"github.com/weirstream/weir/format/internal/jsonvalue"
 	"github.com/weirstream/weir/format/internal/names"
 	"github.com/weirstream/weir/format/internal/record"
+	"github.com/weirstream/weir/format/internal/scalar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
 
 // Format is JSON Lines. It implements [format.Format].
-type Format struct{}
+type Format struct {
+	// AnyLayout says not to take line ends for the ends of records, whatever the first
+	// line looks like.
+	AnyLayout bool
+}
 
 // Quoting is none: a line end always ends a record.
 func (Format) Quoting() format.Quoting { return format.Quoting{} }
 
-var (
-	arrayStart      = regexp.MustCompile(`^\[\s*($|[{\]])`)
-	objectAfterOnCR = regexp.MustCompile(`}\s*\r\s*{`)
-)
+var arrayStart = regexp.MustCompile(`^\[\s*($|[{\]])`)
 
-// ReadHeader refuses input whose first line shows it to be another kind of JSON.
-func (Format) ReadHeader(data []byte) (*format.Header, int, error) {
-	first, _, _ := bytes.Cut(bytes.TrimLeft(data, " \t\r\n"), []byte("\n"))
+// StartsArray reports whether a first line opens an array of objects.
+func StartsArray(line []byte) bool { return arrayStart.Match(line) }
+
+// Inspect implements [format.Inspector]. The first line tells an array or indented
+// objects from JSON Lines.
+func (f Format) Inspect(start []byte, whole bool) (format.Layout, bool) {
+	first, _, ended := bytes.Cut(bytes.TrimLeft(start, " \t\r\n"), []byte("\n"))
 	first = bytes.TrimSpace(first)
-	switch {
-	case jsonvalue.IsBlank(data):
-		return nil, 0, nil
-	case arrayStart.Match(first):
-		return nil, 0, errors.New("the input is a JSON array, not one object on each line; convert it with `jq -c '.[]'`")
-	case string(first) == "{":
-		return nil, 0, errors.New("the JSON is spread over lines, not one object on each; convert it with `jq -c .`")
-	case bytes.IndexByte(first, '\r') >= 0 && objectAfterOnCR.Match(first):
-		return nil, 0, record.ErrLoneCR
-	default:
-		return &format.Header{}, 0, nil
+	opens := (ended || whole) && bytes.HasPrefix(first, []byte("{")) && bytes.ContainsAny(first[len(first)-1:], "{[")
+	if f.AnyLayout || opens || StartsArray(first) {
+		return format.Layout{Format: f, Rewrite: newElements}, ended || len(first) > 1
 	}
+	return format.Layout{Format: f}, ended
 }
+
+// ReadHeader finds none.
+func (Format) ReadHeader([]byte) (*format.Header, int, error) { return &format.Header{}, 0, nil }
 
 // NewInferrer implements [format.Format].
 func (Format) NewInferrer(types []tuple.Field) format.Inferrer { return &inferrer{types: types} }
@@ -73,7 +76,11 @@ func (in *inferrer) Schema() (*tuple.Schema, error) {
 
 // NewDecoder implements [format.Format].
 func (Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
-	return &decoder{rows: jsonvalue.NewRowDecoder(options)}, nil
+	calendar, err := scalar.NewCalendar(options.Notation.Dates)
+	if err != nil {
+		return nil, err
+	}
+	return &decoder{rows: jsonvalue.NewRowDecoder(options, calendar)}, nil
 }
 
 type decoder struct {

@@ -93,9 +93,13 @@ func TestReading(t *testing.T) {
 			Rows: []string{nested(tuple.MaxDepth)}, Bad: []string{"2: the JSON is nested deeper than the limit of 128"},
 		},
 		"no objects": {Job: ft.File("oops\n"), Err: "no columns to infer"},
-		"an array":   {Job: ft.File("\n[\n{\"a\":1}\n]"), Err: "JSON array"},
-		"indented":   {Job: ft.File("{\n \"a\": 1\n}"), Err: "spread over lines"},
-		"lone CR":    {Job: ft.File("{\"a\":1}\r{\"a\":2}\r"), Err: "carriage return"},
+		"an array": {
+			Job: ft.File("\n[\n{\"a\":\n\"],\\\"\"},\n7,\n{\"a\":\"\\\\\"},{}\n]"), Rows: []string{`{"a":"],\""}`, `{"a":"\\"}`, `{"a":null}`},
+			Bad: []string{"5: the line is JSON, but not an object"},
+		},
+		"a cut array": {Job: ft.File(`[{"a":1},`), Err: "cut short"},
+		"indented":    {Job: ft.File("{\n \"a\": 1\n}\n{\n \"a\": 2\n}"), Rows: []string{`{"a":1}`, `{"a":2}`}},
+		"lone CR":     {Job: ft.File("{\"a\":1}\r{\"a\":2}\r"), Rows: []string{`{"a":1}`, `{"a":2}`}},
 	})
 }
 
@@ -197,6 +201,7 @@ func TestAnyValue(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(`[{"a":"x\u00e9\n","A":-1.5e3}, null],"w":"2026-01-05"`)
 	f.Add("12.5")
+	f.Add("[\n{\"a\": [1, \"]\"]\n},2,{}]")
 	f.Fuzz(func(t *testing.T, value string) { checkAnyValue(t, value) })
 }
 

@@ -2,7 +2,6 @@
 package lines
 
 import (
-	"bytes"
 	"fmt"
 	"unicode/utf8"
 
@@ -23,11 +22,8 @@ type Format struct{}
 // Quoting is none: a line end always ends a record.
 func (Format) Quoting() format.Quoting { return format.Quoting{} }
 
-// ReadHeader refuses input that has carriage returns and no line feed at all.
-func (Format) ReadHeader(data []byte) (*format.Header, int, error) {
-	if bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(bytes.TrimSuffix(data, []byte("\r")), '\r') >= 0 {
-		return nil, 0, record.ErrLoneCR
-	}
+// ReadHeader finds none.
+func (Format) ReadHeader([]byte) (*format.Header, int, error) {
 	return &format.Header{}, 0, nil
 }
 

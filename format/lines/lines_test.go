@@ -16,7 +16,7 @@ func TestReading(t *testing.T) {
 		"as bytes":                    {Job: ft.Job{Files: []string{"\xff\n"}, Types: "line: bytes"}, Rows: []string{`{"line":"/w=="}`}},
 		"pruned":                      {Job: ft.Job{Files: []string{"\xff\n"}, Used: []bool{false}}, Rows: []string{"{}"}},
 		"two columns":                 {Job: ft.Declared("a: string, b: string", ""), Err: "one column"},
-		"lone CR":                     {Job: ft.File("a\rb\r"), Err: "carriage return"},
+		"lone CR":                     {Job: ft.File("a\rb\r"), Rows: []string{`{"line":"a"}`, `{"line":"b"}`}},
 	})
 }
 

@@ -51,7 +51,9 @@ func group(line []byte, match []int, number int) (text []byte, took bool) {
 }
 
 // isBlank reports whether text is null in a column that is not text. Logs write a dash.
-func isBlank(text []byte) bool { return len(text) == 0 || string(text) == "-" || scalar.IsNullWord(text) }
+func isBlank(text []byte) bool {
+	return len(text) == 0 || string(text) == "-" || scalar.IsNullWord(text)
+}
 
 // NewInferrer returns an inferrer of one column for each named group.
 func (p *Pattern) NewInferrer(types []tuple.Field) format.Inferrer {

@@ -3,6 +3,7 @@ package file
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -13,6 +14,15 @@ import (
 
 // maxZstdWindow bounds the memory of one zstd reader. The zstd command has the same limit.
 const maxZstdWindow = 128 << 20
+
+// An archive is refused once its text is past expansionGrace and more than maxExpansion
+// times the bytes that gave it. Real data seldom reaches a tenth of that ratio.
+const (
+	expansionGrace = 128 << 20
+	maxExpansion   = 500
+)
+
+var errExpansion = fmt.Errorf("the archive expands to more than the limit of %d times its size; if that is right, decompress it first", maxExpansion)
 
 // compression wraps streams. Its readers start no goroutines, and need no closing.
 type compression struct {
@@ -53,7 +63,8 @@ func decompress(path string, r io.Reader) (io.Reader, error) {
 	if compression == nil {
 		return r, nil
 	}
-	buffered := bufio.NewReaderSize(r, 64<<10)
+	packed := &meter{reader: r}
+	buffered := bufio.NewReaderSize(packed, 64<<10)
 	_, err := buffered.Peek(1)
 	if err == nil {
 		r, err = compression.newReader(buffered)
@@ -61,14 +72,21 @@ func decompress(path string, r io.Reader) (io.Reader, error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errCutArchive
 	}
-	return archiveReader{r}, err
+	return &archiveReader{text: meter{reader: r}, packed: packed, ahead: buffered}, err
 }
 
-// archiveReader says in plain words that an archive ends too soon.
-type archiveReader struct{ io.Reader }
+// archiveReader says in plain words that an archive ends too soon, or expands too far.
+type archiveReader struct {
+	text   meter
+	packed *meter
+	ahead  *bufio.Reader // holds bytes that packed has counted, and that gave no text yet
+}
 
-func (r archiveReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
+func (r *archiveReader) Read(p []byte) (int, error) {
+	if r.text.offset > max(expansionGrace, maxExpansion*(r.packed.offset-int64(r.ahead.Buffered()))) {
+		return 0, errExpansion
+	}
+	n, err := r.text.Read(p)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errCutArchive
 	}

@@ -111,9 +111,9 @@ func (f *openedFile) Seek(offset int64, whence int) (int64, error) {
 	return at, err
 }
 
-// endsAt reports whether the text is known to end at this position.
-func (f *openedFile) endsAt(position format.Position) bool {
-	return f.text.ended && f.text.offset == position.Offset
+// endsAt reports whether the text is known to end with this chunk.
+func (f *openedFile) endsAt(chunk format.Chunk) bool {
+	return f.text.ended && !chunk.Header.Rewritten && f.text.offset == chunk.End.Offset
 }
 
 // close cannot lose anything, as the file was only read.

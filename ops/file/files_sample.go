@@ -36,7 +36,7 @@ func (all files) sample(f namedFormat, headersOnly bool, visit func(format.Chunk
 		s.chunkSize, s.wholeLeft = min(max(sampleTotal/len(all), smallestSample), largestSample), 0
 	}
 	for _, stored := range all {
-		if err := s.sampleFile(stored, f, headersOnly); err != nil {
+		if err := s.sampleFile(stored, f.Format, headersOnly); err != nil {
 			return output.Named(stored.path, err)
 		}
 	}
@@ -58,13 +58,13 @@ func (s *sampler) sampleFile(stored storedFile, f format.Format, headersOnly boo
 		return err
 	}
 	share := float64(stored.size) / float64(max(s.totalSize, 1))
-	if opened.compressed || s.totalSize <= wholeLimit {
+	if opened.compressed || header.Rewritten || s.totalSize <= wholeLimit {
 		err = s.readThrough(chunker, int64(share*decompressTotal))
 	} else {
 		err = s.skipThrough(chunker, stored.size, int64(share*sampleTotal)/int64(s.chunkSize))
 	}
 	// Damage further on is left to fail the run, as it would if no sample had met it.
-	if errors.Is(err, io.EOF) || s.sawRows {
+	if errors.Is(err, io.EOF) || s.sawRows && !errors.Is(err, errSeenEnough) && !errors.Is(err, errExpansion) {
 		return nil
 	}
 	return err

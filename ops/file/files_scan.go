@@ -86,7 +86,7 @@ func (s *fileScanner) next(buf []byte) (claimedChunk, error) {
 		chunk, err := s.cut(file, buf)
 		end := position{Position: chunk.End}
 		if err == nil && s.resumable {
-			end, err = file.opened.identify(chunk.End)
+			end, err = file.opened.identify(chunk)
 		}
 		switch {
 		case errors.Is(err, io.EOF):
@@ -149,7 +149,7 @@ func (s *fileScanner) reopen(file *cursor) error {
 func (s *fileScanner) claim(file *cursor, chunk format.Chunk, end position) claimedChunk {
 	s.position = end.appendTo(s.position[:0])
 	claimed := claimedChunk{chunk, file.path, s.splits[file.index].Claim(s.position)}
-	if file.opened.endsAt(chunk.End) {
+	if file.opened.endsAt(chunk) {
 		s.finish(file)
 	} else {
 		s.count(file, min(file.opened.disk.offset, file.size))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,23 +24,25 @@ type ReadFormat string
 // WriteFormat names a format that can be written.
 type WriteFormat string
 
-// The formats. Table can only be written.
+// The formats. Table can only be written, and JSON only read.
 const (
 	CSV   = "csv"
 	TSV   = "tsv"
 	JSONL = "jsonl"
+	JSON  = "json"
 	Lines = "lines"
 	Table = "table"
 )
 
 // Choices lists the formats, for package setting.
-func (ReadFormat) Choices() []string { return []string{CSV, TSV, JSONL, Lines} }
+func (ReadFormat) Choices() []string { return []string{CSV, TSV, JSONL, JSON, Lines, Parquet, Arrow} }
 
 // Choices lists the formats, for package setting.
-func (WriteFormat) Choices() []string { return []string{CSV, TSV, JSONL, Lines, Table} }
+func (WriteFormat) Choices() []string { return []string{CSV, TSV, JSONL, Lines, Parquet, Arrow, Table} }
 
 var formatByExtension = map[string]string{
 	".csv": CSV, ".tsv": TSV, ".tab": TSV, ".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL, ".log": Lines,
+	".parquet": Parquet, ".arrow": Arrow, ".feather": Arrow, ".ipc": Arrow,
 }
 
 // formatOf returns the format that a file's name stands for, or "".
@@ -69,13 +72,17 @@ func firstLine(text []byte) (line, rest []byte, whole bool) {
 }
 
 // sniffFormat returns the format that the start of a stream looks like, or "".
-func sniffFormat(start []byte) string {
+func sniffFormat(start []byte, saved format.Saved) string {
+	start, _ = io.ReadAll(format.Text(bytes.NewReader(start), saved.Encoding)) // bytes in memory cannot fail
+	for range min(saved.Skip, len(start)) {
+		_, start, _ = bytes.Cut(start, []byte{'\n'})
+	}
 	switch line, _, _ := firstLine(start); {
-	case len(line) == 0 || line[0] == '{':
+	case len(line) == 0 || line[0] == '{' || jsonl.StartsArray(line):
 		return JSONL
 	case bytes.Count(line, []byte{'\t'}) > bytes.Count(line, []byte{','}):
 		return TSV
-	case bytes.ContainsRune(line, ','):
+	case bytes.ContainsAny(line, ",;|"):
 		return CSV
 	default:
 		return ""
@@ -86,7 +93,13 @@ func sniffFormat(start []byte) string {
 type dialect struct {
 	delimiter string
 	nulls     []string
+	header    *bool
+	decimal   string
+	findTitle bool
+	declared  []string // the columns of a declared schema
 }
+
+var usualDelimiter = map[string]string{CSV: ",", TSV: "\t"}
 
 // impliedFormat returns the format that the dialect is for, if any of it is set.
 func (d dialect) impliedFormat() string {
@@ -98,17 +111,14 @@ func (d dialect) impliedFormat() string {
 
 // newFormat returns the named format, or nil after reporting a mistake.
 func (d dialect) newFormat(tc *operator.Typecheck, name string) format.Format {
-	switch name {
-	case CSV:
-		return d.delimited(tc, ",")
-	case TSV:
-		return d.delimited(tc, "\t")
+	if usual, ok := usualDelimiter[name]; ok {
+		return d.delimited(tc, usual)
 	}
 	d.refuse(tc, name)
 	if name == Lines {
 		return lines.Format{}
 	}
-	return jsonl.Format{}
+	return jsonl.Format{AnyLayout: name == JSON}
 }
 
 // refuse reports what is set, for a format that is not delimited.
@@ -119,6 +129,12 @@ func (d dialect) refuse(tc *operator.Typecheck, name string) {
 	}
 	if d.nulls != nil {
 		tc.Report("nulls", unfit)
+	}
+	if d.header != nil {
+		tc.Report("header", unfit)
+	}
+	if d.decimal != "" {
+		tc.Report("decimal", unfit)
 	}
 }
 
@@ -131,7 +147,10 @@ func (d dialect) delimited(tc *operator.Typecheck, usual string) format.Format {
 		tc.Report("delimiter", errors.New(`it must be one ASCII character, such as ";", "|" or "\t"`))
 		return nil
 	}
-	delimited, err := csv.New(csv.Options{Delimiter: delimiter[0], Nulls: d.nulls})
+	delimited, err := csv.New(csv.Options{
+		Delimiter: delimiter[0], Nulls: d.nulls,
+		FindDelimiter: d.delimiter == "", FindTitle: d.findTitle, Header: d.header, Declared: d.declared,
+	})
 	if tc.Report("delimiter", err) {
 		return nil
 	}

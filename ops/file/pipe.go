@@ -3,6 +3,7 @@ package file
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -89,27 +90,22 @@ func (p *pipe) sample(f namedFormat, headersOnly bool, visit func(format.Chunk) 
 	}
 	head, err := p.peek()
 	if err == nil {
-		err = head.sample(f, headersOnly, visit)
+		err = head.sample(f.Format, headersOnly, visit)
 	}
 	return output.Named(p.name, err)
 }
 
 func (h *head) sample(f format.Format, headersOnly bool, visit func(format.Chunk) error) error {
-	text := h.text
-	if !errors.Is(h.end, io.EOF) {
-		text = text[:bytes.LastIndexByte(text, '\n')+1]
-	}
-	if len(text) == 0 && h.end != nil && !errors.Is(h.end, io.EOF) {
-		return h.end
-	}
-	chunker := format.NewChunker(bytes.NewReader(text), f, format.ChunkOptions{})
+	text := io.MultiReader(bytes.NewReader(h.text), &remainder{err: cmp.Or(h.end, errHeadEnds)})
+	chunker := format.NewChunker(text, f, format.ChunkOptions{})
 	header, err := chunker.Header()
 	for chunk := (format.Chunk{Header: header}); err == nil; chunk, err = chunker.Next(chunk.Data) {
 		if err := visit(chunk); err != nil || headersOnly {
 			return err
 		}
 	}
-	if errors.Is(err, io.EOF) {
+	// Damage after the header is left to fail the run.
+	if header != nil || errors.Is(err, errHeadEnds) {
 		return nil
 	}
 	return err

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"time"
 
@@ -14,6 +15,8 @@ const (
 	// headPatience is how long more rows are waited for, once there is one.
 	headPatience = 200 * time.Millisecond
 )
+
+var errHeadEnds = errors.New("the rest of the pipe is yet to come")
 
 // head is the start of a pipe.
 type head struct {

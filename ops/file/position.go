@@ -34,9 +34,9 @@ func decodePosition(saved []byte) (p position, err error) {
 	return p, err
 }
 
-// identify returns the position with the file's fingerprint.
-func (f *openedFile) identify(at format.Position) (p position, err error) {
-	if p = (position{Position: at, Length: at.Offset}); f.compressed {
+// identify returns the chunk's end with the file's fingerprint.
+func (f *openedFile) identify(chunk format.Chunk) (p position, err error) {
+	if p = (position{Position: chunk.End, Length: chunk.End.Offset}); f.compressed || chunk.Header.Rewritten {
 		p.Length = f.disk.offset
 	}
 	if object, ok := f.file.(*objectReader); ok {

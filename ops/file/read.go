@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/csv"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/source"
 	"github.com/weirstream/weir/tuple"
@@ -16,16 +17,21 @@ import (
 
 // Read is the source of rows from files or a pipe.
 type Read struct {
-	Path      string        `weir:"path,required" doc:"A file, a folder of files, a glob such as logs/**/*.csv, any of those as s3://BUCKET/KEY, a named pipe, or - for standard input. Folders and wildcards pass over hidden files."`
-	Format    ReadFormat    `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log), which may be under .gz or .zst, or else from the first line. The format lines gives one column, line."`
-	Schema    *tuple.Schema `weir:"schema" doc:"The columns to read, with their types; others are passed over. Without it they are inferred: from all of the input up to 64 MB, from samples throughout larger files (within the first 256 MB of compressed text), and from the first rows of a pipe."`
-	Types     *tuple.Schema `weir:"types" doc:"Fixes the types of some columns, and leaves the rest to inference."`
-	Where     expr.SQL      `weir:"where" doc:"Rows for which this is not true are passed over, before their event time is taken."`
-	Zone      string        `weir:"zone" doc:"The time zone, such as Europe/Berlin, of timestamps that are written without an offset. UTC by default."`
-	Delimiter string        `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
-	Pattern   string        `weir:"pattern" doc:"For lines: a regular expression whose named groups, such as (?<level>[A-Z]+), become the columns. A line that does not match is rejected."`
-	Nulls     []string      `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A and NULL, and only outside text columns. A bare empty field is always null."`
-	Follow    bool          `weir:"follow" doc:"Goes on reading for ever: lines that are added and files that appear, through rotation, truncation and restarts. It is for local files of plain text."`
+	Path       string        `weir:"path,required" doc:"A file, a folder of files, a glob such as logs/**/*.csv, any of those as s3://BUCKET/KEY, a named pipe, or - for standard input. Folders and wildcards pass over hidden files."`
+	Format     ReadFormat    `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log), which may be under .gz or .zst, or else from the first line. Parquet is .parquet, and Arrow IPC is .arrow, .feather or .ipc. JSON may be one array of objects, or indented. The format lines gives one column, line."`
+	Schema     *tuple.Schema `weir:"schema" doc:"The columns to read, with their types; others are passed over. Without it they are inferred: from all of the input up to 64 MB, from samples throughout larger files (within the first 256 MB of compressed text), and from the first rows of a pipe."`
+	Types      *tuple.Schema `weir:"types" doc:"Fixes the types of some columns, and leaves the rest to inference."`
+	Where      expr.SQL      `weir:"where" doc:"Rows for which this is not true are passed over, before their event time is taken."`
+	Zone       string        `weir:"zone" doc:"The time zone, such as Europe/Berlin, of timestamps that are written without an offset. UTC by default."`
+	Delimiter  string        `weir:"delimiter" doc:"The character between fields: by default found from each file, among comma, semicolon, tab and |."`
+	Pattern    string        `weir:"pattern" doc:"For lines: a regular expression whose named groups, such as (?<level>[A-Z]+), become the columns. A line that does not match is rejected."`
+	Header     *bool         `weir:"header" doc:"Whether the first row of csv or tsv holds the column names; by default found from each file. Without one, the fields are the columns of schema in order, or column1, column2 and so on."`
+	Skip       *int          `weir:"skip" doc:"The number of lines to pass over at the start of each file. By default, title rows above a table are found and passed over."`
+	Decimal    string        `weir:"decimal" doc:"The decimal mark in csv and tsv, a point or a comma; the other one then marks thousands. By default it is found from the values."`
+	DateFormat string        `weir:"date_format" doc:"day_first or month_first, for dates such as 01/03/2026, or a pattern such as %d.%m.%y %H:%M. By default the order is found from the values of csv and tsv."`
+	Encoding   string        `weir:"encoding" doc:"The encoding, such as windows-1252 or shift_jis, of text with no byte-order mark. UTF-8 by default."`
+	Nulls      []string      `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A and NULL, and only outside text columns. A bare empty field is always null."`
+	Follow     bool          `weir:"follow" doc:"Goes on reading for ever: lines that are added and files that appear, through rotation, truncation and restarts. It is for local files of plain text."`
 	source.Time
 
 	Plugins Plugins
@@ -70,25 +76,8 @@ type namedFormat struct {
 
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	options := r.decodeOptions(tc)
-	in, err := r.findInput(tc)
-	tc.Report("path", err)
-	found, damage := r.recall(tc.Remembered)
-	tc.Report("", damage)
-	var f namedFormat
-	if !tc.Report("format", checkFormatName(string(r.Format), r.Format.Choices())) && err == nil {
-		f = r.findFormat(tc, in, found.format)
-	}
-	if f.Format != nil && options.Inferred {
-		if found.schema == nil {
-			found.schema, err = infer(in, f, options.Fixed)
-			tc.Report("path", err)
-		}
-		options.Schema = found.schema
-	}
-	if f.Format != nil && options.Schema != nil {
-		tc.Report("schema", checkDecodable(in, f, options))
-	}
+	e := r.examine(tc)
+	in, f, options := e.in, e.format, e.options
 	rules := r.Check(tc, options.Schema, r.Where)
 	if tc.Failed() {
 		return operator.Plan{}, nil
@@ -96,11 +85,13 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	plan := in.plan(rules)
 	plan.Source.Parallel, plan.Source.Input = true, cmp.Or(plan.Source.Input, r.Path)
 	if f.sniffed {
-		found.format = f.name
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
 	}
-	plan.Remember = r.remember(found)
+	plan.Remember = r.remember(e.found)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		if all, isStored := in.(files); isStored && e.columnar != nil {
+			return all.newColumnarReader(c, e.columnar, options, rules, r.MaxDelay != nil)
+		}
 		chunks, err := in.newScanner(c, f.Format, r.MaxDelay != nil)
 		if err != nil {
 			return operator.Instance{}, err
@@ -128,6 +119,16 @@ func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
 	case r.Types != nil:
 		options.Fixed = r.Types.Fields()
 	}
+	switch r.Decimal {
+	case "":
+	case ".", ",":
+		options.Notation.Decimal = r.Decimal[0]
+	default:
+		tc.Report("decimal", errors.New(`it must be "." or ","`))
+	}
+	if !tc.Report("date_format", csv.CheckDates(r.DateFormat)) {
+		options.Notation.Dates = r.DateFormat
+	}
 	if r.Zone != "" {
 		var err error
 		options.Zone, err = text.Zone(r.Zone)
@@ -138,10 +139,33 @@ func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
 
 // findFormat returns no Format after reporting a mistake.
 func (r Read) findFormat(tc *operator.Typecheck, in input, sniffed string) namedFormat {
+	var saved format.Saved
+	if r.Encoding != "" {
+		var err error
+		if saved.Encoding, err = format.EncodingNamed(r.Encoding); tc.Report("encoding", err) {
+			return namedFormat{}
+		}
+	}
+	if r.Skip != nil {
+		if saved.Skip = *r.Skip; saved.Skip < 0 {
+			tc.Report("skip", errors.New("it cannot be negative"))
+		}
+	}
+	f := r.chooseFormat(tc, in, sniffed, saved)
+	if saved.Format = f.Format; f.Format != nil {
+		f.Format = saved
+	}
+	return f
+}
+
+func (r Read) chooseFormat(tc *operator.Typecheck, in input, sniffed string, saved format.Saved) namedFormat {
 	if r.Pattern != "" {
 		return r.patternFormat(tc)
 	}
-	dialect := dialect{r.Delimiter, r.Nulls}
+	dialect := dialect{delimiter: r.Delimiter, nulls: r.Nulls, header: r.Header, decimal: r.Decimal, findTitle: r.Skip == nil}
+	if r.Schema != nil {
+		dialect.declared = r.Schema.Names()
+	}
 	f := namedFormat{name: string(r.Format)}
 	if f.name == "" {
 		byName, err := in.formatName()
@@ -158,40 +182,11 @@ func (r Read) findFormat(tc *operator.Typecheck, in input, sniffed string) named
 		if tc.Report("path", err) {
 			return f
 		}
-		if f.name, f.sniffed = sniffFormat(start), true; f.name == "" {
+		if f.name, f.sniffed = sniffFormat(start, saved), true; f.name == "" {
 			tc.Report("path", formatUnknown(name, r.Format.Choices()))
 			return f
 		}
 	}
 	f.Format = dialect.newFormat(tc, f.name)
 	return f
-}
-
-func infer(in input, f namedFormat, types []tuple.Field) (*tuple.Schema, error) {
-	inferrer := f.NewInferrer(types)
-	if f.name == Lines { // its column does not depend on the input
-		return inferrer.Schema()
-	}
-	err := in.sample(f, false, func(chunk format.Chunk) error {
-		inferrer.Add(chunk)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return inferrer.Schema()
-}
-
-// checkDecodable checks that the format can fill the schema, and that every header
-// has the declared columns.
-func checkDecodable(in input, f namedFormat, options format.DecodeOptions) error {
-	decoder, err := f.NewDecoder(options)
-	if err != nil || options.Inferred {
-		return err
-	}
-	rows := tuple.NewBatch(options.Schema)
-	return in.sample(f, true, func(chunk format.Chunk) error {
-		_, err := decoder.Decode(chunk, rows)
-		return err
-	})
 }

@@ -98,13 +98,16 @@ func decodeOptions(f format.Format, job Job, chunking format.ChunkOptions) (opti
 	if job.Sample != "" {
 		job.Files = []string{job.Sample}
 	}
-	inferrer := f.NewInferrer(options.Fixed)
+	inferrer, _ := format.NewSurvey(f, options)
 	err = eachChunk(f, job.Files, chunking, func(chunk format.Chunk) error {
 		inferrer.Add(chunk)
 		return nil
 	})
 	if err == nil {
 		options.Schema, err = inferrer.Schema()
+	}
+	if err == nil {
+		options.Notation, err = inferrer.Notation()
 	}
 	return options, err
 }

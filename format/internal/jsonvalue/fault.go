@@ -1,6 +1,7 @@
 package jsonvalue
 
 import (
+	"bytes"
 	"fmt"
 	"unicode/utf8"
 
@@ -41,12 +42,19 @@ func (s *session) explain(data []byte) (column, cause string) {
 	case f.value[0] == '"' && !utf8.Valid(s.unescape(f.value[1:len(f.value)-1])):
 		return column, shown + " has half of a surrogate pair, which is not valid UTF-8"
 	case !f.node.reader.Inferred:
-		return column, scalar.Misfit(shown, f.node.field.Type)
+		return column, scalar.Misfit(shown, f.node.field.Type) + f.dateHint()
 	case path != column:
 		return column, scalar.InferredMisfit(shown, f.node.field.Type, column, tuple.JSON)
 	default:
 		return column, scalar.InferredMisfit(shown, f.node.field.Type, column, widen(f.node.field.Type, typeOf(f.value)))
 	}
+}
+
+func (f fault) dateHint() string {
+	if scalar.SortsOf(f.node.field.Type) != scalar.Times {
+		return ""
+	}
+	return f.node.reader.NotationHint(f.node.field.Type, bytes.Trim(f.value, `"`))
 }
 
 // place returns the column that n is part of, and a path to n such as a.b[].c.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/internal/names"
+	"github.com/weirstream/weir/format/internal/scalar"
 	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple"
 )
@@ -16,8 +17,8 @@ type RowDecoder struct {
 }
 
 // NewRowDecoder returns a decoder that takes an object's keys for column names.
-func NewRowDecoder(options format.DecodeOptions) *RowDecoder {
-	d := &RowDecoder{session: session{zone: options.Zone}}
+func NewRowDecoder(options format.DecodeOptions, calendar scalar.Calendar) *RowDecoder {
+	d := &RowDecoder{session: session{zone: options.Zone, calendar: calendar}}
 	root := d.session.newNode(tuple.Field{}, nil, options.Inferred)
 	inferred := names.Inferred(options)
 	d.object = newObject(root, options.Schema.Fields(), func(i int) bool { return inferred[i] })

@@ -39,8 +39,9 @@ func (d *ValueDecoder) Append(v *tuple.Vector, data []byte) (cause string) {
 // session is what the nodes of one decoder share.
 type session struct {
 	unescaper
-	zone  *time.Location
-	fault fault
+	zone     *time.Location
+	calendar scalar.Calendar
+	fault    fault
 }
 
 // node decodes the values at one place in a type.
@@ -59,7 +60,7 @@ type node struct {
 
 func (s *session) newNode(field tuple.Field, parent *node, inferred bool) *node {
 	n := &node{kind: field.Type.Kind(), reader: scalar.NewReader(s.zone, inferred), session: s, field: field, parent: parent}
-	if parent != nil {
+	if n.reader.Calendar = s.calendar; parent != nil {
 		n.depth = parent.depth + 1
 	}
 	if n.kind == tuple.KindList {

@@ -3,14 +3,10 @@ package record
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/format"
 )
-
-// ErrLoneCR is for a stream that would otherwise be read as one long line.
-var ErrLoneCR = errors.New("the lines end with a lone carriage return (CR); convert the line ends to LF or CRLF")
 
 // Span is a record's place in its chunk, without its line end.
 type Span struct{ Start, End int32 }

@@ -19,6 +19,9 @@ const (
 	Date
 	Timestamp
 	Text
+
+	Numbers = Int | Float
+	Times   = Date | Timestamp
 )
 
 // Classify returns the narrowest sort that holds b without loss.

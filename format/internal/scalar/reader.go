@@ -19,6 +19,11 @@ type Reader struct {
 	// Inferred says that the column's type is a guess. Digits that inference takes
 	// for text then do not fit a number.
 	Inferred bool
+	// Decimal is a [format.Notation.Decimal].
+	Decimal  byte
+	Calendar Calendar
+
+	number []byte
 }
 
 // NewReader returns a reader that takes timestamps without an offset to be in zone.
@@ -29,6 +34,53 @@ func NewReader(zone *time.Location, inferred bool) Reader {
 // Append adds the value that b spells to v, or reports false and adds nothing.
 // No text spells a list, a struct or json.
 func (r *Reader) Append(v *tuple.Vector, b []byte) bool {
+	switch sorts := SortsOf(v.Type); {
+	case sorts == Numbers && r.Decimal != 0:
+		var ok bool
+		r.number, ok = AppendPlainNumber(r.number[:0], b, r.Decimal)
+		return ok && r.appendPlain(v, r.number)
+	case sorts == Times && r.Calendar.HasPattern(): // which may look like ISO 8601 and mean otherwise
+		return r.appendPlain(v, r.Calendar.ISO(b)) || r.appendPlain(v, b)
+	case sorts == Times:
+		return r.appendPlain(v, b) || r.appendPlain(v, r.Calendar.ISO(b))
+	default:
+		return r.appendPlain(v, b)
+	}
+}
+
+// SortsOf returns Numbers or Times for a type whose spelling depends on the notation,
+// and Text for any other.
+func SortsOf(t tuple.Type) Guess {
+	switch t.Kind() {
+	case tuple.KindInt, tuple.KindFloat, tuple.KindDecimal:
+		return Numbers
+	case tuple.KindDate, tuple.KindTimestamp, tuple.KindTimestampNanos:
+		return Times
+	default:
+		return Text
+	}
+}
+
+// The settings that decide how a value is read.
+const (
+	SetDecimal   = "set `decimal: \".\"` or `decimal: \",\"`"
+	SetDateOrder = "set `date_format: day_first` or `date_format: month_first`"
+)
+
+// NotationHint returns the setting that may make b fit type t, as the end of a cause.
+func (r *Reader) NotationHint(t tuple.Type, b []byte) string {
+	switch sorts := SortsOf(t); {
+	case sorts == Times && ClassifyTime(b) == Text && r.Calendar.Classify(b) == Text && IsDateInSomeOrder(b):
+		return "; for dates written this way, " + SetDateOrder
+	case sorts == Numbers && r.Decimal == 0 && Classify(b) == Text && (ClassifyNumber(b, '.') != Text || ClassifyNumber(b, ',') != Text),
+		sorts == Numbers && r.Decimal != 0 && ClassifyNumber(b, r.Decimal) == Text && ClassifyNumber(b, '.'+','-r.Decimal) != Text:
+		return "; for numbers written this way, " + SetDecimal
+	default:
+		return ""
+	}
+}
+
+func (r *Reader) appendPlain(v *tuple.Vector, b []byte) bool {
 	switch v.Type.Kind() {
 	case tuple.KindString:
 		if !utf8.Valid(b) {
@@ -95,7 +147,7 @@ func IsNullWord(b []byte) bool {
 }
 
 // InvalidUTF8 is the cause for text in another encoding.
-const InvalidUTF8 = "the text is not valid UTF-8; convert the input to UTF-8"
+const InvalidUTF8 = "the text is not valid UTF-8, or not valid in the encoding that was named; set `encoding`, such as windows-1252"
 
 var examples = map[tuple.Kind]string{
 	tuple.KindBool:           "true or false",

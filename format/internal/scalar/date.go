@@ -1,0 +1,203 @@
+package scalar
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/format"
+)
+
+// Calendar rewrites dates and times in the form of ISO 8601.
+type Calendar struct {
+	order    string // of day and month, if it is known
+	layout   string // of package time, for a pattern
+	isoForm  string // what a match of layout is rewritten as
+	lastText []byte
+}
+
+var directives = map[byte]string{
+	'Y': "2006", 'y': "06", 'm': "1", 'd': "2", 'b': "Jan", 'B': "January", 'a': "Mon", 'A': "Monday",
+	'H': "15", 'I': "3", 'M': "04", 'S': "05", 'f': "999999999", 'p': "PM", 'z': "Z0700", '%': "%",
+}
+
+// NewCalendar takes a [format.Notation.Dates].
+func NewCalendar(dates string) (Calendar, error) {
+	if dates == "" || dates == format.DayFirst || dates == format.MonthFirst {
+		return Calendar{order: dates}, nil
+	}
+	c := Calendar{isoForm: time.DateOnly}
+	var used string
+	for i := 0; i < len(dates); i++ {
+		if dates[i] != '%' {
+			c.layout += dates[i : i+1]
+			continue
+		}
+		if i++; i == len(dates) || directives[dates[i]] == "" {
+			return Calendar{}, fmt.Errorf("%q has a directive that is none of %%Y %%y %%m %%d %%b %%B %%a %%A %%H %%I %%M %%S %%f %%p %%z", dates)
+		}
+		c.layout, used = c.layout+directives[dates[i]], used+dates[i:i+1]
+	}
+	if !strings.ContainsAny(used, "Yy") || !strings.ContainsAny(used, "mbB") || strings.ContainsAny(dates, "0123456789") {
+		return Calendar{}, fmt.Errorf("%q is not %s, %s, or a pattern with a year, a month and no digits, such as \"%%d.%%m.%%y %%H:%%M\"",
+			dates, format.DayFirst, format.MonthFirst)
+	}
+	if strings.Contains(used, "z") {
+		c.isoForm = time.RFC3339Nano
+	} else if strings.ContainsAny(used, "HI") {
+		c.isoForm = "2006-01-02T15:04:05.999999999"
+	}
+	return c, nil
+}
+
+// HasPattern reports whether the calendar reads one pattern, and not the usual spellings.
+func (c *Calendar) HasPattern() bool { return c.layout != "" }
+
+// ISO returns b rewritten, or nil if it is not spelled as a date. The result is valid
+// until the next call, and may still name a day that does not exist.
+func (c *Calendar) ISO(b []byte) []byte {
+	if c.HasPattern() {
+		t, err := time.Parse(c.layout, string(b))
+		if err != nil && strings.Contains(c.layout, "Z0700") {
+			t, err = time.Parse(strings.Replace(c.layout, "Z0700", "Z07:00", 1), string(b))
+		}
+		if err != nil {
+			return nil
+		}
+		c.lastText = t.AppendFormat(c.lastText[:0], c.isoForm)
+		return c.lastText
+	}
+	year, month, day, rest := c.cutDate(b)
+	if year < 0 || month < 1 || month > 12 || day < 1 || day > 31 {
+		return nil
+	}
+	c.lastText = appendPair(appendPair(c.lastText[:0], year/100), year%100)
+	c.lastText = appendPair(append(appendPair(append(c.lastText, '-'), month), '-'), day)
+	if len(rest) == 0 {
+		return c.lastText
+	}
+	if whole := appendTime(c.lastText, rest); whole != nil {
+		c.lastText = whole
+		return whole
+	}
+	return nil
+}
+
+// Classify returns Date, Timestamp or Text.
+func (c *Calendar) Classify(b []byte) Guess { return ClassifyTime(c.ISO(b)) }
+
+// IsDateInSomeOrder reports whether b is a date or time with the day or the month first.
+func IsDateInSomeOrder(b []byte) bool {
+	day, month := Calendar{order: format.DayFirst}, Calendar{order: format.MonthFirst}
+	return ClassifyTime(b) != Text || day.Classify(b) != Text || month.Classify(b) != Text
+}
+
+// datePart is a number, or a month by its name.
+type datePart struct {
+	value  int
+	digits int // 0 for a name
+}
+
+// cutDate returns a negative year if b does not start with a date.
+func (c *Calendar) cutDate(b []byte) (year, month, day int, rest []byte) {
+	if n := countLetters(b); n > 0 && nameIndex(b[:n], weekdays) > 0 {
+		b = bytes.TrimLeft(b[n:], ", ")
+	}
+	var parts [3]datePart
+	var gaps [3][]byte
+	for i := range parts {
+		if i > 0 {
+			trimmed := bytes.TrimLeft(b, "/-., ")
+			gaps[i], b = b[:len(b)-len(trimmed)], trimmed
+		}
+		if parts[i], b = cutDatePart(b); parts[i].value <= 0 {
+			return -1, 0, 0, nil
+		}
+	}
+	first, second, third := parts[0], parts[1], parts[2]
+	short := func(p datePart) bool { return p.digits == 1 || p.digits == 2 }
+	numeric := short(second) && len(gaps[1]) > 0 && bytes.Equal(gaps[1], gaps[2]) && bytes.IndexByte([]byte("/-."), gaps[1][0]) >= 0
+	switch {
+	case first.digits == 4 && short(third) && (numeric || second.digits == 0):
+		return first.value, second.value, third.value, b
+	case third.digits != 4:
+	case first.digits == 0 && short(second), short(first) && numeric && c.order == format.MonthFirst:
+		return third.value, first.value, second.value, b
+	case short(first) && (second.digits == 0 || numeric && (c.order == format.DayFirst || first.value == second.value)):
+		return third.value, second.value, first.value, b
+	}
+	return -1, 0, 0, nil
+}
+
+var (
+	months   = strings.Fields("january february march april may june july august september october november december")
+	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+)
+
+func cutDatePart(b []byte) (datePart, []byte) {
+	if n := countLetters(b); n > 0 {
+		return datePart{value: nameIndex(b[:n], months)}, b[n:]
+	}
+	n := countDigits(b)
+	return datePart{valueOf(b[:min(n, 4)]), n}, b[n:]
+}
+
+// nameIndex returns the place, from 1, of the name that word is or abbreviates, or 0.
+func nameIndex(word []byte, names []string) int {
+	for i, name := range names {
+		if (len(word) == 3 || len(word) == len(name) || name == "september" && len(word) == 4) && strings.EqualFold(name[:len(word)], string(word)) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// appendTime appends the time that follows a date, or returns nil if b is none.
+func appendTime(dst, b []byte) []byte {
+	clock := bytes.TrimLeft(b, "T ,:")
+	n := countDigits(clock)
+	if len(clock) == len(b) || n == 0 || n > 2 {
+		return nil
+	}
+	hour, zone := valueOf(clock[:n]), bytes.TrimLeft(clock[n:], "0123456789:.,")
+	minutes := clock[n : len(clock)-len(zone)]
+	zone = bytes.TrimLeft(zone, " \u202f")
+	if half := string(bytes.ToLower(zone[:min(len(zone), 2)])); half == "am" || half == "pm" {
+		if hour > 12 {
+			return nil
+		}
+		if hour, zone = hour%12, bytes.TrimLeft(zone[2:], " "); half == "pm" {
+			hour += 12
+		}
+	}
+	dst = append(appendPair(append(dst, 'T'), hour), minutes...)
+	if comma := bytes.IndexByte(dst, ','); comma >= 0 {
+		dst[comma] = '.'
+	}
+	if bytes.HasPrefix(zone, []byte("GMT")) || bytes.HasPrefix(zone, []byte("UTC")) {
+		if zone = zone[len("UTC"):]; len(zone) == 0 {
+			return append(dst, 'Z')
+		}
+	}
+	if len(zone) > 1 && (zone[0] == '+' || zone[0] == '-') && countDigits(zone[1:]) == 1 {
+		dst, zone = append(dst, zone[0], '0'), zone[1:]
+	}
+	return append(dst, zone...)
+}
+
+func appendPair(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }
+
+func valueOf(digits []byte) (value int) {
+	for _, c := range digits {
+		value = value*10 + int(c-'0')
+	}
+	return value
+}
+
+func countLetters(b []byte) (n int) {
+	for n < len(b) && (b[n]|0x20)-'a' < 26 {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,71 @@
+package scalar
+
+import "bytes"
+
+// groupMarks separate thousands whatever the decimal mark is.
+var groupMarks = []string{" ", "'", "’", "\u00a0", "\u202f"}
+
+// AppendPlainNumber appends b with a point for its decimal mark and no thousands marks.
+// It fails if a mark is out of place, and leaves the other checks to the parser.
+func AppendPlainNumber(dst, b []byte, decimal byte) ([]byte, bool) {
+	if len(b) > 0 && (b[0] == '-' || b[0] == '+') {
+		dst, b = append(dst, b[0]), b[1:]
+	}
+	first := countDigits(b)
+	canGroup := first >= 1 && first <= 3 && b[0] != '0'
+	dst, b = append(dst, b[:first]...), b[first:]
+	if mark := groupMark(b, decimal); mark != "" {
+		group := 0
+		for bytes.HasPrefix(b, []byte(mark)) {
+			b = b[len(mark):]
+			// In India all groups but the last have two digits.
+			if group = countDigits(b); group != 3 && (group != 2 || mark != ",") {
+				return dst, false
+			}
+			dst, b = append(dst, b[:group]...), b[group:]
+		}
+		if !canGroup || group != 3 {
+			return dst, false
+		}
+	}
+	if len(b) > 0 && b[0] == decimal {
+		dst, b = append(dst, '.'), b[1:]
+	}
+	return append(dst, b...), !bytes.ContainsAny(b, ".,")
+}
+
+// groupMark returns the thousands mark that b starts with, or "".
+func groupMark(b []byte, decimal byte) string {
+	if len(b) > 0 && b[0] != decimal && (b[0] == '.' || b[0] == ',') {
+		return string(b[:1])
+	}
+	for _, mark := range groupMarks {
+		if bytes.HasPrefix(b, []byte(mark)) {
+			return mark
+		}
+	}
+	return ""
+}
+
+// ClassifyNumber returns Int, Float or Text for b, read with the given decimal mark.
+func ClassifyNumber(b []byte, decimal byte) Guess {
+	var room [32]byte
+	if plain, ok := AppendPlainNumber(room[:0], b, decimal); ok {
+		if guess := Classify(plain); guess == Int || guess == Float {
+			return guess
+		}
+	}
+	return Text
+}
+
+// IsAmbiguousNumber reports whether the value of b depends on the decimal mark, as 1.234 does.
+func IsAmbiguousNumber(b []byte) bool {
+	return bytes.ContainsAny(b, ".,") && ClassifyNumber(b, ',') != Text && ClassifyNumber(b, '.') != Text
+}
+
+func countDigits(b []byte) (n int) {
+	for n < len(b) && b[n]-'0' <= 9 {
+		n++
+	}
+	return n
+}
