@@ -1,0 +1,130 @@
+package columnar
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// numberConverter returns nil for a type that the column cannot fill.
+func numberConverter(from Stored, to tuple.Type) converter {
+	kind := to.Kind()
+	switch {
+	case from.Meaning == Int && kind == tuple.KindInt, from.Meaning == Float && kind == tuple.KindFloat:
+		return move
+	case from.Meaning == Float16 && kind == tuple.KindFloat:
+		return eachValue(appendFloat16)
+	case from.Meaning == Float, from.Meaning == Float16, from.Scale < 0, from.Scale > tuple.MaxPrecision,
+		kind != tuple.KindInt && kind != tuple.KindFloat && kind != tuple.KindDecimal:
+		return nil
+	}
+	return eachValue(func(to, raw *tuple.Vector, row int) string {
+		digits, ok := digitsAt(from.Meaning, raw, row)
+		switch {
+		case !ok:
+			return fmt.Sprintf("the number has more than %d digits", tuple.MaxPrecision)
+		case appendNumber(to, digits, from.Scale):
+			return ""
+		case from.Meaning == Unsigned:
+			return fmt.Sprintf("%d does not fit %s; declare the column as decimal(20,0)", digits.LowBits(), to.Type)
+		default:
+			return fmt.Sprintf("%s does not fit %s exactly", text.AppendDecimal(nil, digits, from.Scale), to.Type)
+		}
+	})
+}
+
+func digitsAt(meaning Meaning, raw *tuple.Vector, row int) (digits tuple.Decimal, ok bool) {
+	switch meaning {
+	case Unsigned:
+		return decimal128.FromU64(uint64(raw.Ints[row])), true
+	case WideDecimal:
+		return fromBigEndian(raw.BytesAt(row))
+	default:
+		return decimal128.FromI64(raw.Ints[row]), true
+	}
+}
+
+func fromBigEndian(value []byte) (digits tuple.Decimal, ok bool) {
+	var high int64
+	if len(value) > 0 {
+		high = int64(int8(value[0])) >> 7
+	}
+	low := uint64(high)
+	for _, next := range value {
+		if high<<8>>8 != high {
+			return digits, false
+		}
+		high, low = high<<8|int64(low>>56), low<<8|uint64(next)
+	}
+	digits = decimal128.New(high, low)
+	return digits, high != math.MinInt64 && digits.FitsInPrecision(tuple.MaxPrecision)
+}
+
+// appendNumber adds an exact number if it fits. Only a fraction is rounded, to the nearest float.
+func appendNumber(to *tuple.Vector, digits tuple.Decimal, scale int) (ok bool) {
+	if to.Type.Kind() == tuple.KindFloat {
+		return appendAsFloat(to, digits, scale)
+	}
+	if digits, ok = rescale(digits, to.Type.Scale()-scale); !ok {
+		return false
+	}
+	switch {
+	case to.Type.Kind() == tuple.KindInt && isInt64(digits):
+		to.Ints = append(to.Ints, int64(digits.LowBits()))
+	case to.Type.Kind() == tuple.KindDecimal && digits.FitsInPrecision(int32(to.Type.Precision())):
+		to.Decimals = append(to.Decimals, digits)
+	default:
+		return false
+	}
+	return true
+}
+
+func isInt64(digits tuple.Decimal) bool { return digits.HighBits() == int64(digits.LowBits())>>63 }
+
+func rescale(digits tuple.Decimal, by int) (scaled tuple.Decimal, exact bool) {
+	switch {
+	case by == 0 || digits.Sign() == 0:
+		return digits, true
+	case by > 0:
+		return digits.Mul(decimal128.GetScaleMultiplier(by)), by < tuple.MaxPrecision && digits.FitsInPrecision(int32(tuple.MaxPrecision-by))
+	default:
+		scaled, rest := digits.Div(decimal128.GetScaleMultiplier(-by))
+		return scaled, rest.Sign() == 0
+	}
+}
+
+func appendAsFloat(to *tuple.Vector, digits tuple.Decimal, scale int) bool {
+	const exactInts, exactPowers = 1 << 53, 22
+	if small := int64(digits.LowBits()); isInt64(digits) && -exactInts <= small && small <= exactInts && scale <= exactPowers {
+		to.Floats = append(to.Floats, float64(small)/math.Pow10(scale))
+		return true
+	}
+	value, exact := new(big.Rat).SetFrac(digits.BigInt(), decimal128.GetScaleMultiplier(scale).BigInt()).Float64()
+	if !exact && scale == 0 {
+		return false
+	}
+	to.Floats = append(to.Floats, value)
+	return true
+}
+
+func appendFloat16(to, raw *tuple.Vector, row int) (cause string) {
+	bits := binary.LittleEndian.Uint16(raw.BytesAt(row))
+	exponent, fraction := int(bits>>10&31), float64(bits&1023)
+	value := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		value = math.Ldexp(fraction, -24)
+	case exponent == 31 && fraction == 0:
+		value = math.Inf(1)
+	case exponent == 31:
+		value = math.NaN()
+	}
+	to.Floats = append(to.Floats, math.Copysign(value, float64(int16(bits))))
+	return ""
+}
