@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/jsonl"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/follow"
 	"github.com/weirstream/weir/ops/file/output"
@@ -23,10 +24,11 @@ type followed struct {
 	// files are those that have a whole line at the time of the check. There may be none.
 	files
 	names []string // of all files at that time
+	array string   // one of them that has no whole line, and starts as a JSON array does
 }
 
 // unfollowable has the extensions of files that only make sense whole.
-var unfollowable = []string{".bz2", ".xz", ".lz4", ".zip", ".parquet", ".arrow", ".arrows", ".feather"}
+var unfollowable = []string{".bz2", ".xz", ".lz4", ".zip", ".parquet", ".arrow", ".arrows", ".feather", ".ipc"}
 
 func isUnfollowable(path string) bool {
 	return compressionOf(path) != nil || slices.Contains(unfollowable, extension(path))
@@ -73,11 +75,13 @@ func (in *followed) add(path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = bufio.NewReader(file).ReadSlice('\n')
+	line, err := bufio.NewReader(file).ReadSlice('\n')
 	if err == nil || errors.Is(err, bufio.ErrBufferFull) {
 		in.files, err = append(in.files, storedFile{path: path, size: info.Size()}), nil
 	} else if errors.Is(err, io.EOF) {
-		err = nil
+		if err = nil; jsonl.StartsArray(line) {
+			in.array = path
+		}
 	}
 	return errors.Join(err, file.Close())
 }
@@ -106,6 +110,8 @@ func (in followed) start() (name string, text []byte, err error) {
 // sample leaves out a last line that is still being written.
 func (in followed) sample(f namedFormat, headersOnly bool, visit func(format.Chunk) error) error {
 	switch {
+	case in.array != "" && f.name == JSONL:
+		return output.Named(in.array, follow.ErrRewritten)
 	case len(in.files) > 0:
 		return in.files.sample(f, headersOnly, func(chunk format.Chunk) error {
 			if !chunk.Oversize {

@@ -235,8 +235,9 @@ func TestADeletedFileIsReadToItsVeryEnd(t *testing.T) {
 
 func TestAHalfWrittenLineWaitsAcrossARestart(t *testing.T) {
 	inScene(t, func(s *scene) {
-		s.run(ops.Read{Path: "in.jsonl", Follow: true, Schema: schema(t, "x: int")}, ops.Write{Path: "-"})
+		s.run(ops.Read{Path: "*.jsonl", Follow: true, Schema: schema(t, "x: int")}, ops.Write{Path: "-"})
 		s.add("in.jsonl", `{"x":`)
+		s.add("nested.jsonl", `{"y":{`)
 		s.expectAfter(time.Minute)
 		s.stop().ExpectRejects(s.T)
 		s.start()
@@ -303,6 +304,7 @@ func TestWhatCannotBeFollowedIsRefused(t *testing.T) {
 		must(t, os.Mkdir("old", 0o777))
 		s.add("old/a.csv.gz", "")
 		s.add("array.json", "[\n{\"x\": 1}\n]\n")
+		s.add("short.json", `[{"x": 1}]`)
 		s.add("wide.csv", "\xff\xfea\x00\n\x001\x00\n\x00")
 		for path, want := range map[string]string{
 			"-":              "is a pipe",
@@ -310,12 +312,21 @@ func TestWhatCannotBeFollowedIsRefused(t *testing.T) {
 			"*.csv.zst":      "compressed",
 			"old":            "a.csv.gz is compressed",
 			"a.parquet":      "columnar",
-			"array.json":     "array",
-			"wide.csv":       "UTF-16",
+			"array.json":     "UTF-8",
+			"short.json":     "a JSON array",
+			"wide.csv":       "UTF-8",
 			"later.csv":      "declare them in schema",
 			"later/anything": "set format",
 		} {
 			opstest.ExpectMistakes(s.T, s.config, []operator.Operator{ops.Read{Path: path, Follow: true}, ops.Write{Path: "-"}}, want)
 		}
+	})
+}
+
+func TestAFileThatCannotBeFollowedFailsTheRunWhenItAppears(t *testing.T) {
+	inScene(t, func(s *scene) {
+		job := opstest.Start(s.T, s.config, ops.Read{Path: "*.log", Follow: true}, ops.Write{Path: "-"})
+		s.add("wide.log", "\xff\xfea\x00\n\x00b\x00\n\x00")
+		job.Wait(s.T).ExpectFailure(s.T, "wide.log: follow needs UTF-8")
 	})
 }

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -9,6 +10,10 @@ import (
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/ops/file/fingerprint"
 )
+
+// ErrRewritten refuses a file with a [format.Header.Rewritten], whose offsets are not those of its bytes.
+var ErrRewritten = errors.New("follow needs UTF-8 with one record a line and LF or CRLF line ends, " +
+	"so not UTF-16 or another encoding, a JSON array or indented JSON; leave follow out")
 
 var (
 	errCaughtUp = errors.New("no more has been written")
@@ -61,16 +66,50 @@ func (t *tail) cut(options Options, buf []byte) (format.Chunk, error) {
 
 func (t *tail) nextChunk(options Options, buf []byte) (format.Chunk, error) {
 	if t.chunker == nil {
-		var text io.ReadSeeker = io.NewSectionReader(t.file, 0, t.turnEnd)
-		if !t.ending {
-			text = unfinished{text}
-		}
-		t.chunker = format.NewChunker(text, options.Format, format.ChunkOptions{Size: options.ChunkSize, Live: true})
-		if err := t.chunker.SkipTo(t.Position); err != nil {
+		if err := t.startTurn(options); err != nil {
 			return format.Chunk{}, err
 		}
 	}
 	return t.chunker.Next(buf)
+}
+
+func (t *tail) startTurn(options Options) error {
+	var text io.ReadSeeker = io.NewSectionReader(t.file, 0, t.turnEnd)
+	if !t.ending {
+		// Half a line is hidden, lest the file's layout be judged by it.
+		end, err := t.lastLineEnd()
+		if err != nil {
+			return err
+		}
+		text = unfinished{io.NewSectionReader(t.file, 0, end)}
+	}
+	t.chunker = format.NewChunker(text, options.Format, format.ChunkOptions{Size: options.ChunkSize, Live: true})
+	header, err := t.chunker.Header()
+	if err != nil {
+		return err
+	}
+	if header.Rewritten {
+		return ErrRewritten
+	}
+	return t.chunker.SkipTo(t.Position)
+}
+
+// lastLineEnd returns the offset past the turn's last whole line, or errCaughtUp if it has none.
+func (t *tail) lastLineEnd() (int64, error) {
+	var block [4 << 10]byte
+	for end := t.turnEnd; end > t.Offset; {
+		start := max(t.Offset, end-int64(len(block)))
+		if _, err := t.file.ReadAt(block[:end-start], start); errors.Is(err, io.EOF) {
+			return 0, errChanged
+		} else if err != nil {
+			return 0, err
+		}
+		if i := bytes.LastIndexByte(block[:end-start], '\n'); i >= 0 {
+			return start + int64(i) + 1, nil
+		}
+		end = start
+	}
+	return 0, errCaughtUp
 }
 
 // unfinished is text that may go on. It ends with an error, so that a chunker keeps
