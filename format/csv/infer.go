@@ -26,8 +26,6 @@ func (f Format) NewSurvey(options format.DecodeOptions) format.Survey {
 		in.types = options.Schema.Fields()
 	}
 	in.calendar, _ = scalar.NewCalendar(options.Notation.Dates)
-	in.dayFirst, _ = scalar.NewCalendar(format.DayFirst)
-	in.monthFirst, _ = scalar.NewCalendar(format.MonthFirst)
 	return in
 }
 
@@ -37,11 +35,11 @@ type inferrer struct {
 	inferred bool // the columns without a type count too
 	given    format.Notation
 
-	calendar, dayFirst, monthFirst scalar.Calendar
+	calendar scalar.Calendar
 
-	names                 []string
-	evidence              []evidence
-	semicolons, notCommas bool // among the delimiters seen
+	names      []string
+	evidence   []evidence
+	semicolons bool // some stream has them for its delimiter
 
 	header  *format.Header
 	columns []int // for each field of header, its place in names
@@ -71,9 +69,7 @@ func (in *inferrer) Add(chunk format.Chunk) {
 
 func (in *inferrer) bind(header *format.Header) {
 	in.header, in.columns = header, names.Match(header.Names, in.names)
-	if delimiter := header.Quoting.Delimiter; header.Names != nil {
-		in.semicolons, in.notCommas = in.semicolons || delimiter == ';', in.notCommas || delimiter != ','
-	}
+	in.semicolons = in.semicolons || header.Quoting.Delimiter == ';'
 	declared := make([]scalar.Guess, len(header.Names))
 	for i, field := range names.Match(names.Of(in.types), header.Names) {
 		if field >= 0 {
@@ -84,7 +80,7 @@ func (in *inferrer) bind(header *format.Header) {
 		if column >= 0 {
 			continue
 		}
-		e := evidence{declared: declared[field]}
+		e := evidence{column: header.Names[field], declared: declared[field]}
 		if e.declared == scalar.Text || e.declared == 0 && !in.inferred {
 			e.point, e.comma = scalar.Text, scalar.Text
 		}

@@ -11,17 +11,17 @@ import (
 
 // evidence is what the values of one column say about its type and the notation.
 type evidence struct {
+	column string
 	// declared is the sorts that a declared type takes, or 0. Other values are then
 	// bad records, and say nothing.
 	declared scalar.Guess
 	// The column's guess with a decimal point, and with a decimal comma.
 	point, comma scalar.Guess
 
-	grouped  bool // some number is not plain
-	hasComma bool
-	// Values that read in two ways, and dates that read in only one order.
-	twoWayNumber, twoWayDate string
-	dayFirst, monthFirst     string
+	grouped      bool // some number is not plain
+	hasComma     bool
+	twoWayNumber string // a value that depends on the decimal mark
+	order        scalar.OrderEvidence
 }
 
 func (e *evidence) isText() bool { return e.point&e.comma&scalar.Text != 0 }
@@ -45,6 +45,11 @@ func (in *inferrer) observeValue(e *evidence, value []byte) {
 		e.add(plain, plain)
 		return
 	}
+	// Where commas separate fields, a bare 1.234 is plain.
+	if plain == scalar.Float && (e.comma&scalar.Text != 0 || in.table.Delimiter == ',' && in.given.Decimal == 0 && bytes.IndexByte(value, '.') >= 0) {
+		e.add(plain, scalar.Text)
+		return
+	}
 	point, comma := scalar.ClassifyNumber(value, '.'), scalar.ClassifyNumber(value, ',')
 	if point == scalar.Text && comma == scalar.Text {
 		when := in.observeDate(e, value)
@@ -63,20 +68,7 @@ func (in *inferrer) observeDate(e *evidence, value []byte) scalar.Guess {
 	if when := in.calendar.Classify(value); when != scalar.Text || in.given.Dates != "" {
 		return when
 	}
-	day, month := in.dayFirst.Classify(value), in.monthFirst.Classify(value)
-	example := &e.twoWayDate
-	switch {
-	case day == scalar.Text && month == scalar.Text:
-		return scalar.Text
-	case month == scalar.Text:
-		example = &e.dayFirst
-	case day == scalar.Text:
-		example, day = &e.monthFirst, month
-	}
-	if *example == "" {
-		*example = string(value)
-	}
-	return day
+	return e.order.Observe(e.column, value)
 }
 
 // Notation implements [format.Survey]. One column may decide for the others.
@@ -97,7 +89,7 @@ func only(guess, sorts scalar.Guess) bool { return guess != 0 && guess&^sorts ==
 func (in *inferrer) findDecimal() (byte, error) {
 	var point, comma, grouped bool
 	var doubt error
-	for i, e := range in.evidence {
+	for _, e := range in.evidence {
 		asPoint, asComma := only(e.point, scalar.Numbers), only(e.comma, scalar.Numbers)
 		grouped = grouped || asPoint && e.grouped
 		switch {
@@ -106,11 +98,8 @@ func (in *inferrer) findDecimal() (byte, error) {
 		case asComma && !asPoint:
 			// Points alone may be those of addresses or versions.
 			comma = comma || e.hasComma || in.semicolons
-		case !asPoint || e.twoWayNumber == "":
-		case !e.hasComma && !in.notCommas: // where commas separate fields, a bare 1.234 is plain
-			point = true
-		case doubt == nil:
-			doubt = fmt.Errorf("column %q: %q could have a decimal mark or a thousands mark; %s", in.names[i], e.twoWayNumber, scalar.SetDecimal)
+		case asPoint && e.twoWayNumber != "" && doubt == nil:
+			doubt = fmt.Errorf("column %q: %q could have a decimal mark or a thousands mark; %s", e.column, e.twoWayNumber, scalar.SetDecimal)
 		}
 	}
 	switch {
@@ -126,27 +115,11 @@ func (in *inferrer) findDecimal() (byte, error) {
 }
 
 func (in *inferrer) findDateOrder() (string, error) {
-	var day, month, either string // each names a column and a value
-	for i, e := range in.evidence {
-		note := func(to *string, value string) {
-			if *to == "" && value != "" && only(e.point, scalar.Times) {
-				*to = fmt.Sprintf("column %q: %q", in.names[i], value)
-			}
+	var all scalar.OrderEvidence
+	for i := range in.evidence {
+		if e := &in.evidence[i]; only(e.point, scalar.Times) {
+			all.Merge(&e.order)
 		}
-		note(&day, e.dayFirst)
-		note(&month, e.monthFirst)
-		note(&either, e.twoWayDate)
 	}
-	switch {
-	case day != "" && month != "":
-		return "", fmt.Errorf("%s has the day first, but %s has the month first; %s", day, month, scalar.SetDateOrder)
-	case day != "":
-		return format.DayFirst, nil
-	case month != "":
-		return format.MonthFirst, nil
-	case either != "":
-		return "", fmt.Errorf("%s could have the day or the month first; %s", either, scalar.SetDateOrder)
-	default:
-		return "", nil
-	}
+	return all.Order()
 }

@@ -29,7 +29,7 @@ func TestReadFilesAsSaved(t *testing.T) {
 		"array":           {text: `[{"day":"2026-03-01","shop":"Köln","n":1.5},{"day":"2026-03-14","shop":"Bonn","n":1234}]`},
 		"json": {
 			text: `{"day":"1/3/2026",` + "\n" + `"shop":"Köln","n":1.5} {"day":"14/3/2026","shop":"Bonn","n":1234}`,
-			read: ops.Read{Format: "json", Schema: declared, DateFormat: "day_first"},
+			read: ops.Read{Format: "json", Schema: declared},
 		},
 		"all set": {
 			text: "a:b:c\nday:shop:n\n260301:K\xf6ln:1,500\n260314:Bonn:1.234\n",
@@ -39,6 +39,9 @@ func TestReadFilesAsSaved(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"in": test.text, "in.gz": gzipped(t, test.text)})
 			for _, test.read.Path = range []string{"in", "in.gz", "-"} {
+				if test.read.Path == "-" && test.read.Format == "json" {
+					test.read.DateFormat = "day_first" // the check does not wait for a pipe that is fully declared
+				}
 				opstest.Run(t, weir.Config{Stdin: strings.NewReader(test.text), BatchSize: 1}, test.read, asCSV).Expect(t, want)
 			}
 		})
@@ -64,6 +67,18 @@ func TestDeclaredDatesAreDecidedByTheWholeFile(t *testing.T) {
 	opstest.ExpectMistakes(t, weir.Config{}, []operator.Operator{read, asJSON}, `column "d": "01/03/2026"`, "date_format")
 	read.Path = "decided.csv"
 	opstest.Run(t, weir.Config{}, read, asCSV).Expect(t, "d\n"+strings.Repeat("2026-01-03\n", 10_000)+"2026-01-14\n")
+}
+
+func TestResumedReadKeepsTheNotation(t *testing.T) {
+	inFolder(t, map[string]string{"in.csv": "d;n\n14.03.2026;1,5\n"})
+	read := ops.Read{Path: "in.csv"}
+	plan, err := read.Typecheck(new(operator.Typecheck))
+	must(t, err)
+	inFolder(t, map[string]string{"in.csv": "d;n\n01.03.2026;1.234\n"})
+	got, err := read.Found(&operator.Typecheck{Remembered: plan.Remember})
+	if err != nil || got.Decimal != "," || got.DateFormat != "day_first" {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }
 
 func TestFound(t *testing.T) {

@@ -96,7 +96,7 @@ func (n *node) decode(v *tuple.Vector, data []byte, i int) int {
 			return end + 1
 		}
 	case tuple.KindTimestamp:
-		if peek(data, i) != '"' {
+		if peek(data, i) != '"' || n.reader.Calendar.HasPattern() {
 			break
 		}
 		if end := plainEnd(data, i+1, 0); peek(data, end) == '"' {

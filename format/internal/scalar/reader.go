@@ -64,14 +64,14 @@ func SortsOf(t tuple.Type) Guess {
 // The settings that decide how a value is read.
 const (
 	SetDecimal   = "set `decimal: \".\"` or `decimal: \",\"`"
-	SetDateOrder = "set `date_format: day_first` or `date_format: month_first`"
+	setDateOrder = "set `date_format: day_first` or `date_format: month_first`"
 )
 
 // NotationHint returns the setting that may make b fit type t, as the end of a cause.
 func (r *Reader) NotationHint(t tuple.Type, b []byte) string {
 	switch sorts := SortsOf(t); {
 	case sorts == Times && ClassifyTime(b) == Text && r.Calendar.Classify(b) == Text && IsDateInSomeOrder(b):
-		return "; for dates written this way, " + SetDateOrder
+		return "; for dates written this way, " + setDateOrder
 	case sorts == Numbers && r.Decimal == 0 && Classify(b) == Text && (ClassifyNumber(b, '.') != Text || ClassifyNumber(b, ',') != Text),
 		sorts == Numbers && r.Decimal != 0 && ClassifyNumber(b, r.Decimal) == Text && ClassifyNumber(b, '.'+','-r.Decimal) != Text:
 		return "; for numbers written this way, " + SetDecimal

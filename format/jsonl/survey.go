@@ -1,0 +1,64 @@
+package jsonl
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/internal/jsonvalue"
+	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/tuple"
+)
+
+// NewSurvey implements [format.Surveyor]. It finds the order of day and month from the
+// columns that are declared as dates or timestamps.
+func (f Format) NewSurvey(options format.DecodeOptions) format.Survey {
+	s := &survey{Inferrer: f.NewInferrer(options.Fixed), infers: options.Inferred, given: options.Notation}
+	declared := options.Fixed
+	if !options.Inferred {
+		declared = options.Schema.Fields()
+	}
+	dates := slices.DeleteFunc(slices.Clone(declared), func(field tuple.Field) bool { return scalar.SortsOf(field.Type) != scalar.Times })
+	for i := range dates {
+		dates[i].Type = tuple.String
+	}
+	if schema, err := tuple.NewSchema(dates...); err == nil && len(dates) > 0 && s.given.Dates == "" {
+		s.dates = tuple.NewBatch(schema)
+		s.decoder.rows = jsonvalue.NewRowDecoder(format.DecodeOptions{Schema: schema}, scalar.Calendar{})
+	}
+	return s
+}
+
+type survey struct {
+	format.Inferrer
+	infers bool
+	given  format.Notation
+
+	dates     *tuple.Batch // the declared ones, as text; nil if there is nothing to find
+	decoder   decoder
+	orderless scalar.Calendar
+	order     scalar.OrderEvidence
+}
+
+func (s *survey) Add(chunk format.Chunk) {
+	if s.infers {
+		s.Inferrer.Add(chunk)
+	}
+	if s.dates == nil {
+		return
+	}
+	_, _ = s.decoder.Decode(chunk, s.dates) // bad records say nothing, and there is no header to fail
+	for i, column := range s.dates.Columns {
+		for row := range s.dates.Len {
+			if value := column.BytesAt(row); scalar.ClassifyTime(value) == scalar.Text && s.orderless.Classify(value) == scalar.Text {
+				s.order.Observe(s.dates.Schema.Field(i).Name, value)
+			}
+		}
+	}
+}
+
+func (s *survey) Notation() (found format.Notation, err error) {
+	if found = s.given; s.dates != nil {
+		found.Dates, err = s.order.Order()
+	}
+	return found, err
+}
