@@ -3,6 +3,8 @@
 package all
 
 import (
+	"github.com/weirstream/weir/format/arrow"
+	"github.com/weirstream/weir/format/parquet"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/ops/file"
@@ -12,7 +14,7 @@ import (
 // Plugins is for the Plugins field of a read or a write that is built in Go.
 func Plugins() file.Plugins {
 	return file.Plugins{
-		Columnar: file.ColumnarFormats{},
+		Columnar: file.ColumnarFormats{Parquet: parquet.Format{}, Arrow: arrow.Format{}},
 
 		Remote: file.Remotes{S3: s3.Buckets{}},
 	}

@@ -39,12 +39,17 @@ func (f *openedFile) identify(chunk format.Chunk) (p position, err error) {
 	if p = (position{Position: chunk.End, Length: chunk.End.Offset}); f.compressed || chunk.Header.Rewritten {
 		p.Length = f.disk.offset
 	}
-	if object, ok := f.file.(*objectReader); ok {
-		p.Fingerprint = object.fingerprint()
-	} else if p.Fingerprint, err = fingerprint.Of(f.file, p.Length); errors.Is(err, io.EOF) {
+	if p.Fingerprint, err = fingerprintOf(f.file, p.Length); errors.Is(err, io.EOF) {
 		err = errors.New("it was cut short while it was read")
 	}
 	return p, err
+}
+
+func fingerprintOf(file handle, length int64) (uint64, error) {
+	if object, ok := file.(*objectReader); ok {
+		return object.fingerprint(), nil
+	}
+	return fingerprint.Of(file, length)
 }
 
 // checkUnchanged refuses files that are not those which the saved positions are in.
