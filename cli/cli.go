@@ -82,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.SetOut(a.console.out)
 	root.SetErr(a.console.err)
-	addGroup(root, "Pipeline files:", a.runCommand(), a.checkCommand(), a.explainCommand(), a.operatorsCommand())
+	addGroup(root, "Pipeline files:", a.runCommand(), a.checkCommand(), a.explainCommand(), a.schemaCommand(), a.operatorsCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
 		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.checkpointCommand(), a.stopCommand())
 	return root

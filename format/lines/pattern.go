@@ -95,11 +95,17 @@ func (in *groupInferrer) Schema() (*tuple.Schema, error) {
 func (p *Pattern) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
 	d := &groupDecoder{regexp: p.regexp}
 	inferred := names.Inferred(options)
+	calendar, err := scalar.NewCalendar(options.Notation.Dates)
+	if err != nil {
+		return nil, err
+	}
 	for column, at := range names.Match(options.Schema.Names(), p.names) {
 		if at < 0 {
 			return nil, suggest.Unknown("group", options.Schema.Field(column).Name, p.names)
 		}
-		d.groups, d.readers = append(d.groups, p.groups[at]), append(d.readers, scalar.NewReader(options.Zone, inferred[column]))
+		reader := scalar.NewReader(options.Zone, inferred[column])
+		reader.Decimal, reader.Calendar = options.Notation.Decimal, calendar
+		d.groups, d.readers = append(d.groups, p.groups[at]), append(d.readers, reader)
 	}
 	return d, nil
 }

@@ -9,8 +9,8 @@ import (
 
 // patternFormat returns no Format after reporting a mistake.
 func (r Read) patternFormat(tc *operator.Typecheck) namedFormat {
-	if r.Format != "" && r.Format != Lines || r.Delimiter != "" || r.Nulls != nil {
-		tc.Report("pattern", errors.New("it is for the format lines, with no delimiter or nulls"))
+	if r.Format != "" && r.Format != Lines || r.Delimiter != "" || r.Nulls != nil || r.Header != nil {
+		tc.Report("pattern", errors.New("it is for the format lines, with no delimiter, nulls or header"))
 		return namedFormat{}
 	}
 	pattern, err := lines.NewPattern(r.Pattern)
