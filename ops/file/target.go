@@ -20,6 +20,7 @@ type target struct {
 	kind   targetKind
 	path   string
 	stdout io.Writer
+	remote *output.Location // nil unless path is a URL
 }
 
 type targetKind uint8
@@ -32,10 +33,12 @@ const (
 	toStdout
 )
 
-func findTarget(tc *operator.Typecheck, path string) (target, error) {
+func findTarget(tc *operator.Typecheck, path string, remotes Remotes) (target, error) {
 	switch {
 	case path == "":
 		return target{}, errors.New("a path is required")
+	case output.IsURL(path):
+		return remotes.findTarget(path, tc.Inputs[0].Endless)
 	case path == standardStream || path == "/dev/stdout" || path == "/dev/fd/1":
 		if tc.Stdout == nil {
 			return target{}, errors.New("this pipeline has no standard output")
@@ -59,6 +62,21 @@ func findTarget(tc *operator.Typecheck, path string) (target, error) {
 		return target{kind: toGrowingFile, path: path}, nil
 	default:
 		return target{kind: toWholeFile, path: path}, nil
+	}
+}
+
+func (r Remotes) findTarget(url string, endless bool) (target, error) {
+	at, err := r.locate(url)
+	switch {
+	case err != nil:
+		return target{}, err
+	case isPrefix(at.Key):
+		return target{kind: toFolder, path: at.String(), remote: &at}, nil
+	case endless:
+		return target{}, fmt.Errorf("%s would have to grow with an endless stream, which an object cannot; "+
+			"name a prefix, with a / at the end, for rolling objects", at)
+	default:
+		return target{kind: toWholeFile, path: at.String(), remote: &at}, nil
 	}
 }
 

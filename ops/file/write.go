@@ -17,7 +17,7 @@ import (
 
 // Write is the sink of rows into a file or a pipe.
 type Write struct {
-	Path      string      `weir:"path,required" doc:"A file, whose folders are made if need be, a folder for rolling files (with a / at the end), a named pipe or device, or - for standard output. A name that ends in .gz or .zst is compressed."`
+	Path      string      `weir:"path,required" doc:"A file, whose folders are made if need be, a folder for rolling files (with a / at the end), either of those as s3://BUCKET/KEY, a named pipe or device, or - for standard output. A name that ends in .gz or .zst is compressed."`
 	Format    WriteFormat `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log). Standard output gets an aligned table on a terminal, and otherwise JSON Lines, as rolling files do. The format lines takes one column, and table is only for standard output."`
 	Delimiter string      `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
 	Excel     bool        `weir:"excel" doc:"Writes csv or tsv for a spreadsheet: with a byte-order mark, CRLF and plain UTC times, and an apostrophe before any text that it would take for a formula, number or date. Such a file does not read back the same."`
@@ -50,7 +50,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err := tc.RequireInputs(1); err != nil {
 		return operator.Plan{}, err
 	}
-	to, err := findTarget(tc, w.Path)
+	to, err := findTarget(tc, w.Path, w.Plugins.Remote)
 	if !tc.Report("path", err) {
 		w.checkRolling(tc, to)
 	}
@@ -60,7 +60,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, nil
 	}
 	dialect := dialect{delimiter: w.Delimiter}
-	formatName := cmp.Or(string(w.Format), formatOf(w.Path), dialect.impliedFormat(), to.usualFormat(tc.Terminal))
+	formatName := cmp.Or(string(w.Format), formatOf(to.path), dialect.impliedFormat(), to.usualFormat(tc.Terminal))
 	encoder := w.newEncoder(tc, to, formatName, dialect)
 	if tc.Failed() {
 		return operator.Plan{}, nil
@@ -86,7 +86,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 func (w Write) planWriting(to target, formatName string, encoder format.Encoder, endless bool) (plan operator.Plan, err error) {
 	plan.Inputs = []operator.Input{{Distribution: operator.Single, Order: operator.KeepOrder}}
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }
-	file := output.File{Path: to.path, Header: encoder.AppendHeader(nil), NewCompressor: compressorFor(to.path)}
+	file := output.File{Path: to.path, Remote: to.remote, Header: encoder.AppendHeader(nil), NewCompressor: compressorFor(to.path)}
 	file.Meaning = w.meaning(formatName, file.Header)
 	var sink output.Sink
 	switch to.kind {

@@ -2,7 +2,7 @@
 //
 // A staged file is written under a hidden name and renamed when it is complete and a
 // checkpoint covers it. Its state is that name and a length. [Whole] makes one such
-// file, and [Rolling] many.
+// file, and [Rolling] many. For a bucket, publishing an upload stands in for the rename.
 //
 // A [Growing] file is visible all along. Its state is the bytes that it may not have
 // yet, which a commit writes at their recorded offset.
@@ -37,7 +37,9 @@ func span(v *tuple.Vector, from, to int) []byte { return v.Data[v.Offsets[from]:
 
 // File describes what is written.
 type File struct {
-	Path   string
+	Path string
+	// Remote, if set, is where Path leads. It is not for a [Growing] file.
+	Remote *Location
 	Header []byte
 	// Meaning says in words what must stay the same for the file to be continued.
 	Meaning string

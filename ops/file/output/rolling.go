@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"sort"
 	"strings"
@@ -40,11 +41,18 @@ type Roll struct {
 func Rolling(f File, options Roll) (Sink, error) {
 	return newSink("rolling files", f.Meaning, func(c operator.Context, saved *savedSeries) (writer[savedSeries], error) {
 		// Others may write to the folder too, so only this history's hidden files are ours to clear.
-		stage, err := newStage(f, f.Path, c.Recovery().ID+"/"+c.Name(), c.Recovery())
+		folder := f.Path
+		if f.Remote != nil {
+			folder = stagingFolder
+		}
+		stage, err := newStage(f, folder, c.Recovery().ID+"/"+c.Name(), c.Recovery())
 		if err != nil {
 			return nil, Named(f.Path, err)
 		}
-		r := &rolling{stage: stage, Roll: options, byFolder: map[string]*part{}, maxIncomplete: maxIncomplete, maxBuffered: maxBuffered}
+		r := &rolling{stage: stage, Roll: options, path: f.Path, byFolder: map[string]*part{}, maxIncomplete: maxIncomplete, maxBuffered: maxBuffered}
+		if r.uploader != nil {
+			r.uploader.atOnce = r.showsAtOnce()
+		}
 		if limit := c.Memory(); limit > 0 {
 			r.maxBuffered = int(min(maxBuffered, limit/16))
 		}
@@ -68,6 +76,7 @@ type savedSeries struct {
 type rolling struct {
 	*stage
 	Roll
+	path   string // as the user wrote it
 	series string
 	next   int64
 
@@ -87,10 +96,10 @@ func (r *rolling) resume(operatorName string, saved *savedSeries) error {
 	for _, each := range saved.Parts {
 		p, err := r.restore(each)
 		if errors.Is(err, errNoPrefix) {
-			return refusal(operatorName, err.Error(), "put it back")
+			return refusal(operatorName, err.Error(), r.repair())
 		}
 		if err != nil {
-			return Named(r.folder, err)
+			return Named(r.path, err)
 		}
 		if !p.Complete {
 			r.byFolder[folderOf(p)] = p
@@ -101,7 +110,7 @@ func (r *rolling) resume(operatorName string, saved *savedSeries) error {
 	}
 	later, err := r.laterFiles()
 	if err != nil || len(later) == 0 {
-		return Named(r.folder, err)
+		return Named(r.path, err)
 	}
 	// The copies stay, since those files may hold the only other ones of their first bytes.
 	if _, err := r.save(); err != nil {
@@ -109,26 +118,34 @@ func (r *rolling) resume(operatorName string, saved *savedSeries) error {
 	}
 	const listed = 5
 	return refusal(operatorName, fmt.Sprintf("%s holds %d files with rows that the checkpoint does not cover (%s)",
-		r.folder, len(later), strings.Join(later[:min(len(later), listed)], ", ")),
+		r.path, len(later), strings.Join(later[:min(len(later), listed)], ", ")),
 		fmt.Sprintf("remove those, and any from %s on", r.nameOf(r.next)))
 }
 
 // laterFiles returns the files that checkpoints after the restored one have shown.
 func (r *rolling) laterFiles() (later []string, err error) {
 	firstNew := r.nameOf(r.next)
-	err = fs.WalkDir(os.DirFS(r.folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !strings.HasPrefix(entry.Name(), r.series) {
-			return err
+	err = r.eachShown(func(below string) {
+		folder, name := path.Split(below)
+		if p := r.byFolder[folder]; strings.HasPrefix(name, r.series) && (name >= firstNew || p != nil && string(p.Name) == below) {
+			later = append(later, below)
 		}
-		if p := r.byFolder[strings.TrimSuffix(path, entry.Name())]; entry.Name() >= firstNew || p != nil && string(p.Name) == path {
-			later = append(later, path)
-		}
-		return nil
 	})
 	slices.SortFunc(later, func(a, b string) int {
 		return strings.Compare(a[strings.LastIndexByte(a, '/')+1:], b[strings.LastIndexByte(b, '/')+1:])
 	})
 	return later, err
+}
+
+// eachShown visits the path of everything below the folder or prefix.
+func (r *rolling) eachShown(visit func(path string)) error {
+	if r.uploader != nil {
+		return r.uploader.eachObject(visit)
+	}
+	return fs.WalkDir(os.DirFS(r.folder), ".", func(path string, _ fs.DirEntry, err error) error {
+		visit(path)
+		return err
+	})
 }
 
 func (r *rolling) hooks(c operator.Context) (operator.Instance, error) {
@@ -137,7 +154,10 @@ func (r *rolling) hooks(c operator.Context) (operator.Instance, error) {
 		clock.stop()
 		return r.settle(r.completeWhile(anyPart))
 	}
-	return operator.Instance{
+	if err := clock.wind(); err != nil {
+		return operator.Instance{}, err
+	}
+	return r.uploader.around(c, operator.Instance{
 		Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
 			if err := r.settle(r.writeBatch(b)); err != nil {
 				return err
@@ -154,7 +174,7 @@ func (r *rolling) hooks(c operator.Context) (operator.Instance, error) {
 			r.oldest = 0
 			return r.note(r.commit(checkpoint))
 		},
-	}, clock.wind()
+	})
 }
 
 func (r *rolling) writeBatch(b *tuple.Batch) error {
@@ -261,7 +281,7 @@ func (r *rolling) settle(err error) error {
 
 func (r *rolling) note(err error) error {
 	r.failed = r.failed || err != nil
-	return Named(r.folder, err)
+	return Named(r.path, err)
 }
 
 func (r *rolling) save() (*savedSeries, error) {

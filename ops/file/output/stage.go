@@ -30,6 +30,7 @@ type savedPart struct {
 	Text     int64 // bytes of records, before compression
 	Began    int64 // in Unix microseconds
 	Complete bool
+	Receipt  string // of its upload, if it goes to a bucket
 }
 
 // part is a staged file. It is open only during a call, so there may be many.
@@ -53,6 +54,7 @@ type stage struct {
 	header   []byte
 	packer   *packer
 	mode     fs.FileMode
+	uploader *uploader // nil for local files
 
 	parts    []*part
 	buffered int    // the capacity of their buffers
@@ -68,7 +70,29 @@ func newStage(f File, folder, owner string, recovery operator.Recovery) (s *stag
 	if s.hiddenFiles, err = newHiddenFiles(folder, owner, recovery); err != nil {
 		return nil, err
 	}
+	if f.Remote != nil {
+		s.mode = 0o600
+		if s.uploader, err = newUploader(*f.Remote, recovery); err != nil {
+			return nil, err
+		}
+	}
 	return s, os.MkdirAll(folder+".", 0o777)
+}
+
+// shownAs returns the name that a file is to have, for a message.
+func (s *stage) shownAs(p *part) string {
+	if s.uploader != nil {
+		return s.uploader.urlOf(p)
+	}
+	return string(p.Name)
+}
+
+// repair says how to mend an [errNoPrefix].
+func (s *stage) repair() string {
+	if s.uploader != nil {
+		return "objects are staged on the local disk, so resume on the machine and in the folder of the earlier run, or copy that file from there"
+	}
+	return "put it back"
 }
 
 func (s *stage) add(saved savedPart) (p *part, err error) {
@@ -98,8 +122,12 @@ var errNoPrefix = errors.New("is missing or has changed")
 func (s *stage) restore(saved savedPart) (*part, error) {
 	if saved.Complete {
 		s.keep(saved.Hidden)
-		p := &part{savedPart: saved, saved: true, inherited: true, covered: true}
+		p := &part{savedPart: saved, saved: true, inherited: true}
+		if p.covered = s.uploader.ready(p); !p.covered && !exists(s.folder+p.Hidden) {
+			return nil, fmt.Errorf("%s, which holds %s, %w", s.folder+p.Hidden, s.shownAs(p), errNoPrefix)
+		}
 		s.parts = append(s.parts, p)
+		s.uploader.start(p)
 		return p, nil
 	}
 	sources := []string{saved.Hidden}
@@ -112,13 +140,16 @@ func (s *stage) restore(saved savedPart) (*part, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range append(sources, string(saved.Name)) {
+	if s.uploader == nil {
+		sources = append(sources, string(saved.Name))
+	}
+	for _, source := range sources {
 		err := withFile(s.folder+p.Hidden, os.O_WRONLY, func(to *os.File) error { return saved.copyPrefix(to, s.folder+source) })
 		if !errors.Is(err, errNoPrefix) {
 			return p, err
 		}
 	}
-	return nil, fmt.Errorf("%s, which holds the first %d bytes of %s, %w", s.folder+saved.Hidden, saved.Length, saved.Name, errNoPrefix)
+	return nil, fmt.Errorf("%s, which holds the first %d bytes of %s, %w", s.folder+saved.Hidden, saved.Length, s.shownAs(p), errNoPrefix)
 }
 
 func (p savedPart) copyPrefix(to io.Writer, path string) error {
@@ -189,7 +220,10 @@ func (s *stage) complete(p *part) error {
 	if err == nil && p.Length == 0 {
 		err = s.put(p, nil) // an archive needs a member
 	}
-	p.Complete = err == nil
+	if p.Complete = err == nil; p.Complete && s.uploader != nil {
+		p.unsynced = p.unsynced && s.recovery.Enabled // only a checkpoint needs the local copy to last
+		s.uploader.start(p)
+	}
 	return err
 }
 
@@ -233,8 +267,11 @@ func (s *stage) prepare(checkpoint uint64) error {
 	if s.prepared == 0 {
 		s.prepared = checkpoint
 	}
+	if err := s.uploader.collect(); err != nil {
+		return err
+	}
 	for _, p := range s.parts {
-		if p.Complete && !p.covered {
+		if p.Complete && !p.covered && s.uploader.ready(p) {
 			p.covered, p.by = true, checkpoint
 		}
 	}
@@ -249,7 +286,11 @@ func (s *stage) commit(checkpoint uint64) error {
 }
 
 // show renames the files that are due, in order.
-func (s *stage) show(due func(*part) bool) error {
+func (s *stage) show(due func(*part) bool) (err error) {
+	if s.uploader != nil {
+		s.parts, err = s.uploader.show(s.parts, due)
+		return err
+	}
 	changed := map[string]bool{}
 	for _, p := range s.parts {
 		if !due(p) {
@@ -284,7 +325,8 @@ func (s *stage) size() int {
 }
 
 // Close removes the hidden files that no checkpoint can name.
-func (s *stage) Close() (err error) {
+func (s *stage) Close() error {
+	err := s.uploader.close(s.parts)
 	for _, p := range s.parts {
 		if hidden := s.folder + p.Hidden; !p.saved && exists(hidden) {
 			err = errors.Join(err, os.Remove(hidden))

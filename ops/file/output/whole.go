@@ -16,19 +16,25 @@ import (
 func Whole(f File) (Sink, error) {
 	return newSink("staged file", f.Meaning, func(c operator.Context, saved *savedPart) (writer[savedPart], error) {
 		folder, name := filepath.Split(followLinks(f.Path))
-		stage, err := newStage(f, folder, name, c.Recovery())
+		owner := name
+		if f.Remote != nil {
+			folder, name, owner = stagingFolder, "", f.Path
+		}
+		stage, err := newStage(f, folder, owner, c.Recovery())
 		if err != nil {
 			return nil, Named(f.Path, err)
 		}
 		w := &whole{stage: stage, name: f.Path}
-		w.mode, w.inheritsMode = modeFor(folder+name, w.mode)
+		if f.Remote == nil {
+			w.mode, w.inheritsMode = modeFor(folder+name, w.mode)
+		}
 		if saved == nil {
 			w.part, err = w.begin(savedPart{Name: []byte(name)})
 		} else {
 			err = w.resume(*saved)
 		}
 		if errors.Is(err, errNoPrefix) {
-			return nil, errors.Join(refusal(c.Name(), err.Error(), "put it back"), w.Close())
+			return nil, errors.Join(refusal(c.Name(), err.Error(), w.repair()), w.Close())
 		}
 		if err != nil {
 			return nil, errors.Join(Named(f.Path, err), w.Close())
@@ -45,7 +51,7 @@ type whole struct {
 }
 
 func (w *whole) resume(saved savedPart) (err error) {
-	if w.part, err = w.restore(saved); err != nil || !saved.Complete || exists(w.folder+saved.Hidden) {
+	if w.part, err = w.restore(saved); err != nil || !saved.Complete || w.uploader != nil || exists(w.folder+saved.Hidden) {
 		return err
 	}
 	if err := saved.copyPrefix(io.Discard, w.folder+string(saved.Name)); err != nil {
@@ -54,13 +60,17 @@ func (w *whole) resume(saved savedPart) (err error) {
 	return nil
 }
 
-func (w *whole) hooks(operator.Context) (operator.Instance, error) {
-	return operator.Instance{
+func (w *whole) hooks(c operator.Context) (operator.Instance, error) {
+	hooks := operator.Instance{
 		Batch:   func(_ context.Context, _ int, b *tuple.Batch) error { return Named(w.name, w.write(w.part, Text(b))) },
 		Finish:  hook(func() error { return Named(w.name, w.finish()) }),
 		Prepare: func(_ context.Context, checkpoint uint64) error { return Named(w.name, w.prepare(checkpoint)) },
 		Commit:  func(_ context.Context, checkpoint uint64) error { return Named(w.name, w.commit(checkpoint)) },
-	}, nil
+	}
+	if w.uploader != nil { // no checkpoint passes during Finish, so the upload must come before it
+		hooks.Final = func(context.Context, int) error { return Named(w.name, w.finish()) }
+	}
+	return w.uploader.around(c, hooks)
 }
 
 func (w *whole) finish() error {

@@ -1,0 +1,198 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/storage"
+)
+
+const uploadsAtOnce, publicationsAtOnce = 8, 32
+
+// stagingFolder holds the hidden files of objects.
+var stagingFolder = filepath.Join(".weir", "staging") + string(filepath.Separator)
+
+// uploader takes a stage's complete files to a bucket. Each is uploaded in the background,
+// without showing. A checkpoint covers it only once it has the upload's receipt, and then
+// one short request, which has one winner, stands in for the rename.
+//
+// A nil uploader is that of local files.
+type uploader struct {
+	Location // a part's name, which a single object leaves empty, goes after the key
+	recovery operator.Recovery
+	// atOnce publishes each file as soon as it is uploaded, and lets none be cancelled.
+	atOnce bool
+
+	ctx     context.Context
+	cancel  func()
+	slots   chan struct{}
+	pending []*transfer
+	failure error
+}
+
+// transfer is an upload in the background. Its results are there once done is closed.
+type transfer struct {
+	part    *part
+	done    chan struct{}
+	receipt string
+	err     error
+}
+
+// newUploader begins and discards an upload, so that a run which cannot write fails before it does any work.
+func newUploader(to Location, recovery operator.Recovery) (*uploader, error) {
+	key := to.Key
+	if key == "" || strings.HasSuffix(key, "/") {
+		key += ".weir-probe"
+	}
+	receipt, err := to.Bucket.Upload(context.Background(), key, io.NewSectionReader(strings.NewReader(""), 0, 0))
+	if err != nil {
+		return nil, MarkPassing(err)
+	}
+	_ = to.Bucket.Discard(context.Background(), key, receipt) // a policy need not allow it
+	u := &uploader{Location: to, recovery: recovery, slots: make(chan struct{}, uploadsAtOnce)}
+	u.ctx, u.cancel = context.WithCancel(context.Background())
+	return u, nil
+}
+
+func (u *uploader) keyOf(p *part) string { return u.Key + string(p.Name) }
+func (u *uploader) urlOf(p *part) string { return u.Root + u.keyOf(p) }
+
+// ready reports whether a complete file needs no more than to be shown.
+func (u *uploader) ready(p *part) bool { return u == nil || p.Receipt != "" }
+
+// start uploads a complete file, unless that has been done.
+func (u *uploader) start(p *part) {
+	if u.ready(p) {
+		return
+	}
+	t, key, hidden, length := &transfer{part: p, done: make(chan struct{})}, u.keyOf(p), stagingFolder+p.Hidden, p.Length
+	u.pending = append(u.pending, t)
+	go func() {
+		defer close(t.done)
+		u.slots <- struct{}{}
+		defer func() { <-u.slots }()
+		t.err = withFile(hidden, os.O_RDONLY, func(file *os.File) (err error) {
+			t.receipt, err = u.Bucket.Upload(u.ctx, key, io.NewSectionReader(file, 0, length))
+			return err
+		})
+		if t.err == nil && u.atOnce {
+			t.err = u.Bucket.Publish(u.ctx, key, t.receipt)
+		}
+		if t.err == nil && u.atOnce {
+			t.err = os.Remove(hidden)
+		}
+	}()
+}
+
+// collect gives their receipts to the files whose uploads have ended.
+func (u *uploader) collect() error {
+	if u == nil {
+		return nil
+	}
+	u.pending = slices.DeleteFunc(u.pending, func(t *transfer) bool {
+		select {
+		case <-t.done:
+			t.part.Receipt, u.failure = t.receipt, cmp.Or(u.failure, MarkPassing(t.err))
+			return true
+		default:
+			return false
+		}
+	})
+	return u.failure
+}
+
+// show publishes the uploaded files that are due, and returns the others.
+func (u *uploader) show(parts []*part, due func(*part) bool) ([]*part, error) {
+	if err := u.collect(); err != nil {
+		return parts, err
+	}
+	shows := func(p *part) bool { return due(p) && u.ready(p) }
+	var (
+		publishers sync.WaitGroup
+		slots      = make(chan struct{}, publicationsAtOnce)
+		failure    = make(chan error, publicationsAtOnce)
+	)
+	for _, p := range parts {
+		if u.atOnce || !shows(p) || len(failure) > 0 {
+			continue
+		}
+		slots <- struct{}{}
+		publishers.Go(func() {
+			defer func() { <-slots }()
+			if err := u.publish(p); err != nil {
+				select {
+				case failure <- err:
+				default:
+				}
+			}
+		})
+	}
+	if publishers.Wait(); len(failure) > 0 {
+		return parts, <-failure
+	}
+	return slices.DeleteFunc(parts, shows), nil
+}
+
+func (u *uploader) publish(p *part) error {
+	hidden := stagingFolder + p.Hidden
+	switch err := u.Bucket.Publish(u.ctx, u.keyOf(p), p.Receipt); {
+	case err == nil:
+		_ = os.Remove(hidden) // it may be on another machine
+		return nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return MarkPassing(err)
+	case len(p.Name) == 0: // a single object, which unlike rolling ones must stay
+		return errors.New("it was complete, and is missing or has changed; start over with --fresh")
+	case p.inherited && !exists(hidden):
+		return nil // an earlier run showed it
+	default:
+		return fmt.Errorf("%s is not there, and its upload has expired or been published before; "+
+			"unless the object was moved, copy %s to it; then delete that file, and run again", u.urlOf(p), hidden)
+	}
+}
+
+// eachObject visits the name of every object below the prefix.
+func (u *uploader) eachObject(visit func(name string)) error {
+	return MarkPassing(u.Bucket.List(u.ctx, u.Key, true, func(object storage.Object) { visit(strings.TrimPrefix(object.Key, u.Key)) }))
+}
+
+// close ends the uploads, and discards those that no checkpoint can name.
+func (u *uploader) close(unshown []*part) (err error) {
+	if u == nil {
+		return nil
+	}
+	defer u.cancel()
+	if !u.atOnce {
+		u.cancel()
+	}
+	for _, t := range u.pending {
+		if <-t.done; u.atOnce {
+			err = cmp.Or(err, Named(u.urlOf(t.part), t.err))
+		} else if t.receipt != "" {
+			u.discard(t.part, t.receipt)
+		}
+	}
+	for _, p := range unshown {
+		if !u.recovery.Enabled && !u.atOnce && p.Receipt != "" {
+			u.discard(p, p.Receipt)
+		}
+	}
+	return err
+}
+
+// discard leaves what it cannot remove to the bucket's lifecycle rule.
+func (u *uploader) discard(p *part, receipt string) {
+	if !errors.Is(u.failure, storage.ErrUnavailable) {
+		u.failure = u.Bucket.Discard(context.Background(), u.keyOf(p), receipt)
+	}
+}
