@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,7 +31,7 @@ type Format struct{}
 // Open implements [columnar.Format].
 func (Format) Open(source io.ReaderAt, size int64) (_ columnar.File, err error) {
 	defer columnar.Guard(&err)
-	f := &file{source: source, size: size}
+	f := &file{source: source, size: size, groups: 1}
 	start := make([]byte, min(size, int64(len(ipc.Magic))))
 	if _, err := source.ReadAt(start, 0); err != nil {
 		return nil, err
@@ -42,7 +43,7 @@ func (Format) Open(source io.ReaderAt, size int64) (_ columnar.File, err error) 
 			f.batches, err = ipc.NewFileReader(io.NewSectionReader(source, 0, size), f.memory.options()...)
 		}
 		if err == nil {
-			schema = f.batches.Schema()
+			schema, f.groups = f.batches.Schema(), f.batches.NumRecords()
 		}
 	case bytes.HasPrefix(start, streamStart):
 		schema, err = streamSchema(source, size)
@@ -109,6 +110,7 @@ type file struct {
 	source  io.ReaderAt
 	size    int64
 	columns []columnar.Stored
+	groups  int
 
 	mu      sync.Mutex      // the batches share their dictionaries and the budget
 	batches *ipc.FileReader // nil for a stream
@@ -117,12 +119,7 @@ type file struct {
 
 func (f *file) Columns() []columnar.Stored { return f.columns }
 
-func (f *file) Groups() int {
-	if f.batches == nil {
-		return 1
-	}
-	return f.batches.NumRecords()
-}
+func (f *file) Groups() int { return f.groups }
 
 func (f *file) OpenGroup(index int, columns []int) (columnar.Group, error) {
 	if f.batches == nil {
@@ -162,6 +159,10 @@ type group struct {
 	at      int
 }
 
+func isEven(batch arrow.RecordBatch) bool {
+	return batch.NumRows() >= 0 && !slices.ContainsFunc(batch.Columns(), func(column arrow.Array) bool { return int64(column.Len()) != batch.NumRows() })
+}
+
 func (g *group) Read(raw []*tuple.Vector, limit int) (rows int, err error) {
 	defer columnar.Guard(&err)
 	room := copier(columnar.MaxReadSize)
@@ -170,8 +171,8 @@ func (g *group) Read(raw []*tuple.Vector, limit int) (rows int, err error) {
 			if g.batch, err = g.next(); g.batch == nil || err != nil {
 				return rows, err
 			}
-			if g.at = 0; g.batch.NumRows() < 0 {
-				return 0, errors.New("the file is damaged: a record batch has a negative length")
+			if g.at = 0; !isEven(g.batch) {
+				return 0, errors.New("the file is damaged: the columns of a record batch are not as long as it is")
 			}
 		}
 		n := min(limit-rows, int(g.batch.NumRows())-g.at)

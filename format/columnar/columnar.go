@@ -51,7 +51,7 @@ type Writer interface {
 	Close() error
 }
 
-// Guard, when deferred, turns a panic into an error. The libraries that parse files trust
+// Guard is deferred to turn a panic into an error. The libraries that parse files trust
 // some of the lengths and offsets in them.
 func Guard(err *error) {
 	if cause := recover(); cause != nil {

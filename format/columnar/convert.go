@@ -94,7 +94,6 @@ func listConverter(from Stored, to tuple.Type, zone *time.Location) (converter, 
 		for i := range faults {
 			faults[i].row = sort.SearchInts(to.Offsets, faults[i].row+1) - 1
 		}
-		raw.Offsets = raw.Offsets[:1]
 		return faults
 	}, err
 }

@@ -93,7 +93,8 @@ func (d *Decoder) match(columns []Stored, options format.DecodeOptions) error {
 }
 
 // Decode replaces a piece with the next rows, at most limit of them.
-func (d *Decoder) Decode(piece *Piece, limit int) error {
+func (d *Decoder) Decode(piece *Piece, limit int) (err error) {
+	defer Guard(&err)
 	for d.skip > 0 {
 		rows, last, err := d.read(min(d.skip, limit))
 		if d.skip -= rows; err != nil {

@@ -51,12 +51,11 @@ func (s *Spool) AppendHeader(dst []byte) []byte { return append(dst, s.schema.St
 func (s *Spool) Encode(records *tuple.Vector, batch *tuple.Batch) {
 	for row := range batch.Len {
 		start := len(records.Data)
-		data := append(records.Data, 0, 0, 0, 0)
+		records.Data = append(records.Data, 0, 0, 0, 0)
 		for _, column := range batch.Columns {
-			data = appendValue(data, column, row)
+			records.Data = appendValue(records.Data, column, row)
 		}
-		binary.LittleEndian.PutUint32(data[start:], uint32(len(data)-start-4))
-		records.Data = data
+		binary.LittleEndian.PutUint32(records.Data[start:], uint32(len(records.Data)-start-4))
 		records.EndBytes()
 	}
 }

@@ -170,6 +170,9 @@ func (g *group) assemble(v *tuple.Vector, s shape, rows int) (found levels, err 
 			}
 		}
 		if isList && s.children[0].startsAt(defined, repeated) {
+			if values == 0 {
+				return found, errLevels
+			}
 			elements++
 			v.Offsets[values] = elements
 		}

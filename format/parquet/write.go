@@ -38,7 +38,15 @@ func (Format) NewWriter(w io.Writer, columns *tuple.Schema, compression string) 
 	if err != nil {
 		return nil, err
 	}
-	properties := parquet.NewWriterProperties(parquet.WithCompression(codec))
+	// To try a dictionary on numbers costs more time than all the rest of writing them.
+	options := []parquet.WriterProperty{parquet.WithCompression(codec), parquet.WithDictionaryDefault(false)}
+	leaves := schema.NewSchema(root)
+	for i := range leaves.NumColumns() {
+		if leaf := leaves.Column(i); leaf.PhysicalType() == parquet.Types.ByteArray {
+			options = append(options, parquet.WithDictionaryFor(leaf.Path(), true))
+		}
+	}
+	properties := parquet.NewWriterProperties(options...)
 	out, err := file.NewParquetWriterWithError(struct{ io.Writer }{w}, root, file.WithWriterProps(properties)) // hides any Close
 	if err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func (w Write) checkRolling(tc *operator.Typecheck, to target) {
 	check("roll_size", w.RollSize != 0, w.RollSize < 0)
 	check("roll_after", w.RollAfter != 0, w.RollAfter < 0)
 	check("partition_by", len(w.PartitionBy) > 0, false)
-	check("compression", w.Compression != "", false)
+	check("compression", w.Compression != "" && !isColumnar(cmp.Or(string(w.Format), formatOf(to.path))), false)
 	if choices := w.Compression.Choices(); w.Compression != "" && !slices.Contains(choices, string(w.Compression)) {
 		tc.Report("compression", suggest.Unknown("compression", string(w.Compression), choices))
 	}
@@ -69,6 +69,8 @@ func (w Write) roll(formatName string, endless bool) output.Roll {
 	if formatName == Lines {
 		formatName = "log"
 	}
-	roll.Extension = "." + formatName + w.Compression.extension()
+	if roll.Extension = "." + formatName; !isColumnar(formatName) {
+		roll.Extension += w.Compression.extension()
+	}
 	return roll
 }

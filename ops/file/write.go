@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/columnar"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/state"
@@ -18,14 +19,14 @@ import (
 // Write is the sink of rows into a file or a pipe.
 type Write struct {
 	Path      string      `weir:"path,required" doc:"A file, whose folders are made if need be, a folder for rolling files (with a / at the end), either of those as s3://BUCKET/KEY, a named pipe or device, or - for standard output. A name that ends in .gz or .zst is compressed."`
-	Format    WriteFormat `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log). Standard output gets an aligned table on a terminal, and otherwise JSON Lines, as rolling files do. The format lines takes one column, and table is only for standard output."`
+	Format    WriteFormat `weir:"format" doc:"By default it follows from the extension (.csv, .tsv, .jsonl, .ndjson, .json, .log, .parquet, .arrow, .feather, .ipc). Standard output gets an aligned table on a terminal, and otherwise JSON Lines, as rolling files do. The format lines takes one column, and table is only for standard output."`
 	Delimiter string      `weir:"delimiter" doc:"The character between fields: by default a comma in csv, and a tab in tsv."`
 	Excel     bool        `weir:"excel" doc:"Writes csv or tsv for a spreadsheet: with a byte-order mark, CRLF and plain UTC times, and an apostrophe before any text that it would take for a formula, number or date. Such a file does not read back the same."`
 
 	RollSize    Size          `weir:"roll_size" doc:"A rolling file is complete once its rows take this much before compression. 128MiB by default."`
 	RollAfter   time.Duration `weir:"roll_after" doc:"A rolling file is complete this long after its first row, by the wall clock. By default that is a minute for an endless stream, and never for a finite one."`
 	PartitionBy []string      `weir:"partition_by" doc:"Columns by whose values rolling files are sorted into folders called name=value. The columns stay in the files."`
-	Compression Compression   `weir:"compression" doc:"Compresses rolling files."`
+	Compression Compression   `weir:"compression" doc:"Compresses rolling files of text, or the inside of Parquet and Arrow files. Parquet has Snappy by default, and Arrow takes only zstd."`
 
 	Plugins Plugins
 }
@@ -88,6 +89,9 @@ func (w Write) planWriting(to target, formatName string, encoder format.Encoder,
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }
 	file := output.File{Path: to.path, Remote: to.remote, Header: encoder.AppendHeader(nil), NewCompressor: compressorFor(to.path)}
 	file.Meaning = w.meaning(formatName, file.Header)
+	if spool, isSpooled := encoder.(*columnar.Spool); isSpooled {
+		file.Seal = spool.Seal
+	}
 	var sink output.Sink
 	switch to.kind {
 	case toWholeFile:
@@ -125,6 +129,8 @@ func (w Write) newEncoder(tc *operator.Typecheck, to target, name string, dialec
 	case name == "":
 		tc.Report("path", formatUnknown(w.Path, ReadFormat("").Choices()))
 		return nil
+	case isColumnar(name):
+		return w.newSpool(tc, to, name, dialect)
 	case name == Table && to.kind != toStdout:
 		tc.Report("format", errors.New("a table is only for standard output"))
 		return nil

@@ -45,6 +45,9 @@ type File struct {
 	Meaning string
 	// NewCompressor is nil for plain text.
 	NewCompressor func() (Compressor, error)
+	// Seal, if set, makes a staged file of its header and records once they are complete.
+	// It is for formats that cannot be continued, and so not for a [Growing] file.
+	Seal func(file io.Writer, records io.Reader) error
 }
 
 // Compressor writes one member of an archive between Reset and Close.

@@ -37,6 +37,7 @@ type savedPart struct {
 type part struct {
 	savedPart
 	buffer    []byte // text that is yet to be written
+	records   string // the path of what it was sealed from, while a checkpoint may name that
 	unsynced  bool
 	saved     bool   // a checkpoint may name its hidden file
 	inherited bool   // it was complete when restored, so another run may show it
@@ -53,6 +54,7 @@ type stage struct {
 	recovery operator.Recovery
 	header   []byte
 	packer   *packer
+	seal     func(file io.Writer, records io.Reader) error
 	mode     fs.FileMode
 	uploader *uploader // nil for local files
 
@@ -63,7 +65,7 @@ type stage struct {
 }
 
 func newStage(f File, folder, owner string, recovery operator.Recovery) (s *stage, err error) {
-	s = &stage{recovery: recovery, header: f.Header, mode: 0o666}
+	s = &stage{recovery: recovery, header: f.Header, seal: f.Seal, mode: 0o666}
 	if s.packer, err = f.newPacker(); err != nil {
 		return nil, err
 	}
@@ -220,6 +222,9 @@ func (s *stage) complete(p *part) error {
 	if err == nil && p.Length == 0 {
 		err = s.put(p, nil) // an archive needs a member
 	}
+	if err == nil && s.seal != nil {
+		err = s.sealPart(p)
+	}
 	if p.Complete = err == nil; p.Complete && s.uploader != nil {
 		p.unsynced = p.unsynced && s.recovery.Enabled // only a checkpoint needs the local copy to last
 		s.uploader.start(p)
@@ -282,6 +287,7 @@ func (s *stage) commit(checkpoint uint64) error {
 	if s.prepared != 0 && s.prepared <= checkpoint {
 		s.clearEarlier()
 	}
+	s.clearRecords(checkpoint)
 	return s.show(func(p *part) bool { return p.covered && p.by <= checkpoint })
 }
 

@@ -1,0 +1,41 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/columnar"
+	"github.com/weirstream/weir/operator"
+)
+
+// newSpool is newEncoder for a columnar format.
+func (w Write) newSpool(tc *operator.Typecheck, to target, name string, dialect dialect) format.Encoder {
+	if dialect.refuse(tc, name); w.Excel {
+		tc.Report("excel", fmt.Errorf("it is for csv and tsv, but the format is %s", name))
+	}
+	f, err := w.Plugins.Columnar.find(name)
+	if tc.Report("path", errors.Join(err, checkSealable(to, name))) {
+		return nil
+	}
+	spool, err := columnar.NewSpool(f, tc.Inputs[0].Schema, string(w.Compression))
+	if tc.Report("format", err) {
+		return nil
+	}
+	return spool
+}
+
+// checkSealable refuses a target that takes rows as they come.
+func checkSealable(to target, name string) error {
+	switch to.kind {
+	case toWholeFile:
+		return checkNotArchived(to.path, name)
+	case toFolder:
+		return nil
+	case toGrowingFile:
+		return fmt.Errorf("a file of the format %s cannot grow, and this stream is endless; "+
+			"for rolling files, name a folder with a / at the end, and set format: %[1]s", name)
+	default:
+		return fmt.Errorf("the format %s is written to a file or a folder, and not to %s", name, to.path)
+	}
+}
