@@ -15,7 +15,7 @@ type heldCopy struct {
 }
 
 // holdIfCopy reports whether a new file is to be left unread for now, and if so adds it to held.
-func (p poll) holdIfCopy(e entry, known []*tail, held map[identity]heldCopy) bool {
+func (p poll) holdIfCopy(e entry, originals byStem, held map[identity]heldCopy) bool {
 	since := time.Now()
 	if before, ok := p.copies[e.id]; ok && before.entry == e {
 		since = before.since
@@ -23,8 +23,8 @@ func (p poll) holdIfCopy(e entry, known []*tail, held map[identity]heldCopy) boo
 	if time.Since(since) >= copyTime {
 		return false
 	}
-	for _, t := range known {
-		if !t.isRotated() && isNamedAfter(e.path, t.origin) && p.mayBeCopy(e, t) {
+	for _, t := range originals.namesakes(e.path) {
+		if p.mayBeCopy(e, t) {
 			held[e.id] = heldCopy{e, t, since}
 			return true
 		}

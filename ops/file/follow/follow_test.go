@@ -221,6 +221,17 @@ func TestACopyWaitsForItsOriginal(t *testing.T) {
 	})
 }
 
+func TestACopyThatIsFoundWithItsOriginalWaitsToo(t *testing.T) {
+	inScene(t, func(s *scene) {
+		s.add("app.log", "a\n")
+		s.copy("app.log", "app-1234.log")
+		s.follow(".")
+		s.expect("a")
+		s.truncate("app.log")
+		s.expectAfter(time.Minute)
+	})
+}
+
 func TestADeletedFileIsReadToItsVeryEnd(t *testing.T) {
 	inScene(t, func(s *scene) {
 		s.add("app.log", "a\n")

@@ -6,7 +6,6 @@
 package follow
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -72,7 +71,7 @@ func New(c operator.Context, options Options) (*Follower, error) {
 		}
 		f.tails = append(f.tails, &tail{split: name, position: at, changed: time.Now()})
 	}
-	slices.SortStableFunc(f.tails, func(a, b *tail) int { return cmp.Compare(a.Found, b.Found) })
+	slices.SortFunc(f.tails, oldestFirst)
 	return f, nil
 }
 

@@ -136,10 +136,3 @@ func (l *listing) locate(t *tail) (entry, bool) {
 	}
 	return entry{}, false
 }
-
-// isNamedAfter reports whether path is what rotation might make of origin: for
-// app.log, such as app.log.1 or app-20260105.log.
-func isNamedAfter(path, origin string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(origin, filepath.Ext(origin)))
-	return ok && path != origin && strings.IndexAny(rest, ".-_") == 0
-}

@@ -3,12 +3,10 @@ package follow
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/output"
 )
@@ -110,38 +108,42 @@ func (p poll) verify(t *tail) error {
 	return t.check(t.file)
 }
 
-// addNewFiles starts a split for each match that no tail reads.
+// addNewFiles starts a split for each match that no tail reads, unless it may be a copy.
 func (p poll) addNewFiles() error {
-	known, held := p.tails, map[identity]heldCopy{}
-	var names map[string]bool
-	for _, e := range p.matches {
-		if p.taken[e.id] || p.holdIfCopy(e, known, held) {
+	fresh := slices.DeleteFunc(p.matches, func(e entry) bool { return p.taken[e.id] })
+	if len(fresh) == 0 {
+		p.copies = nil
+		return nil
+	}
+	// An original, which may be new too, has a shorter name than its copy.
+	slices.SortStableFunc(fresh, func(a, b entry) int { return cmp.Compare(len(a.path), len(b.path)) })
+	known, held := len(p.tails), map[identity]heldCopy{}
+	names, originals := map[string]bool{}, byStem{}
+	for _, t := range p.tails {
+		names[t.split] = true
+		originals.add(t)
+	}
+	for _, e := range fresh {
+		if p.holdIfCopy(e, originals, held) {
 			continue
 		}
-		if names == nil {
-			names = map[string]bool{}
-			for _, t := range known {
-				names[t.split] = true
-			}
-			// Until a checkpoint has the file, a crash and a rotation together could hide it.
-			p.c.RequestCheckpoint()
-		}
-		t := &tail{split: e.path, seen: e, changed: time.Now()}
-		for n := 2; names[t.split]; n++ {
-			t.split = fmt.Sprintf("%s (%d)", e.path, n)
-		}
-		t.position = position{place{Position: format.Position{Line: 1}, File: e.id, Found: e.modified}, e.path, e.path}
+		t := newTail(e, names)
 		names[t.split], p.tails = true, append(p.tails, t)
+		originals.add(t)
 		p.claim(p.c, t)
 		if err := unlessGone(e.path, p.open.use(t)); err != nil {
 			return err
 		}
 	}
 	p.copies = held
-	added := p.tails[len(known):]
-	slices.SortStableFunc(added, func(a, b *tail) int { return cmp.Compare(a.Found, b.Found) })
+	added := p.tails[known:]
+	slices.SortFunc(added, oldestFirst)
 	for _, t := range added {
 		p.enqueue(t)
+	}
+	if len(added) > 0 {
+		// Until a checkpoint has a file, a crash and a rotation together could hide it.
+		p.c.RequestCheckpoint()
 	}
 	return nil
 }

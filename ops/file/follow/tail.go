@@ -2,7 +2,9 @@ package follow
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -36,6 +38,20 @@ type tail struct {
 	turnEnd int64
 	file    *os.File // nil while it is closed
 	chunker *format.Chunker
+}
+
+// newTail returns a tail at the start of a file, whose split has none of the used names.
+func newTail(e entry, used map[string]bool) *tail {
+	t := &tail{split: e.path, seen: e, changed: time.Now()}
+	for n := 2; used[t.split]; n++ {
+		t.split = fmt.Sprintf("%s (%d)", e.path, n)
+	}
+	t.position = position{place{Position: format.Position{Line: 1}, File: e.id, Found: e.modified}, e.path, e.path}
+	return t
+}
+
+func oldestFirst(a, b *tail) int {
+	return cmp.Or(cmp.Compare(a.Found, b.Found), cmp.Compare(a.split, b.split))
 }
 
 func (t *tail) isRotated() bool { return t.missing || t.path != t.origin }
