@@ -187,6 +187,17 @@ func TestCrashesLoseAndRepeatNoRowOfAColumnarFile(t *testing.T) {
 	}
 }
 
+func objectsHoldParquet(t *testing.T, p prefix) {
+	write := writeColumns(p.url(""))
+	write.Format, write.PartitionBy = "parquet", []string{"k"}
+	opstest.Run(t, opstest.Stateful(t), counting(0, write)...).Expect(t, "")
+	totals := ops.Aggregate{Select: expr.Select("count(*) as c", "sum(n) as s")}
+	opstest.Run(t, opstest.Stateful(t), readColumns(p.url("**")), totals, asCSV).Expect(t, "c,s\n600,179700\n")
+	if left := filesBelow(t, staged); len(left) > 0 {
+		t.Errorf("%q are left", left)
+	}
+}
+
 func TestWhatColumnarFormatsCannotDoFailsTheCheck(t *testing.T) {
 	inFolder(t, map[string]string{"text.parquet": "a,b\n1,2\n", "cut.parquet": "PAR1 and no more", "cut.arrow": "ARROW1 and no more"})
 	for want, chain := range map[string][]operator.Operator{

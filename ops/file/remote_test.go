@@ -47,6 +47,7 @@ func TestS3(t *testing.T) {
 		"a stalled upload holds nothing":  aStalledUploadHoldsNoCommand,
 		"a resume elsewhere is refused":   aResumeElsewhereIsRefused,
 		"an endless stream rolls":         anEndlessStreamRollsObjects,
+		"objects hold Parquet":            objectsHoldParquet,
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, nil)
