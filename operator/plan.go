@@ -37,7 +37,7 @@ type Plan struct {
 	OnSuspend SuspendBehaviour
 	// Notes are shown by `weir check`.
 	Notes []string
-	// ReadsFiles and WritesFiles name local files, so that the check can refuse a
+	// ReadsFiles and WritesFiles name files, so that the check can refuse a
 	// pipeline that would replace its own input, or write one file twice.
 	ReadsFiles, WritesFiles []string
 	// Exclusive names things, such as stdin, that only one operator of a pipeline can use.
