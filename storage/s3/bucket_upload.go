@@ -2,15 +2,12 @@ package s3
 
 import (
 	"context"
-	"crypto/md5"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"sync"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -46,45 +43,12 @@ func (b *bucket) Upload(ctx context.Context, key string, body *io.SectionReader)
 	if err != nil {
 		return "", explain(err)
 	}
-	if r.ETags, err = b.sendPieces(ctx, key, r.ID, body); err != nil {
+	if r.ETags, err = (multipart{b.client, b.name, key, r.ID}).send(ctx, body); err != nil {
 		_ = b.abort(context.WithoutCancel(ctx), key, r.ID) // else the bucket's lifecycle rule does
-		return "", err
+		return "", explain(err)
 	}
 	text, err := json.Marshal(r)
 	return string(text), err
-}
-
-func (b *bucket) sendPieces(ctx context.Context, key, id string, body *io.SectionReader) ([]string, error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	size := max(pieceSize, body.Size()/mostPieces+1)
-	etags := make([]string, max((body.Size()+size-1)/size, 1))
-	var senders sync.WaitGroup
-	for first := range piecesAtOnce {
-		senders.Go(func() {
-			for i := first; i < len(etags) && ctx.Err() == nil; i += piecesAtOnce {
-				offset := int64(i) * size
-				var err error
-				if etags[i], err = b.sendPiece(ctx, key, id, i+1, io.NewSectionReader(body, offset, min(size, body.Size()-offset))); err != nil {
-					fail(err)
-				}
-			}
-		})
-	}
-	senders.Wait()
-	return etags, context.Cause(ctx)
-}
-
-func (b *bucket) sendPiece(ctx context.Context, key, id string, number int, piece *io.SectionReader) (etag string, err error) {
-	sum := md5.New()
-	if _, err := io.Copy(sum, io.NewSectionReader(piece, 0, piece.Size())); err != nil {
-		return "", err
-	}
-	ctx, cancel := context.WithTimeout(ctx, pieceLimit)
-	defer cancel()
-	sent, err := b.client.PutObjectPart(ctx, b.name, key, id, number, piece, piece.Size(),
-		minio.PutObjectPartOptions{Md5Base64: base64.StdEncoding.EncodeToString(sum.Sum(nil)), DisableContentSha256: true})
-	return sent.ETag, explain(err)
 }
 
 func (b *bucket) Publish(ctx context.Context, key, text string) error {
@@ -92,13 +56,9 @@ func (b *bucket) Publish(ctx context.Context, key, text string) error {
 	if err != nil {
 		return err
 	}
-	pieces := make([]minio.CompletePart, len(r.ETags))
-	for i, etag := range r.ETags {
-		pieces[i] = minio.CompletePart{PartNumber: i + 1, ETag: etag}
-	}
 	ctx, cancel := context.WithTimeout(ctx, pieceLimit)
 	defer cancel()
-	_, err = b.client.CompleteMultipartUpload(ctx, b.name, key, r.ID, pieces, minio.PutObjectOptions{})
+	_, err = b.client.CompleteMultipartUpload(ctx, b.name, key, r.ID, completed(r.ETags), minio.PutObjectOptions{})
 	if err = explain(err); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
