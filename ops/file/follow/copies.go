@@ -42,14 +42,11 @@ func (p poll) mayBeCopy(e entry, t *tail) bool {
 }
 
 // moveToCopy has a tail that has lost its file go on in a copy, if there is one.
-func (p poll) moveToCopy(t *tail) bool {
-	if t.Offset == 0 {
-		return false
-	}
+func (p poll) moveToCopy(t *tail) {
 	copied, found := p.wholeCopy(t)
 	if !found {
 		if copied, found = p.shortCopy(t); !found {
-			return false
+			return
 		}
 	}
 	p.dequeue(t)
@@ -57,7 +54,6 @@ func (p poll) moveToCopy(t *tail) bool {
 	p.taken[t.File] = true
 	p.claim(p.c, t)
 	p.enqueue(t)
-	return true
 }
 
 // wholeCopy returns the newest file that is named after the tail's, and has all that was read.

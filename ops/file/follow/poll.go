@@ -25,44 +25,63 @@ func (f *Follower) poll(c operator.Context) error {
 		return err
 	}
 	p := poll{f, files, c, make(map[identity]bool, len(f.tails))}
-	var parted, over []*tail
+	// A file from which nothing was read has only its identity to go by, which another
+	// may have taken over. So the tails that know their content choose first.
+	var read, unread []*tail
 	for _, t := range f.tails {
-		switch err := p.update(t); {
-		case errors.Is(err, errChanged):
-			t.missing = true
-			f.dequeue(t)
-			f.open.release(t)
-			parted, over = append(parted, t), append(over, t)
-		case err != nil:
-			return output.Named(t.path, err)
-		case t.missing && t.file == nil:
-			parted = append(parted, t)
+		if t.Offset > 0 {
+			read = append(read, t)
+		} else {
+			unread = append(unread, t)
 		}
 	}
-	for _, t := range parted {
-		if p.moveToCopy(t) {
-			over = without(over, t)
-		}
+	if err := errors.Join(p.updateAll(read), p.updateAll(unread)); err != nil {
+		return err
+	}
+	// While files are being renamed, what seems new may belong to a tail.
+	if slices.ContainsFunc(f.tails, func(t *tail) bool { return !t.missing && t.seen == entry{} }) {
+		return nil
 	}
 	// New splits come first, so that time cannot move on between an old file and its successor.
 	if err := p.addNewFiles(); err != nil {
 		return err
 	}
-	for _, t := range f.tails {
-		if !slices.Contains(over, t) && p.windDown(t) {
-			over = append(over, t)
+	f.tails = slices.DeleteFunc(f.tails, p.windDown)
+	return nil
+}
+
+func (p poll) updateAll(tails []*tail) error {
+	for _, t := range tails {
+		if err := p.update(t); errors.Is(err, errChanged) {
+			p.disown(t)
+		} else if err != nil {
+			return output.Named(t.path, err)
 		}
 	}
-	for _, t := range over {
-		p.forget(t)
+	for _, t := range tails {
+		if t.missing && t.file == nil && t.Offset > 0 {
+			p.moveToCopy(t)
+		}
 	}
 	return nil
+}
+
+// disown parts a tail from a file that now holds something else. The tail stays for a
+// while, as a copy may yet be found.
+func (p poll) disown(t *tail) {
+	p.dequeue(t)
+	p.open.release(t)
+	t.File, t.seen, t.changed, t.missing = identity{}, entry{}, time.Now(), true
+	p.claim(p.c, t)
 }
 
 // update finds a tail's file, and gives it a turn if it has grown. It returns errChanged
 // if the file has lost what was read.
 func (p poll) update(t *tail) error {
 	now, found := p.locate(t)
+	if !found && t.file == nil && t.Offset == 0 && t.File != (identity{}) && t.missing {
+		return errChanged // it has gone, and its identity must not be taken for it again
+	}
 	if t.missing = !found; t.missing {
 		if t.file == nil {
 			return nil
@@ -128,12 +147,14 @@ func (p poll) addNewFiles() error {
 			continue
 		}
 		t := newTail(e, names)
+		if err := p.open.use(t); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return output.Named(e.path, err)
+		}
 		names[t.split], p.tails = true, append(p.tails, t)
 		originals.add(t)
 		p.claim(p.c, t)
-		if err := unlessGone(e.path, p.open.use(t)); err != nil {
-			return err
-		}
 	}
 	p.copies = held
 	added := p.tails[known:]
@@ -149,11 +170,12 @@ func (p poll) addNewFiles() error {
 }
 
 // windDown takes a rotated file that has come to rest out of the watermark, and reads
-// a missing one to its very end. It reports whether nothing more can come of the tail.
-func (p poll) windDown(t *tail) (over bool) {
+// a missing one to its very end. It reports whether it has forgotten the tail.
+func (p poll) windDown(t *tail) (forgotten bool) {
 	switch {
 	case t.queued || !t.isRotated() || !t.isSettled():
 	case t.missing && (t.file == nil || t.drained || t.Offset == t.seen.size):
+		p.forget(t)
 		return true
 	case t.missing:
 		t.ending = true
@@ -166,10 +188,9 @@ func (p poll) windDown(t *tail) (over bool) {
 }
 
 func (p poll) forget(t *tail) {
-	if !t.drained && t.Offset > 0 && t.seen.path != "" && t.seen.size > t.Offset && t.isSettled() {
+	if !t.drained && t.Offset > 0 && t.seen.size > t.Offset {
 		p.c.Logger().Warn("a file has gone before it was read to its end", "file", t.path, "line", t.Line)
 	}
 	p.open.release(t)
-	p.tails = without(p.tails, t)
 	p.c.Split(t.split).Forget()
 }
