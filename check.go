@@ -116,6 +116,12 @@ func fileClashes(p *plan.Plan) (problems []*Problem) {
 				problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
 					"it would replace %s, which %s %s; write to another file", uses[i].path, uses[i].by, uses[i].verb)})
 			}
+			for _, reader := range p.Steps() {
+				if watches := reader.Plan.Watches; watches != nil && watches(path) && !slices.Contains(reader.Plan.ReadsFiles, path) {
+					problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
+						"%s would read %s back in; write somewhere else", reader.Operator.Name, path)})
+				}
+			}
 			uses = append(uses, use{path, step.Operator.Name, "writes"})
 		}
 	}

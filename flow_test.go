@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -169,4 +170,14 @@ func TestStdinHasOneReader(t *testing.T) {
 	p.Add("b", ops.Read{Path: "-", Format: "lines"})
 	_, err := p.Check(weir.Config{Stdin: strings.NewReader("x\n")})
 	wantError(t, err, "b: stdin is used by a already")
+}
+
+func TestOutputIsNotFollowedBackIn(t *testing.T) {
+	folder := filepath.Dir(writeCSV(t, "n", 1, strconv.Itoa))
+	for _, output := range []string{filepath.Join(folder, "out.csv"), folder + "/"} {
+		p := weir.New("test")
+		p.Add("out", ops.Write{Path: output, Format: "csv"}, p.Add("in", ops.Read{Path: folder, Follow: true}))
+		_, err := p.Check(weir.Config{})
+		wantError(t, err, "out: path: in would read")
+	}
 }

@@ -89,7 +89,9 @@ func schemaNode(schema *tuple.Schema) *yaml.Node {
 	return columns
 }
 
-func textNode(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text} }
+func textNode(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+}
 
 // literally keeps text from being taken for a parameter.
 func literally(text string) string { return strings.ReplaceAll(text, "${", "$${") }

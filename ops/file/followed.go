@@ -8,7 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/jsonl"
@@ -129,9 +133,17 @@ func (in followed) sample(f namedFormat, headersOnly bool, visit func(format.Chu
 func (in followed) plan(rules *source.Rules) operator.Plan {
 	plan := rules.Plan(source.Endless)
 	plan.Source.Replays, plan.Source.ManySplits, plan.ReadsFiles = true, true, []string{in.path}
+	plan.Watches = in.watches
 	// Its positions are not those of a read that does not follow.
 	plan.Source.Input = in.path + " (followed)"
 	return plan
+}
+
+func (in followed) watches(path string) bool {
+	pattern, _ := filepath.Abs(in.path)
+	path, _ = filepath.Abs(path)
+	matches, _ := doublestar.PathMatch(pattern, path)
+	return (matches || filepath.Dir(path) == pattern) && !isUnfollowable(path) && !strings.HasPrefix(filepath.Base(path), ".")
 }
 
 func (in followed) newScanner(c operator.Context, f format.Format, byTime bool) (scanner, error) {

@@ -92,8 +92,11 @@ func (t target) usualFormat(terminal bool) string {
 	}
 }
 
-// files returns the regular file that is replaced, if there is one.
-func (t target) files() []string {
+// files returns the regular file that is replaced, if there is one, or a pattern for rolling ones.
+func (t target) files(rollingExtension string) []string {
+	if t.kind == toFolder {
+		return []string{t.path + "*" + rollingExtension}
+	}
 	if t.kind == toWholeFile || t.kind == toGrowingFile {
 		return []string{t.path}
 	}

@@ -74,7 +74,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	return operator.Plan{
 		Inputs:      []operator.Input{{Distribution: operator.Any}},
 		Outputs:     []operator.Output{{Schema: records, Time: operator.Untimed}},
-		WritesFiles: to.files(),
+		WritesFiles: to.files(w.roll(formatName, false).Extension),
 		Pinned:      true,
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return encoding(c, encoder, folders), nil
