@@ -47,7 +47,7 @@ type Instance struct {
 	// Final says, once for each port, that every connection to it has ended. It may emit.
 	Final func(ctx context.Context, port int) error
 	// Finish is the clean end: every input is final, every managed goroutine has
-	// returned and no task is scheduled. It may emit, and may return [Later]. The
+	// returned and no task but incidental ones is scheduled. It may emit, and may return [Later]. The
 	// final mark is then passed on. A run that is stopped or fails does not finish.
 	Finish Hook
 
