@@ -101,24 +101,33 @@ func (p *Plan) Guarantee() string {
 	if p.recovery.store == nil {
 		return "none: the run keeps no checkpoints, so after a crash it starts over"
 	}
-	var forgetful, eager []string
+	var forgetful, repeating, eager []string
 	for _, op := range p.plan.Declared() {
 		if op.IsSource() && !op.Steps[0].Plan.Source.Replays {
 			forgetful = append(forgetful, op.Name)
+		}
+		if op.Steps[0].Plan.Source.Repeats {
+			repeating = append(repeating, op.Name)
 		}
 		if op.IsSink() && !op.Last().Plan.Commits {
 			eager = append(eager, op.Name)
 		}
 	}
 	loses := strings.Join(forgetful, ", ") + " cannot replay, so a crash loses the rows taken since the last checkpoint"
-	repeats := strings.Join(eager, ", ") + " cannot commit, so a crash may repeat the rows written since the last checkpoint"
+	var repeats []string
+	if repeating != nil {
+		repeats = append(repeats, strings.Join(repeating, ", ")+" may be sent the same rows again")
+	}
+	if eager != nil {
+		repeats = append(repeats, strings.Join(eager, ", ")+" cannot commit, so a crash may repeat the rows written since the last checkpoint")
+	}
 	switch {
-	case forgetful != nil && eager != nil:
-		return "best effort: " + loses + "; " + repeats
+	case forgetful != nil && repeats != nil:
+		return "best effort: " + loses + "; " + strings.Join(repeats, "; ")
 	case forgetful != nil:
 		return "at most once: " + loses
-	case eager != nil:
-		return "at least once: " + repeats
+	case repeats != nil:
+		return "at least once: " + strings.Join(repeats, "; ")
 	default:
 		return "exactly once"
 	}

@@ -182,6 +182,9 @@ type Source struct {
 	ManySplits bool
 	// Replays says that reading can go on from a saved position, so that a crash loses no row.
 	Replays bool
+	// Repeats says that rows which were safe may come again after a crash, as from a broker
+	// that missed an acknowledgement.
+	Repeats bool
 	// Input says in words what the positions are positions in, such as a path. Saved
 	// positions are refused if it has changed.
 	Input string

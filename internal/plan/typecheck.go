@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
@@ -44,7 +45,7 @@ func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
 		tc.Report("parallelism", fmt.Errorf("%s runs in one partition only", op.Definition.Type))
 	}
 	for _, mistake := range tc.Mistakes() {
-		p.report(op.Name, mistake.Setting, mistake.Err)
+		p.report(op.Name, mistake.Setting, setting.NewRedactor(op.Operator).Err(mistake.Err))
 	}
 	switch {
 	case tc.Failed():
@@ -132,6 +133,14 @@ func combined(streams []operator.Stream) operator.Stream {
 // planSteps runs a typecheck, and makes a step of each phase or returns a composite's
 // graph. It reports to tc.
 func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (steps []*Step, composite *operator.Graph) {
+	for name, secret := range setting.Secrets(config) {
+		if _, err := secret.Reveal(); err != nil {
+			tc.Report(name, err)
+		}
+	}
+	if tc.Failed() {
+		return nil, nil
+	}
 	first, err := runTypecheck(tc, config)
 	if tc.Report("", err); tc.Failed() || first.Composite != nil {
 		return nil, first.Composite

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/state"
 )
 
@@ -134,13 +135,14 @@ func (j *Job) Restart(ctx context.Context, name string, options RestartOptions) 
 func (j *Job) restart(m *member, options RestartOptions) error {
 	config, plans, err := j.replan(m, options)
 	if err != nil {
-		return &OperatorError{m.Name, err}
+		return m.blame(err)
 	}
 	timedOut := j.retire(m, true)
 	if m.splits != nil {
 		m.splits.renew(plans[0].Source, options.Reset)
 	}
 	m.config = config
+	m.redactor.Store(new(setting.NewRedactor(config)))
 	m.plans.Store(&plans)
 	if err := j.initialise(m, options.Reset); err != nil {
 		return errors.Join(timedOut, err, j.retire(m, true))
@@ -181,6 +183,7 @@ func (j *Job) inheritSettings(earlier *Job) {
 			continue
 		}
 		m.config = was.config
+		m.redactor.Store(new(setting.NewRedactor(was.config)))
 		m.plans.Store(&plans)
 		if m.splits != nil {
 			m.splits.renew(plans[0].Source, false)

@@ -189,9 +189,9 @@ func (g *gate) main() {
 		case err == nil, cancelled && (isClosed(c.ended) || n.job.ctx.Err() != nil):
 		case cancelled && g.Context().Err() != nil:
 			// Taking this for the end of its work would cut the stream short in silence.
-			n.job.fail(&OperatorError{n.member.Name, fmt.Errorf("a goroutine must go back to its gate when interrupted, but returned: %w", err)})
+			n.job.fail(n.member.blame(fmt.Errorf("a goroutine must go back to its gate when interrupted, but returned: %w", err)))
 		case !isClosed(c.ended):
-			n.job.fail(&OperatorError{n.member.Name, err})
+			n.job.fail(n.member.blame(err))
 		default:
 			n.job.logger.Debug("a goroutine failed during shutdown", "operator", n.member.Name, "error", err)
 		}

@@ -177,6 +177,8 @@ func (i *instance) Reject(reject operator.Reject) error {
 		return errCannotEmit
 	}
 	n := i.node
+	redactor := n.member.redactor.Load()
+	reject.Message, reject.Position = redactor.Text(reject.Message), redactor.Text(reject.Position)
 	switch n.member.Options.OnError.For(reject.Reason) {
 	case operator.DropRows:
 		n.discarded.Add(1)

@@ -104,7 +104,7 @@ func (i *instance) Ports() (inputs, outputs []*tuple.Schema) {
 }
 
 func (i *instance) Logger() *slog.Logger {
-	return i.node.job.logger.With("operator", i.Name(), "partition", i.node.partition)
+	return i.node.member.redactor.Load().Logger(i.node.job.logger).With("operator", i.Name(), "partition", i.node.partition)
 }
 
 func (i *instance) Counter(name string) *atomic.Int64 { return numberIn(&i.node.counters, name) }

@@ -46,7 +46,7 @@ func (n *node) initialise(planned operator.Plan, reset bool) error {
 	inst.mayAddCrew.Store(false)
 	if err != nil {
 		n.shutDown()
-		return &OperatorError{n.member.Name, err}
+		return n.member.blame(err)
 	}
 	n.saved, n.unmeasured, n.unsaved = nil, true, true
 	n.commits.Store(inst.hooks.Commit != nil)

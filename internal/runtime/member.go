@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
 )
 
 const defaultStateChangeTimeout = 10 * time.Second
@@ -27,8 +28,9 @@ type member struct {
 	pace    pace
 
 	// The settings in force, which a restart can change.
-	config operator.Operator // belongs to the command in progress
-	plans  atomic.Pointer[[]operator.Plan]
+	config   operator.Operator // belongs to the command in progress
+	plans    atomic.Pointer[[]operator.Plan]
+	redactor atomic.Pointer[setting.Redactor]
 
 	wakes       atomic.Int64
 	instances   atomic.Int64
@@ -54,6 +56,7 @@ func newMember(op *plan.Operator, session *sharedValues) *member {
 		plans = append(plans, step.Plan)
 	}
 	m.plans.Store(&plans)
+	m.redactor.Store(new(setting.NewRedactor(op.Operator)))
 	if op.IsSource() {
 		m.splits = newSplitSet(plans[0].Source, op.Steps[0].Partitions())
 	}
@@ -61,6 +64,9 @@ func newMember(op *plan.Operator, session *sharedValues) *member {
 }
 
 func (m *member) currentPlans() []operator.Plan { return *m.plans.Load() }
+
+// blame makes an error the operator's, and takes its secrets out.
+func (m *member) blame(err error) error { return &OperatorError{m.Name, m.redactor.Load().Err(err)} }
 
 func (m *member) startsByItself() bool { return m.Options.Start != operator.StartManual }
 

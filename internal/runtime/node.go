@@ -252,7 +252,7 @@ func (n *node) attempt(wait *delay, callback func() error) (rows int, done bool)
 // because it was cancelled. It reports whether there was no error.
 func (n *node) check(err error) bool {
 	if err != nil && (!errors.Is(err, context.Canceled) || n.instance.ctx.Err() == nil) {
-		n.job.fail(&OperatorError{n.member.Name, err})
+		n.job.fail(n.member.blame(err))
 	}
 	return err == nil
 }

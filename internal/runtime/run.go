@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/storage"
 )
 
@@ -99,7 +100,7 @@ func (r *Run) main(ctx context.Context, flowing func()) {
 	r.dismissStandby()
 	for op, session := range r.sessions {
 		if closeErr := session.close(); closeErr != nil && err == nil {
-			err = &OperatorError{op.Name, closeErr}
+			err = &OperatorError{op.Name, setting.NewRedactor(op.Operator).Err(closeErr)}
 		}
 	}
 	r.mu.Lock()

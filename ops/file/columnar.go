@@ -19,8 +19,8 @@ type ColumnarFormats struct {
 
 func isColumnar(name string) bool { return name == Parquet || name == Arrow }
 
-// find is for a name that isColumnar.
-func (all ColumnarFormats) find(name string) (columnar.Format, error) {
+// Find returns the format [Parquet] or [Arrow], if the program links it.
+func (all ColumnarFormats) Find(name string) (columnar.Format, error) {
 	found := all.Parquet
 	if name == Arrow {
 		found = all.Arrow

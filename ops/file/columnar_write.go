@@ -14,7 +14,7 @@ func (w Write) newSpool(tc *operator.Typecheck, to target, name string, dialect 
 	if dialect.refuse(tc, name); w.Excel {
 		tc.Report("excel", fmt.Errorf("it is for csv and tsv, but the format is %s", name))
 	}
-	f, err := w.Plugins.Columnar.find(name)
+	f, err := w.Plugins.Columnar.Find(name)
 	if tc.Report("path", errors.Join(err, checkSealable(to, name))) {
 		return nil
 	}

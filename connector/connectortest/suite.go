@@ -1,0 +1,234 @@
+// Package connectortest is the suite that every connector passes, against a real server:
+// a round trip, kills, a restart of the server, suspension under load, and a bad record.
+//
+// Its rows have the columns id: int and text: string. A package that uses it hands its
+// TestMain to [Main].
+package connectortest
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir"
+)
+
+// Record is one row of the suite.
+type Record struct {
+	ID   int64  `json:"id"`
+	Text string `json:"text"`
+}
+
+// JSON returns the record as a payload.
+func (r Record) JSON() []byte {
+	payload, _ := json.Marshal(r) // an int and a string cannot fail
+	return payload
+}
+
+// Server is a server that one test has started for itself, with a place for the source to
+// read and another for the sink to write. Its funcs use a client of the test's own.
+type Server struct {
+	// Source and Sink are the operators' settings with their type, as YAML lines without
+	// indentation. The source gives the suite's columns, from the first record that was put.
+	Source, Sink string
+
+	// Put stores records where the source reads. It is first called once a pipeline is
+	// starting, but then also while none is running, unless Pushed is set.
+	Put func(records []Record)
+	// Pushed says that Put hands the records to the running source itself, and tries
+	// until they are taken.
+	Pushed bool
+	// PutBad stores one record that the source cannot decode.
+	PutBad func()
+	// Got returns all that the sink has made visible so far.
+	Got func() []Record
+	// Restart stops the server, and starts it again with its data and address.
+	Restart func()
+
+	// Repeats says that a crash or a lost connection may repeat records: at least once.
+	Repeats bool
+}
+
+// Run runs the suite. Start is called for each of its tests, which run in parallel.
+func Run(t *testing.T, start func(t *testing.T) Server) {
+	for name, test := range map[string]func(*trial){
+		"round trip": (*trial).roundTrip, "kill and resume": (*trial).killAndResume, "server restart": (*trial).serverRestart,
+		"suspend under load": (*trial).suspendUnderLoad, "bad record": (*trial).badRecord,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := start(t)
+			test(&trial{T: t, Server: server, pipeline: NewPipeline(t, fmt.Sprintf(
+				"operators:\n  source:\n%s\n  sink:\n    from: source\n%s\n", indent(server.Source), indent(server.Sink)))})
+		})
+	}
+}
+
+func indent(lines string) string {
+	return "    " + strings.ReplaceAll(strings.TrimSpace(lines), "\n", "\n    ")
+}
+
+// trial is one test: a pipeline from the source to the sink, and the records that were put.
+type trial struct {
+	*testing.T
+	Server
+	pipeline *Pipeline
+	job      *weir.Job // nil if the pipeline runs in another process
+	sent     int64
+}
+
+var awkwardTexts = []string{"plain", "", `"quoted", \ and ; --`, "line\nbreak\ttab", "naïve 日本語 🌊", "${env:HOME} %s $1 '"}
+
+func recordOf(id int64) Record { return Record{id, awkwardTexts[id%int64(len(awkwardTexts))]} }
+
+func (t *trial) put(count int) {
+	records := make([]Record, count)
+	for i := range records {
+		records[i] = recordOf(t.sent)
+		t.sent++
+	}
+	t.Put(records)
+}
+
+// awaitAll waits until every record that was put has arrived unchanged, and fails for
+// repeats unless they are allowed.
+func (t *trial) awaitAll(mayRepeat bool) {
+	t.Helper()
+	var times []int
+	Await(t, fmt.Sprintf("%d records to arrive", t.sent), func() bool {
+		if t.job != nil {
+			select {
+			case <-t.job.Done():
+				t.Fatalf("the pipeline ended: %v", t.job.Wait())
+			default:
+			}
+		}
+		times = make([]int, t.sent)
+		for _, got := range t.Got() {
+			if got.ID < 0 || got.ID >= t.sent || got != recordOf(got.ID) {
+				t.Fatalf("%+v arrived, and was never sent", got)
+			}
+			times[got.ID]++
+		}
+		return !slices.Contains(times, 0)
+	})
+	if id := slices.IndexFunc(times, func(n int) bool { return n > 1 }); id >= 0 && !mayRepeat {
+		t.Fatalf("record %d arrived %d times", id, times[id])
+	}
+}
+
+// stop ends the job in order, and looks once more, since repeats may be the last to come.
+func (t *trial) stop(mayRepeat bool) {
+	t.Helper()
+	t.must(t.job.Stop(t.Context()))
+	t.must(t.job.Wait())
+	t.job = nil
+	t.awaitAll(mayRepeat)
+}
+
+func (t *trial) must(err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (t *trial) roundTrip() {
+	for range 2 {
+		t.job = t.pipeline.Start()
+		t.put(300)
+		t.awaitAll(false)
+		t.must(t.job.Restart(t.Context(), "sink", weir.RestartOptions{}))
+		t.put(1)
+		t.awaitAll(false)
+		t.stop(false)
+	}
+}
+
+func (t *trial) killAndResume() {
+	const kills = 4
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range kills {
+		t.pipeline.Config.Parallelism = 1 + round%3
+		kill, before := t.pipeline.Spawn(), t.sent
+		t.put(100)
+		Await(t, "the process to get going", func() bool {
+			return slices.ContainsFunc(t.Got(), func(r Record) bool { return r.ID >= before })
+		})
+		for range 1 + random.IntN(6) {
+			t.put(50)
+			time.Sleep(time.Duration(random.IntN(30)) * time.Millisecond) // to kill at any point of a checkpoint
+		}
+		if kill(); !t.Pushed {
+			t.put(20)
+		}
+	}
+	t.job = t.pipeline.Start()
+	t.put(10)
+	t.awaitAll(t.Repeats)
+	t.stop(t.Repeats)
+}
+
+func (t *trial) serverRestart() {
+	t.job = t.pipeline.Start()
+	t.put(100)
+	t.awaitAll(false)
+	t.put(100)
+	t.Restart()
+	t.put(100)
+	t.awaitAll(t.Repeats)
+	t.stop(t.Repeats)
+}
+
+func (t *trial) suspendUnderLoad() {
+	t.job = t.pipeline.Start()
+	t.put(10)
+	t.awaitAll(false)
+	steered := make(chan error, 1)
+	go func() {
+		defer close(steered)
+		for _, name := range slices.Repeat([]string{"source", "sink", weir.Whole}, 3) {
+			err := t.job.Suspend(t.Context(), name)
+			time.Sleep(40 * time.Millisecond) // so that rows pile up
+			if err == nil {
+				err = t.job.Resume(t.Context(), name)
+			}
+			if err != nil {
+				steered <- fmt.Errorf("suspending and resuming %q: %w", name, err)
+				return
+			}
+		}
+	}()
+	for steering := true; steering; time.Sleep(5 * time.Millisecond) {
+		select {
+		case err := <-steered:
+			t.must(err)
+			steering = false
+		default:
+			t.put(40)
+		}
+	}
+	t.awaitAll(false)
+	t.stop(false)
+}
+
+func (t *trial) badRecord() {
+	t.job = t.pipeline.Start()
+	t.put(5)
+	t.PutBad()
+	t.put(5)
+	t.awaitAll(false)
+	t.stop(false)
+	rejects := t.pipeline.Lines("rejects.jsonl")
+	var reject struct{ Operator, Reason, Message, Position, Data string }
+	if len(rejects) != 1 || json.Unmarshal([]byte(rejects[0]), &reject) != nil {
+		t.Fatalf("want one reject, got %q", rejects)
+	}
+	if reject.Operator != "source" || reject.Reason != "decode" || reject.Message == "" || reject.Position == "" || reject.Data == "" {
+		t.Errorf("the reject does not say what was wrong, and where: %s", rejects[0])
+	}
+}

@@ -1,0 +1,143 @@
+package connector
+
+import (
+	"cmp"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// Decoder turns messages into a source's rows and rejects. It belongs to one instance's callbacks.
+type Decoder[M any] struct {
+	*Decodable[M]
+	emitter operator.Emitter
+	stamper *source.Stamper
+	read    payloadReader
+	take    func(piece)
+	absent  *tuple.Batch // one row of nulls
+
+	pending []M      // being emitted
+	current int      // the one that is being read
+	origins []origin // by row
+	raw     []byte   // the rows' text, which rejects may need
+	outcome Outcome
+	failure error
+}
+
+// origin is the message that a row came from, and where its text ends in raw.
+type origin struct {
+	message, rawEnd int
+	line            int64
+}
+
+// Outcome counts the records of some messages.
+type Outcome struct {
+	Decoded, Undecodable int
+	// FirstFault says what was wrong with the first that was undecodable.
+	FirstFault string
+}
+
+// NewDecoder returns the decoder of one instance.
+func (d *Decodable[M]) NewDecoder(emitter operator.Emitter) (*Decoder[M], error) {
+	decoder := &Decoder[M]{Decodable: d, emitter: emitter, stamper: d.NewStamper(emitter), absent: tuple.NewBatch(d.records)}
+	for _, column := range decoder.absent.Columns {
+		column.AppendNull()
+	}
+	decoder.absent.Len, decoder.take = 1, decoder.add
+	var err error
+	decoder.read, err = d.newReader(decoder.stamper.Needed[:d.records.Len()])
+	return decoder, err
+}
+
+// Emit sends the records of some messages as a claimed chunk, and rejects those that
+// cannot be decoded. An error means that the run has failed.
+func (d *Decoder[M]) Emit(chunk operator.Chunk, messages []M) (Outcome, error) {
+	d.pending, d.origins, d.raw, d.outcome = messages, d.origins[:0], d.raw[:0], Outcome{}
+	for d.current = 0; d.current < len(messages) && d.failure == nil; d.current++ {
+		if payload, present := d.messages.Payload(messages[d.current]); !present {
+			d.add(piece{rows: d.absent})
+		} else if err := d.read(payload, d.take); err != nil {
+			d.reject(1, err.Error(), payload)
+		}
+	}
+	d.outcome.Decoded = d.stamper.Rows.Len
+	err := cmp.Or(d.failure, d.stamper.Emit(chunk, d.locate))
+	d.pending = nil
+	return d.outcome, err
+}
+
+func (d *Decoder[M]) add(p piece) {
+	for _, bad := range p.bad {
+		d.reject(bad.Line, bad.Message(), bad.Raw)
+	}
+	rows, before := d.stamper.Rows, d.stamper.Rows.Len
+	for i, column := range rows.Columns[:d.records.Len()] {
+		if column != nil {
+			column.AppendRange(p.rows.Columns[i], 0, p.rows.Len)
+		}
+	}
+	rows.Len += p.rows.Len
+	if err := d.addProperties(p.rows.Len); err != nil {
+		rows.Truncate(before)
+		payload, _ := d.messages.Payload(d.pending[d.current])
+		d.reject(1, err.Error(), payload)
+		return
+	}
+	for row := range p.rows.Len {
+		var line int64
+		if p.locate != nil {
+			var raw []byte
+			line, raw = p.locate(row)
+			d.raw = append(d.raw, raw...)
+		}
+		d.origins = append(d.origins, origin{d.current, len(d.raw), line})
+	}
+}
+
+func (d *Decoder[M]) addProperties(count int) (err error) {
+	for i, column := range d.stamper.Rows.Columns[d.records.Len():] {
+		if column == nil || count == 0 {
+			continue
+		}
+		for range count {
+			d.properties[i].Append(column, d.pending[d.current])
+		}
+		kind := column.Type.Kind()
+		if (kind == tuple.KindString || kind == tuple.KindJSON) && !utf8.Valid(column.BytesAt(column.Len()-1)) {
+			err = fmt.Errorf("its %s is not UTF-8", d.properties[i].Name)
+		}
+	}
+	return err
+}
+
+func (d *Decoder[M]) reject(line int64, cause string, raw []byte) {
+	d.outcome.Undecodable++
+	d.outcome.FirstFault = cmp.Or(d.outcome.FirstFault, cause)
+	d.failure = cmp.Or(d.failure, d.emitter.Reject(operator.Reject{
+		Reason: operator.Undecodable, Message: cause, Position: d.position(d.current, line), Data: string(raw),
+	}))
+}
+
+func (d *Decoder[M]) position(message int, line int64) string {
+	position := d.messages.Position(d.pending[message])
+	if line > 1 {
+		return fmt.Sprintf("%s, line %d", position, line)
+	}
+	return position
+}
+
+func (d *Decoder[M]) locate(row int) (position, data string) {
+	from, start := d.origins[row], 0
+	if row > 0 {
+		start = d.origins[row-1].rawEnd
+	}
+	raw := d.raw[start:from.rawEnd]
+	if len(raw) == 0 {
+		raw = text.AppendRowJSON(nil, d.stamper.Rows.Row(row))
+	}
+	return d.position(from.message, from.line), string(raw)
+}

@@ -1,0 +1,132 @@
+package connector
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// Decoding is the settings by which a source makes rows of messages.
+type Decoding struct {
+	Format Format        `weir:"format" doc:"The format of a payload, which may hold any number of records; by default json, which takes objects and arrays of them in any layout. With raw, the whole payload is one value."`
+	Schema *tuple.Schema `weir:"schema" doc:"The columns to read from each record. Without it, lines gives the column line and raw the column payload; other formats need it."`
+	Dialect
+	Zone     string            `weir:"zone" doc:"The time zone of timestamps that name none; by default UTC."`
+	Metadata map[string]string `weir:"metadata" doc:"Further columns, each named with the property of the message that it holds. They follow the schema's, in the order of their names."`
+	Where    expr.SQL          `weir:"where" doc:"Rows that fail this are passed over before their event time is taken."`
+	source.Time
+
+	// Columnar is set for a program that links Parquet or Arrow.
+	Columnar file.ColumnarFormats
+}
+
+// Messages describes a client's messages.
+type Messages[M any] struct {
+	// Payload returns a message's bytes. One that has none at all, as a Kafka tombstone,
+	// gives false, and becomes one row that is null but for its metadata.
+	Payload func(M) (payload []byte, present bool)
+	// Position says where a message is, for rejects.
+	Position func(M) string
+	// Properties are what the metadata setting can name.
+	Properties []Property[M]
+}
+
+// Property is something about a message that can be made a column.
+type Property[M any] struct {
+	Name string
+	Type tuple.Type
+	// Append adds exactly one value. A string or JSON value that is not UTF-8 is caught
+	// afterwards, and rejects the message's rows.
+	Append func(column *tuple.Vector, message M)
+}
+
+// Decodable is a checked [Decoding]. It is immutable.
+type Decodable[M any] struct {
+	*source.Rules // its Plan starts the source's
+
+	messages   Messages[M]
+	records    *tuple.Schema
+	properties []Property[M] // of the columns after those of records
+	newReader  func(used []bool) (payloadReader, error)
+}
+
+// CheckDecoding reports the mistakes in the settings to tc. The result is of no use if there are any.
+func CheckDecoding[M any](tc *operator.Typecheck, settings Decoding, messages Messages[M]) *Decodable[M] {
+	d := &Decodable[M]{messages: messages, records: settings.recordSchema(tc)}
+	if d.records == nil {
+		d.Rules = settings.Check(tc, nil, settings.Where)
+		return d
+	}
+	columns := slices.Clone(d.records.Fields())
+	for _, name := range slices.Sorted(maps.Keys(settings.Metadata)) {
+		property, err := messages.property(settings.Metadata[name])
+		if !tc.Report("metadata."+name, err) {
+			d.properties, columns = append(d.properties, property), append(columns, tuple.Field{Name: name, Type: property.Type})
+		}
+	}
+	schema, err := tuple.NewSchema(columns...)
+	tc.Report("metadata", err)
+	d.Rules = settings.Check(tc, schema, settings.Where)
+	if d.newReader = settings.reader(tc, d.records); d.newReader != nil {
+		_, err := d.newReader(nil)
+		tc.Report("schema", err)
+	}
+	return d
+}
+
+func (m Messages[M]) property(name string) (Property[M], error) {
+	var names []string
+	for _, property := range m.Properties {
+		if names = append(names, property.Name); property.Name == name {
+			return property, nil
+		}
+	}
+	return Property[M]{}, suggest.Unknown("property", name, names)
+}
+
+func (d Decoding) recordSchema(tc *operator.Typecheck) *tuple.Schema {
+	switch {
+	case d.Schema != nil:
+		return d.Schema
+	case d.Format == Lines:
+		return tuple.MustSchema("line: string")
+	case d.Format == Raw:
+		return tuple.MustSchema("payload: bytes")
+	}
+	tc.Report("schema", errors.New("messages cannot be looked at before the run, so their columns must be declared; `weir schema FILE` finds those of a sample"))
+	return nil
+}
+
+// reader returns what makes the readers of payloads, or nil after reporting a mistake.
+func (d Decoding) reader(tc *operator.Typecheck, records *tuple.Schema) func(used []bool) (payloadReader, error) {
+	zone, err := time.LoadLocation(d.Zone)
+	if err != nil {
+		tc.Report("zone", fmt.Errorf("%q is not a time zone, such as America/New_York", d.Zone))
+	}
+	options := func(used []bool) format.DecodeOptions {
+		return format.DecodeOptions{Schema: records, Used: used, Zone: zone}
+	}
+	name := cmp.Or(d.Format, JSON)
+	switch text := d.text(tc, name, records); {
+	case text != nil:
+		return func(used []bool) (payloadReader, error) { return newTextReader(text, name, d.Header, options(used)) }
+	case name == Raw:
+		return func(used []bool) (payloadReader, error) { return newRawReader(options(used)) }
+	case name.isColumnar():
+		if columnar, err := d.Columnar.Find(string(name)); !tc.Report("format", err) {
+			return func(used []bool) (payloadReader, error) { return newColumnarReader(columnar, options(used)), nil }
+		}
+	}
+	return nil
+}

@@ -1,0 +1,8 @@
+// Package connector holds what the connectors to brokers, databases and web services
+// have in common. It links no client: those are in the subpackages.
+//
+// A source embeds [Decoding] in its config, and turns messages into rows with a
+// [Decoder]. If its server wants acknowledgements, [Acks] holds them until the rows
+// are safe. A sink embeds [Encoding], and computes keys and topics with [Text]. Both embed
+// [Retry], and take a [TLS]. Package connectortest has the suite that each must pass.
+package connector

@@ -1,0 +1,139 @@
+package connector
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+
+	"github.com/weirstream/weir/format"
+	"github.com/weirstream/weir/format/columnar"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Encoding is the settings by which a sink makes payloads of rows.
+type Encoding struct {
+	Format  Format   `weir:"format" doc:"The format of a payload; by default json. With raw, it is the value of the one column, as it is."`
+	Columns []string `weir:"columns" doc:"The columns that go into the payload; by default all."`
+	Dialect
+
+	// Columnar is set for a program that links Parquet or Arrow.
+	Columnar file.ColumnarFormats
+}
+
+// Encoder is a checked [Encoding]. It is safe for concurrent use.
+type Encoder struct {
+	name     Format
+	schema   *tuple.Schema
+	columns  []int
+	header   []byte
+	text     format.Encoder
+	columnar columnar.Format
+}
+
+// Check reports the mistakes in the settings to tc. The result is of no use if there are any.
+func (e Encoding) Check(tc *operator.Typecheck) *Encoder {
+	input, names := tc.Inputs[0].Schema, e.Columns
+	if names == nil {
+		names = input.Names()
+	}
+	encoder := &Encoder{name: cmp.Or(e.Format, JSON)}
+	var fields []tuple.Field
+	for _, name := range names {
+		if column, err := input.Find(name); !tc.Report("columns", err) {
+			encoder.columns, fields = append(encoder.columns, column), append(fields, input.Field(column))
+		}
+	}
+	var err error
+	if encoder.schema, err = tuple.NewSchema(fields...); len(fields) < len(names) || tc.Report("columns", err) {
+		return encoder
+	}
+	switch text := e.text(tc, encoder.name, encoder.schema); {
+	case text != nil:
+		if encoder.text, err = text.NewEncoder(encoder.schema); err == nil && e.Header {
+			encoder.header = encoder.text.AppendHeader(nil)
+		}
+	case encoder.name == Raw:
+		err = checkRaw(encoder.schema)
+	case encoder.name.isColumnar():
+		if encoder.columnar, err = e.Columnar.Find(string(encoder.name)); err == nil {
+			_, err = encoder.appendFile(nil, tuple.NewBatch(encoder.schema))
+		}
+	}
+	tc.Report("format", err)
+	return encoder
+}
+
+// Reads returns the input's columns that the payloads are made of.
+func (e *Encoder) Reads() []int { return e.columns }
+
+// Each appends to payloads, a bytes vector, one payload for each row, with no line end.
+// That of a raw null is null.
+func (e *Encoder) Each(payloads *tuple.Vector, b *tuple.Batch) (err error) {
+	switch b = e.project(b); {
+	case e.text != nil:
+		records := tuple.NewVector(tuple.Bytes)
+		e.text.Encode(records, b)
+		for row := range b.Len {
+			payloads.Data = append(append(payloads.Data, e.header...), bytes.TrimSuffix(records.BytesAt(row), []byte{'\n'})...)
+			payloads.EndBytes()
+		}
+	case e.columnar != nil:
+		one := b.Empty()
+		for row := 0; row < b.Len && err == nil; row++ {
+			one.Reset()
+			one.AppendRange(b, row, row+1)
+			payloads.Data, err = e.appendFile(payloads.Data, one)
+			payloads.EndBytes()
+		}
+	default:
+		payloads.AppendRange(b.Columns[0], 0, b.Len)
+	}
+	return err
+}
+
+// CheckTogether says why several rows cannot share a payload, if they cannot.
+func (e *Encoder) CheckTogether() error {
+	if e.name == Raw {
+		return errors.New("a raw payload holds one row")
+	}
+	return nil
+}
+
+// AppendTogether appends one payload that holds all the rows: for json, an array.
+func (e *Encoder) AppendTogether(dst []byte, b *tuple.Batch) ([]byte, error) {
+	if b = e.project(b); e.columnar != nil {
+		return e.appendFile(dst, b)
+	}
+	if err := e.CheckTogether(); err != nil {
+		return nil, err
+	}
+	records := tuple.NewVector(tuple.Bytes)
+	if e.text.Encode(records, b); e.name != JSON {
+		return append(append(dst, e.header...), records.Data...), nil
+	}
+	objects := bytes.ReplaceAll(bytes.TrimSuffix(records.Data, []byte{'\n'}), []byte{'\n'}, []byte{','})
+	return append(append(append(dst, '['), objects...), ']'), nil
+}
+
+func (e *Encoder) project(b *tuple.Batch) *tuple.Batch {
+	view := &tuple.Batch{Schema: e.schema, Columns: make([]*tuple.Vector, len(e.columns)), Len: b.Len}
+	for i, column := range e.columns {
+		view.Columns[i] = b.Columns[column]
+	}
+	return view
+}
+
+func (e *Encoder) appendFile(dst []byte, b *tuple.Batch) ([]byte, error) {
+	buffer := bytes.NewBuffer(dst)
+	writer, err := e.columnar.NewWriter(buffer, e.schema, "")
+	if err != nil {
+		return dst, err
+	}
+	if b.Len > 0 {
+		err = writer.Write(b)
+	}
+	err = errors.Join(err, writer.Close())
+	return buffer.Bytes(), err
+}
