@@ -1,0 +1,152 @@
+package connector_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/ops/all"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// payloads is a source of the given messages, each of which is known by its number.
+type payloads struct {
+	connector.Decoding
+	all []string
+}
+
+const tombstone = "(none)"
+
+func (payloads) Define() operator.Definition {
+	return operator.Definition{Type: "payloads", Outputs: operator.Out()}
+}
+
+func (p payloads) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	p.Columnar = all.Plugins().Columnar
+	decodable := connector.CheckDecoding(tc, p.Decoding, connector.Messages[int]{
+		Payload:  func(i int) ([]byte, bool) { return []byte(p.all[i]), p.all[i] != tombstone },
+		Position: func(i int) string { return fmt.Sprint("message ", i) },
+		Properties: []connector.Property[int]{
+			{Name: "number", Type: tuple.Int, Append: func(column *tuple.Vector, i int) { column.Ints = append(column.Ints, int64(i)) }},
+			{Name: "key", Type: tuple.String, Append: func(column *tuple.Vector, i int) { column.AppendString([]string{"k", "\xff"}[i%2]) }},
+		},
+	})
+	plan := decodable.Plan(source.Stored)
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		decoder, err := decodable.NewDecoder(c)
+		return operator.Instance{Pull: func(context.Context) error {
+			numbers := make([]int, len(p.all))
+			for i := range numbers {
+				numbers[i] = i
+			}
+			if _, err := decoder.Emit(c.Split("all").Claim(nil), numbers); err != nil {
+				return err
+			}
+			return io.EOF
+		}}, err
+	}
+	return plan, nil
+}
+
+// decode returns the rows as JSON, and each reject's position and data.
+func decode(t *testing.T, settings connector.Decoding, messages ...string) (rows, rejects string) {
+	t.Helper()
+	type reject struct{ Position, Data string }
+	var rejected []reject
+	var out strings.Builder
+	p := weir.New("test")
+	in := p.Add("in", payloads{settings, messages})
+	p.Add("out", ops.Write{Path: "-"}, in)
+	p.Add("rejects", ops.ToSlice(&rejected), in.Port("errors"))
+	if _, err := p.Run(t.Context(), weir.Config{Stdout: &out}); err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(strings.Fields(out.String()), " "), fmt.Sprint(rejected)
+}
+
+func TestDecoding(t *testing.T) {
+	ab, numbered := tuple.MustSchema("a: int, b: string"), map[string]string{"n": "number"}
+	for name, c := range map[string]struct {
+		settings      connector.Decoding
+		messages      []string
+		rows, rejects string
+	}{
+		"JSON in any layout": {
+			connector.Decoding{Schema: tuple.MustSchema("a: int"), Metadata: numbered},
+			[]string{`{"a":1}`, "\ufeff{\"a\":\r\n2}\r\n", `[{"a":3},{"a":4}]`, "{\"a\":5}\n{\"a\":6}\n", "", tombstone},
+			`{"a":1,"n":0} {"a":2,"n":1} {"a":3,"n":2} {"a":4,"n":2} {"a":5,"n":3} {"a":6,"n":3} {"a":null,"n":5}`, "[]",
+		},
+		"a broken message spares the next": {
+			connector.Decoding{Schema: tuple.MustSchema("a: int")},
+			[]string{`{"a":`, `{"a":2}`, "{\"a\":3}\n{\"a\":\"x\"}"},
+			`{"a":2} {"a":3}`, `[{message 0 {"a":} {message 2, line 2 {"a":"x"}}]`,
+		},
+		"so does an open quote": {
+			connector.Decoding{Schema: ab, Format: connector.CSV},
+			[]string{`1,"x`, `2,y"`, "3,\"p\nq\"\r\n4,r"},
+			`{"a":2,"b":"y\""} {"a":3,"b":"p\nq"} {"a":4,"b":"r"}`, `[{message 0 1,"x}]`,
+		},
+		"headers": {
+			connector.Decoding{Schema: ab, Format: connector.CSV, Dialect: connector.Dialect{Header: true, Delimiter: ";"}},
+			[]string{"b;a\nx;1", "c\n2"},
+			`{"a":1,"b":"x"}`, "[{message 1 c\n2}]",
+		},
+		"raw": {
+			connector.Decoding{Schema: tuple.MustSchema("s: string"), Format: connector.Raw},
+			[]string{"a\nb", "\xff", ""},
+			`{"s":"a\nb"} {"s":""}`, "[{message 1 \ufffd}]",
+		},
+		"a key that is no text": {
+			connector.Decoding{Format: connector.Lines, Metadata: map[string]string{"k": "key"}},
+			[]string{"a", "b", "c"},
+			`{"line":"a","k":"k"} {"line":"c","k":"k"}`, "[{message 1 b}]",
+		},
+		"a late row is shown as it came": {
+			connector.Decoding{Schema: ab, Time: source.Time{EventTime: "to_timestamp(a)", MaxDelay: new(time.Duration)}},
+			[]string{`{"a":9}`, `{"a": 1, "other": 0}`},
+			`{"a":9,"b":null}`, `[{message 1 {"a": 1, "other": 0}}]`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if rows, rejects := decode(t, c.settings, c.messages...); rows != c.rows || rejects != c.rejects {
+				t.Errorf("rows    %s\nwant    %s\nrejects %s\nwant    %s", rows, c.rows, rejects, c.rejects)
+			}
+		})
+	}
+}
+
+func TestEveryFormatRoundTrips(t *testing.T) {
+	for _, name := range connector.JSON.Choices() {
+		format := connector.Format(name)
+		rows := tuple.NewBatch(tuple.MustSchema("s: string"))
+		var want []string
+		for _, value := range []string{"plain", `a,"b"`, "日本語"} {
+			rows.Columns[0].AppendString(value)
+			rows.Len++
+			want = append(want, string(text.AppendRowJSON(nil, rows.Row(rows.Len-1))))
+		}
+		tc := &operator.Typecheck{Inputs: []operator.Stream{{Schema: rows.Schema}}}
+		encoder, each := connector.Encoding{Format: format, Columnar: all.Plugins().Columnar}.Check(tc), tuple.NewVector(tuple.Bytes)
+		if tc.Report("", encoder.Each(each, rows)); tc.Failed() {
+			t.Fatalf("%s: %v", name, tc.Err())
+		}
+		messages := []string{each.StringAt(0), each.StringAt(1), each.StringAt(2)}
+		if together, err := encoder.AppendTogether(nil, rows); err == nil {
+			messages, want = append(messages, string(together)), append(want, want...)
+		} else if format != connector.Raw {
+			t.Errorf("%s: %v", name, err)
+		}
+		if got, rejects := decode(t, connector.Decoding{Format: format, Schema: rows.Schema}, messages...); got != strings.Join(want, " ") {
+			t.Errorf("%s: got %s, with rejects %s", name, got, rejects)
+		}
+	}
+}
