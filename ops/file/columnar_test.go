@@ -193,7 +193,7 @@ func objectsHoldParquet(t *testing.T, p prefix) {
 	opstest.Run(t, opstest.Stateful(t), counting(0, write)...).Expect(t, "")
 	totals := ops.Aggregate{Select: expr.Select("count(*) as c", "sum(n) as s")}
 	opstest.Run(t, opstest.Stateful(t), readColumns(p.url("**")), totals, asCSV).Expect(t, "c,s\n600,179700\n")
-	if left := filesBelow(t, staged); len(left) > 0 {
+	if left := stagedFiles(t); len(left) > 0 {
 		t.Errorf("%q are left", left)
 	}
 }

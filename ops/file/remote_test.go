@@ -34,20 +34,21 @@ type prefix struct {
 func TestS3(t *testing.T) {
 	server := s3test.Start(t)
 	for name, test := range map[string]func(*testing.T, prefix){
-		"paths name objects":              pathsNameObjects,
-		"listings are paged":              listingsArePaged,
-		"reading only reads":              readingOnlyReads,
-		"a broken download goes on":       aBrokenDownloadGoesOn,
-		"an outage is passing":            anOutageIsPassing,
-		"a changed object is noticed":     aChangedObjectIsNoticed,
-		"an object appears whole":         anObjectAppearsWhole,
-		"the check refuses bad targets":   theCheckRefusesBadTargets,
-		"crashes lose and repeat nothing": crashesLoseAndRepeatNoObject,
-		"a stale primary shows nothing":   aStalePrimaryShowsNoObject,
-		"a stalled upload holds nothing":  aStalledUploadHoldsNoCommand,
-		"a resume elsewhere is refused":   aResumeElsewhereIsRefused,
-		"an endless stream rolls":         anEndlessStreamRollsObjects,
-		"objects hold Parquet":            objectsHoldParquet,
+		"paths name objects":                         pathsNameObjects,
+		"listings are paged":                         listingsArePaged,
+		"reading only reads":                         readingOnlyReads,
+		"a broken download goes on":                  aBrokenDownloadGoesOn,
+		"an outage is passing":                       anOutageIsPassing,
+		"a changed object is noticed":                aChangedObjectIsNoticed,
+		"an object appears whole":                    anObjectAppearsWhole,
+		"the check refuses bad targets":              theCheckRefusesBadTargets,
+		"crashes lose and repeat nothing":            crashesLoseAndRepeatNoObject,
+		"a stale primary shows nothing":              aStalePrimaryShowsNoObject,
+		"a stalled upload holds nothing":             aStalledUploadHoldsNoCommand,
+		"a resume elsewhere is refused":              aResumeElsewhereIsRefused,
+		"a missing object is not taken as published": aMissingObjectIsNotTakenAsPublished,
+		"an endless stream rolls":                    anEndlessStreamRollsObjects,
+		"objects hold Parquet":                       objectsHoldParquet,
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, nil)

@@ -23,6 +23,10 @@ import (
 
 const staged = ".weir/staging"
 
+func stagedFiles(t *testing.T) []string {
+	return slices.DeleteFunc(filesBelow(t, staged), func(name string) bool { return strings.HasSuffix(name, "-published") })
+}
+
 // counting makes the numbers below 600, at a rate unless that is 0.
 func counting(rate float64, write operator.Operator) []operator.Operator {
 	return []operator.Operator{ops.Generate{Count: new(int64(600)), Rate: rate}, ops.Map{Select: expr.Select("n", "n % 2 as k")}, write}
@@ -41,7 +45,7 @@ func (p prefix) expectNumbers(t *testing.T, count int) {
 	if slices.Sort(want); !slices.Equal(got, want) {
 		t.Errorf("%q hold %d rows, which are not the numbers below %d", p.names(t), len(got)-1, count)
 	}
-	if left := filesBelow(t, staged); len(left) > 0 {
+	if left := stagedFiles(t); len(left) > 0 {
 		t.Errorf("%q are left", left)
 	}
 }
@@ -188,6 +192,26 @@ func aResumeElsewhereIsRefused(t *testing.T, p prefix) {
 	opstest.Run(t, config, counting(1, crashAt(write, 2, true))...).ExpectFailure(t, "crash")
 	inFolder(t, nil)
 	opstest.ExpectRefusal(t, config, counting(1, write), p.root+"a.csv", "staged on the local disk")
+}
+
+// An upload that is gone, with no object to show for it, may have expired.
+func aMissingObjectIsNotTakenAsPublished(t *testing.T, p prefix) {
+	config := opstest.Stateful(t)
+	config.CheckpointInterval = time.Hour // so the one checkpoint has every upload
+	var gone atomic.Bool
+	write := p.behind(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if gone.Load() && (r.Method == http.MethodHead || r.Method == http.MethodPost && r.URL.Query().Has("uploadId")) {
+			http.Error(w, "<Error><Code>NoSuchUpload</Code></Error>", http.StatusNotFound)
+		} else {
+			server.ServeHTTP(w, r)
+		}
+	}).write("")
+	write.Format = "csv"
+	opstest.Run(t, config, counting(0, crashAt(write, 1, true))...).ExpectFailure(t, "crash")
+	gone.Store(true)
+	opstest.ExpectRefusal(t, config, counting(0, crashAt(write, 1, true)), "step2: crash") // here it is known to have been published
+	inFolder(t, nil)
+	opstest.ExpectRefusal(t, config, counting(0, write), "its upload expired before it was published")
 }
 
 // Objects appear though no more rows come.

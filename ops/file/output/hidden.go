@@ -48,6 +48,13 @@ func newHiddenFiles(folder, owner string, recovery operator.Recovery) (*hiddenFi
 	return h, nil
 }
 
+// stemOf returns the stem of the writer that made a hidden file.
+func stemOf(name string) string {
+	const inStem = 4 // .weir, the owner, the history and the epoch
+	parts := strings.Split(name, "-")
+	return strings.Join(parts[:min(inStem, len(parts))], "-")
+}
+
 func hiddenSuffix(number int64) string { return fmt.Sprintf("-%d.tmp", number) }
 
 // create makes an empty file that its owner can open again, and returns its name.

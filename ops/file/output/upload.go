@@ -145,16 +145,24 @@ func (u *uploader) show(parts []*part, due func(*part) bool) ([]*part, error) {
 
 func (u *uploader) publish(p *part) error {
 	hidden := stagingFolder + p.Hidden
+	// The witness says that a writer staged its files here, so that one which is gone was published.
+	witness := stagingFolder + stemOf(p.Hidden) + "-published"
 	switch err := u.Bucket.Publish(u.ctx, u.keyOf(p), p.Receipt); {
-	case err == nil:
-		_ = os.Remove(hidden) // it may be on another machine
+	case err == nil && !exists(hidden): // it is on another machine
 		return nil
+	case err == nil && u.recovery.Enabled && len(p.Name) > 0:
+		return cmp.Or(os.WriteFile(witness, nil, 0o600), ignoreMissing(os.Remove(hidden)))
+	case err == nil:
+		return ignoreMissing(os.Remove(hidden))
 	case !errors.Is(err, fs.ErrNotExist):
 		return MarkPassing(err)
 	case len(p.Name) == 0: // a single object, which unlike rolling ones must stay
 		return errors.New("it was complete, and is missing or has changed; start over with --fresh")
-	case p.inherited && !exists(hidden):
+	case p.inherited && !exists(hidden) && exists(witness):
 		return nil // an earlier run showed it
+	case !exists(hidden):
+		return fmt.Errorf("%s is not there: it was moved away, or its upload expired before it was published; "+
+			"if the machine of the last run still has %s, copy that to it; then create the empty file %s here, and run again", u.urlOf(p), hidden, witness)
 	default:
 		return fmt.Errorf("%s is not there, and its upload has expired or been published before; "+
 			"unless the object was moved, copy %s to it; then delete that file, and run again", u.urlOf(p), hidden)
@@ -195,4 +203,11 @@ func (u *uploader) discard(p *part, receipt string) {
 	if !errors.Is(u.failure, storage.ErrUnavailable) {
 		u.failure = u.Bucket.Discard(context.Background(), u.keyOf(p), receipt)
 	}
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
