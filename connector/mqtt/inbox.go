@@ -1,0 +1,145 @@
+package mqtt
+
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/eclipse/paho.golang/packets"
+)
+
+const (
+	// inboxBytes bounds what is received and not yet emitted. Receive Maximum cannot, since
+	// it counts neither bytes nor messages of QoS 0.
+	inboxBytes = 32 << 20
+	// messageOverhead is about what a decoded packet takes beside its texts.
+	messageOverhead = 1 << 10
+	takeBytes       = 4 << 20
+)
+
+// inbox follows messages from their arrival to their acknowledgement. It is safe for concurrent use.
+type inbox struct {
+	room chan struct{} // signalled when messages are taken
+	seed maphash.Seed
+
+	mu      sync.Mutex
+	link    *link // the present one, or nil
+	waiting []arrival
+	size    int
+	owed    []receipt // of messages that were taken
+	settled int64     // how many receipts came before those
+	// held is the messages whose acknowledgement has not been sent, by packet id. The broker
+	// sends them again, before all else, when it resumes the session.
+	held     map[uint16]heldMessage
+	resuming bool
+}
+
+// receipt is what it takes to acknowledge a message.
+type receipt struct {
+	link *link
+	id   uint16 // 0 for QoS 0, which takes no acknowledgement
+}
+
+type arrival struct {
+	receipt
+	message *packets.Publish // nil for one that came before, and is only to be acknowledged
+	size    int
+}
+
+type heldMessage struct {
+	link   *link
+	digest uint64
+}
+
+func newInbox() *inbox {
+	return &inbox{room: make(chan struct{}, 1), seed: maphash.MakeSeed(), held: map[uint16]heldMessage{}}
+}
+
+// attach names the link that messages come by from now on, or nil when it is lost.
+func (in *inbox) attach(l *link) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.link, in.resuming = l, true
+	if l != nil && !l.granted.SessionPresent {
+		clear(in.held)
+	}
+}
+
+// put adds a message, and reports whether it is the only one waiting.
+func (in *inbox) put(message *packets.Publish) (first bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	next := arrival{receipt{in.link, message.PacketID}, message, sizeOf(message)}
+	if message.QoS > 0 && in.hold(message) {
+		next.message, next.size = nil, messageOverhead
+	}
+	in.waiting, in.size = append(in.waiting, next), in.size+next.size
+	return len(in.waiting) == 1
+}
+
+// hold reports whether the message is held already. A broker does not reuse a packet id
+// before its acknowledgement; the digest guards against one that has lost track.
+func (in *inbox) hold(message *packets.Publish) (again bool) {
+	if in.resuming && !message.Duplicate {
+		in.resuming = false
+		maps.DeleteFunc(in.held, func(_ uint16, each heldMessage) bool { return each.link != in.link })
+	}
+	digest := maphash.Bytes(in.seed, message.Payload) + 31*maphash.String(in.seed, message.Topic)
+	earlier, known := in.held[message.PacketID]
+	in.held[message.PacketID] = heldMessage{in.link, digest}
+	return known && earlier.link != in.link && earlier.digest == digest
+}
+
+func sizeOf(message *packets.Publish) int {
+	p := message.Properties
+	size := messageOverhead + len(message.Topic) + len(message.Payload) + len(p.ContentType) + len(p.ResponseTopic) + len(p.CorrelationData)
+	for _, property := range p.User {
+		size += len(property.Key) + len(property.Value)
+	}
+	return size
+}
+
+func (in *inbox) isFull() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.size >= inboxBytes
+}
+
+// take returns the new messages among the next arrivals, of which there were count. Mark
+// stands for all that were ever taken, and is 0 if they are all acknowledged.
+func (in *inbox) take(most int) (messages []*packets.Publish, count int, mark int64) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	size := 0
+	for ; count < min(most, len(in.waiting)) && size < takeBytes; count++ {
+		next := in.waiting[count]
+		if size += next.size; next.message != nil {
+			messages = append(messages, next.message)
+		}
+		if next.id != 0 {
+			in.owed = append(in.owed, next.receipt)
+		}
+	}
+	in.waiting, in.size = slices.Delete(in.waiting, 0, count), in.size-size
+	signal(in.room)
+	if len(in.owed) > 0 {
+		mark = in.settled + int64(len(in.owed))
+	}
+	return messages, count, mark
+}
+
+// acknowledge tells the broker of the messages up to a mark, in order. It passes over those
+// of an earlier link, whose packet ids may mean other messages by now.
+func (in *inbox) acknowledge(mark int64) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	count := int(max(mark-in.settled, 0))
+	for _, each := range in.owed[:count] {
+		if each.link == in.link {
+			delete(in.held, each.id)
+			in.link.send(&packets.Puback{PacketID: each.id, Properties: &packets.Properties{}})
+		}
+	}
+	in.owed, in.settled = slices.Delete(in.owed, 0, count), in.settled+int64(count)
+}

@@ -1,0 +1,188 @@
+package mqtt
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/eclipse/paho.golang/packets"
+
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/state"
+)
+
+const (
+	defaultExpiry = 7 * 24 * time.Hour
+	// transientExpiry is for a session that only this run can resume.
+	transientExpiry = time.Hour
+	// filterSeparator is in no filter.
+	filterSeparator = "\n"
+)
+
+// Read is the mqtt_read operator.
+type Read struct {
+	Broker
+	Topics        []string      `weir:"topics,required" doc:"The topics to subscribe to, in which + stands for one level and # for all the rest. No two may overlap."`
+	ClientID      string        `weir:"client_id" doc:"Names the session in which the broker keeps messages for this source, and must be used by no other client. By default it is made from the pipeline's state and the operator's name, so it is the same when a run resumes and new after --fresh."`
+	SessionExpiry time.Duration `weir:"session_expiry" doc:"How long the broker is to keep the session while the source is not connected; by default 7 days, or an hour if no later run could resume it."`
+	SkipRetained  bool          `weir:"skip_retained" doc:"Leaves out the retained messages that a new subscription would start with."`
+	connector.Decoding
+}
+
+// Define implements [operator.Operator].
+func (Read) Define() operator.Definition {
+	return operator.Definition{
+		Type: "mqtt_read", Display: "MQTT source", Outputs: operator.Out(),
+		Doc: "Subscribes to topics of an MQTT 5 broker, and acknowledges each message once its rows are safe. " +
+			"Its metadata can name topic, properties, retained and qos.",
+	}
+}
+
+// subscription is what is saved of the broker's session.
+type subscription struct {
+	Filters string // empty until the broker has granted them
+}
+
+// Typecheck implements [operator.Operator].
+func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	r.check(tc, r.ClientID)
+	tc.Report("topics", checkFilters(r.Topics))
+	tc.Report("session_expiry", checkSeconds(r.SessionExpiry, math.MaxUint32))
+	decodable := connector.CheckDecoding(tc, r.Decoding, messages)
+	saved, err := state.DeclareValue[subscription]("subscription", state.Unkeyed)
+	if tc.Report("", err); tc.Failed() {
+		return operator.Plan{}, tc.Err()
+	}
+	plan := decodable.Plan(source.Endless)
+	plan.Source.Replays, plan.Source.Repeats = true, true
+	plan.Source.Input = "the MQTT session of " + cmp.Or(r.ClientID, "the default client id")
+	plan.State, plan.Pinned, plan.Exclusive = []state.Spec{saved.Spec}, true, r.exclusive(r.ClientID)
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		decoder, err := decodable.NewDecoder(c)
+		if err != nil {
+			return operator.Instance{}, err
+		}
+		shared, err := operator.Session(c, func() (*session, error) { return new(session), nil })
+		if err != nil {
+			return operator.Instance{}, err
+		}
+		shared.join(c)
+		reader := &reader{
+			config: r, context: c, session: shared, decoder: decoder, acks: connector.NewAcks(c),
+			counter: source.NewCounter(c.Split("messages")), saved: saved.Open(c.Store()), filters: strings.Join(r.Topics, filterSeparator),
+		}
+		return operator.Instance{Pull: reader.pull, Prepare: reader.acks.Prepare, Commit: reader.acks.Commit}, nil
+	}
+	return plan, nil
+}
+
+func (r Read) newSubscriber(c operator.Context, saved subscription) (*subscriber, error) {
+	endpoint, err := r.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	s := &subscriber{
+		inbox: newInbox(), endpoint: endpoint, retrier: r.NewRetrier(c), logger: c.Logger(), lost: c.Counter("sessions_lost"),
+		subscribe: &packets.Subscribe{PacketID: subscribeID, Properties: &packets.Properties{}},
+		transient: r.ClientID == "" && !c.Recovery().Enabled,
+	}
+	s.instance.Store(&c)
+	if saved.Filters != "" {
+		s.earlier = strings.Split(saved.Filters, filterSeparator)
+	}
+	clientID, expiry := derivedID(c.Recovery().ID+"/"+c.Name()), defaultExpiry
+	if s.transient {
+		clientID, expiry = randomID(), transientExpiry
+	}
+	s.hello = endpoint.hello(cmp.Or(r.ClientID, clientID))
+	s.hello.Properties.SessionExpiryInterval = new(uint32(cmp.Or(r.SessionExpiry, expiry) / time.Second))
+	// Acknowledgements wait for checkpoints, so this is the most messages that one can cover.
+	s.hello.Properties.ReceiveMaximum = new(uint16(math.MaxUint16))
+	retained := byte(packets.RetainSendOnSubscribeIfNew)
+	if r.SkipRetained {
+		retained = packets.RetainDoNotSend
+	}
+	for _, filter := range r.Topics {
+		s.subscribe.Subscriptions = append(s.subscribe.Subscriptions, packets.SubOptions{Topic: filter, QoS: 1, RetainHandling: retained})
+	}
+	return s, nil
+}
+
+// session holds the subscriber from one instance to the next.
+type session struct {
+	epoch      uint64
+	subscriber *subscriber // nil until an instance pulls, which a standby's does not
+}
+
+// join hands the subscriber to a new instance. If the run has gone back to a checkpoint it
+// ends it instead, so that the broker sends again what was emitted since.
+func (s *session) join(c operator.Context) {
+	if epoch := c.Recovery().Epoch; epoch != s.epoch {
+		s.epoch = epoch
+		s.end()
+	} else if s.subscriber != nil {
+		s.subscriber.instance.Store(&c)
+	}
+}
+
+func (s *session) end() {
+	if s.subscriber != nil {
+		s.subscriber.stop()
+		s.subscriber = nil
+	}
+}
+
+// Close is called by the engine when the run ends.
+func (s *session) Close() error {
+	s.end()
+	return nil
+}
+
+// reader is one instance of [Read].
+type reader struct {
+	config  Read
+	context operator.Context
+	session *session
+	decoder *connector.Decoder[*packets.Publish]
+	counter *source.Counter
+	acks    *connector.Acks
+	saved   *subscription
+	filters string
+	marked  int64 // the last mark that was given to acks
+}
+
+func (r *reader) pull(context.Context) (err error) {
+	if r.session.subscriber == nil {
+		if r.session.subscriber, err = r.config.newSubscriber(r.context, *r.saved); err != nil {
+			return err
+		}
+		r.session.subscriber.start()
+	}
+	subscriber := r.session.subscriber
+	if subscriber.subscribed.Load() && r.saved.Filters != r.filters {
+		r.saved.Filters = r.filters
+		r.context.RequestCheckpoint()
+	}
+	messages, count, mark := subscriber.take(r.context.BatchSize())
+	if len(messages) > 0 {
+		if _, err := r.decoder.Emit(r.counter.Claim(len(messages)), messages); err != nil {
+			return err
+		}
+	}
+	if mark > r.marked { // it also covers what an earlier instance left unacknowledged
+		r.marked = mark
+		r.acks.Add(func(safe bool) {
+			if safe {
+				subscriber.acknowledge(mark)
+			}
+		})
+	}
+	if count > 0 {
+		return nil
+	}
+	return cmp.Or[error](subscriber.err(), operator.Later{Wait: operator.UntilWoken})
+}

@@ -1,0 +1,178 @@
+package mqtt
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/eclipse/paho.golang/packets"
+
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/operator"
+)
+
+const (
+	subscribeID   = 1
+	unsubscribeID = 2
+)
+
+// subscriber keeps a session with the broker, and fills an inbox. It runs beside the
+// source's instances, so the connection lasts through suspensions and restarts.
+type subscriber struct {
+	*inbox
+	endpoint  endpoint
+	hello     *packets.Connect
+	subscribe *packets.Subscribe
+	// earlier is the filters that the session is known to have had.
+	earlier []string
+	// transient says that no later run could resume the session, so it ends with this one.
+	transient bool
+	retrier   *connector.Retrier
+	logger    *slog.Logger
+	lost      *atomic.Int64 // counts sessions
+
+	instance   atomic.Pointer[operator.Context]
+	subscribed atomic.Bool
+	cancel     context.CancelFunc
+	done       chan struct{}
+	failure    error // set before done is closed
+}
+
+func (s *subscriber) start() {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancel, s.done = cancel, make(chan struct{})
+	go func() {
+		s.failure = s.run(ctx)
+		close(s.done)
+		s.wake()
+	}()
+}
+
+// stop returns once the acknowledgements so far have gone out.
+func (s *subscriber) stop() {
+	s.cancel()
+	<-s.done
+}
+
+// err returns why no more messages will come, or nil.
+func (s *subscriber) err() error {
+	select {
+	case <-s.done:
+		return s.failure
+	default:
+		return nil
+	}
+}
+
+func (s *subscriber) wake() { (*s.instance.Load()).Wake() }
+
+func (s *subscriber) run(ctx context.Context) error {
+	return s.retrier.Do(ctx, func(ctx context.Context) error {
+		l, err := s.endpoint.dial(ctx, s.hello)
+		if err != nil {
+			return err
+		}
+		defer l.abort()
+		s.attach(l)
+		defer s.attach(nil)
+		s.renew(l)
+		defer context.AfterFunc(ctx, func() { l.leave(s.farewell()) })()
+		if err = s.listen(ctx, l); ctx.Err() != nil {
+			l.awaitClose()
+		}
+		return err
+	})
+}
+
+func (s *subscriber) farewell() *packets.Properties {
+	if s.transient {
+		return &packets.Properties{SessionExpiryInterval: new(uint32(0))}
+	}
+	return &packets.Properties{}
+}
+
+// renew subscribes even if the session is there, since the last connection may have been
+// lost before it could. That brings no retained message again.
+func (s *subscriber) renew(l *link) {
+	if !l.granted.SessionPresent && (len(s.earlier) > 0 || s.subscribed.Load()) {
+		s.lost.Add(1)
+		s.logger.Warn("the broker has forgotten the session, so messages may have been missed; subscribing again", "client_id", s.hello.ClientID)
+	}
+	asked, granted := s.hello.Properties.SessionExpiryInterval, l.granted.Properties.SessionExpiryInterval
+	if granted != nil && *granted < *asked && !s.subscribed.Load() {
+		s.logger.Warn("the broker keeps sessions for less than session_expiry", "kept_for", time.Duration(*granted)*time.Second)
+	}
+	dropped := slices.DeleteFunc(slices.Clone(s.earlier), func(filter string) bool {
+		return slices.ContainsFunc(s.subscribe.Subscriptions, func(each packets.SubOptions) bool { return each.Topic == filter })
+	})
+	l.send(s.subscribe)
+	if len(dropped) > 0 {
+		l.send(&packets.Unsubscribe{PacketID: unsubscribeID, Topics: dropped, Properties: &packets.Properties{}})
+	}
+}
+
+// listen returns only when the link is lost or ctx ends.
+func (s *subscriber) listen(ctx context.Context, l *link) error {
+	for working := false; ctx.Err() == nil; {
+		packet, err := l.receive()
+		if err != nil {
+			return err
+		}
+		switch packet := packet.(type) {
+		case *packets.Suback:
+			if err := s.checkGrants(packet); err != nil {
+				return err
+			}
+			if !s.subscribed.Swap(true) {
+				s.logger.Info("subscribed", "client_id", s.hello.ClientID)
+				s.wake()
+			}
+		case *packets.Publish:
+			if s.put(packet) {
+				s.wake()
+			}
+		default:
+			continue
+		}
+		if !working {
+			working = true
+			s.retrier.Succeeded()
+		}
+		if err := s.awaitRoom(ctx, l); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *subscriber) awaitRoom(ctx context.Context, l *link) error {
+	for s.isFull() {
+		select {
+		case <-s.room:
+		case <-l.broken:
+			return fmt.Errorf("the connection to %s was lost", s.endpoint.address)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (s *subscriber) checkGrants(answer *packets.Suback) error {
+	asked := s.subscribe.Subscriptions
+	if len(answer.Reasons) != len(asked) {
+		return fmt.Errorf("the broker answered %d of %d subscriptions", len(answer.Reasons), len(asked))
+	}
+	for i, code := range answer.Reasons {
+		if reason(code).refuses() {
+			return reason(code).errorOf(fmt.Sprintf("refused the subscription to %q", asked[i].Topic), answer.Properties)
+		}
+		if code == packets.SubackGrantedQoS0 {
+			return connector.Permanent(fmt.Errorf("the broker grants only QoS 0 for %q, which can lose messages", asked[i].Topic))
+		}
+	}
+	return nil
+}
