@@ -1,0 +1,139 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/operator"
+)
+
+// watch surveys the topics now and then. It is also what notices an outage.
+func (r *reader) watch(gate operator.Gate, start startTime) error {
+	for !r.isDone() && gate.ShouldRun() {
+		ctx := gate.Context()
+		var extents map[address]extent
+		err := r.retrier.Do(ctx, func(ctx context.Context) (err error) {
+			extents, err = survey(ctx, r.admin, r.Topics, start)
+			return classify(err)
+		})
+		if ctx.Err() != nil {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := gate.Do(func() error { return r.discover(extents, start) }); err != nil {
+			return err
+		}
+		start = earliest
+		r.reporter.report(ctx)
+		select {
+		case <-time.After(r.DiscoverEvery):
+		case <-r.done:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// discover takes in a survey, and starts to fetch the partitions that are not being fetched.
+func (r *reader) discover(extents map[address]extent, start startTime) error {
+	first := r.undiscovered != nil
+	var fresh []*partition
+	if first {
+		var err error
+		if fresh, err = r.resumable(extents); err != nil {
+			return err
+		}
+	}
+	mustSave := false
+	for at, e := range extents {
+		p := r.partitions[at]
+		if p == nil && r.share.has(at) {
+			added := !first || slices.ContainsFunc(r.started, func(s share) bool { return s.has(at) })
+			if added && r.Until == End {
+				continue
+			}
+			p = r.open(at, e, added)
+			fresh, mustSave = append(fresh, p), mustSave || !added && start != earliest
+		}
+		if p == nil || p.isDone() {
+			continue
+		}
+		if err := p.checkIdentity(e.topicID); err != nil {
+			return err
+		}
+		p.stable = e.stable
+	}
+	if first {
+		r.c.Split(r.share.startedName()).Finish()
+		r.undiscovered.Forget()
+		r.undiscovered = nil
+	}
+	if mustSave {
+		// After a crash the setting would point further on, so no row leaves until its meaning is saved.
+		r.acks.Add(func(safe bool) {
+			if safe {
+				r.assign(fresh)
+			}
+		})
+	} else {
+		r.assign(fresh)
+	}
+	r.takeStock()
+	return nil
+}
+
+// resumable returns the restored partitions that have more to read, if all of them can go on.
+func (r *reader) resumable(extents map[address]extent) ([]*partition, error) {
+	unread := slices.DeleteFunc(slices.Collect(maps.Values(r.partitions)), (*partition).isDone)
+	slices.SortFunc(unread, func(a, b *partition) int { return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.index, b.index)) })
+	for _, p := range unread {
+		e, ok := extents[p.address]
+		if !ok {
+			return nil, gapError(fmt.Sprintf("%s was read up to offset %d, but the topic no longer has that partition", p.address, p.Next))
+		}
+		if err := cmp.Or(p.checkIdentity(e.topicID), p.checkKept(e.first, e.end)); err != nil {
+			return nil, err
+		}
+	}
+	return unread, nil
+}
+
+// open gives a partition its first position. One that was added after the start is read whole.
+func (r *reader) open(at address, e extent, added bool) *partition {
+	p := &partition{address: at, split: r.c.Split(at.String()), position: position{Next: e.start, End: endless, TopicID: e.topicID}}
+	if added {
+		if p.Next = e.first; e.first > 0 {
+			r.c.Logger().Warn("a new partition lost its first messages before it was found", "split", at.String(), "oldest", e.first)
+		}
+	}
+	if r.Until == End {
+		p.End = e.stable
+	}
+	if p.claim(); p.isDone() {
+		p.split.Finish()
+	}
+	r.partitions[at] = p
+	return p
+}
+
+func (r *reader) assign(partitions []*partition) {
+	offsets := map[string]map[int32]kgo.Offset{}
+	for _, p := range partitions {
+		if p.isDone() {
+			continue
+		}
+		if offsets[p.topic] == nil {
+			offsets[p.topic] = map[int32]kgo.Offset{}
+		}
+		offsets[p.topic][p.index] = kgo.NewOffset().At(p.Next)
+		r.c.Gauge("partitions").Add(1)
+	}
+	r.client.AddConsumePartitions(offsets)
+}

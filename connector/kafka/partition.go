@@ -1,0 +1,110 @@
+package kafka
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/operator"
+)
+
+// address names a partition of a topic. Its text is the name of its split.
+type address struct {
+	topic string
+	index int32
+}
+
+func (a address) String() string { return fmt.Sprintf("%s/%d", a.topic, a.index) }
+
+func parseAddress(split string) (address, bool) {
+	topic, number, _ := strings.Cut(split, "/")
+	index, err := strconv.ParseInt(number, 10, 32)
+	return address{topic, int32(index)}, err == nil
+}
+
+func (a address) set() map[string][]int32 { return map[string][]int32{a.topic: {a.index}} }
+
+// share is the topic partitions that one of an operator's partitions reads.
+type share struct{ index, count int }
+
+// has deals each topic's partitions out in turn. Saved shares depend on it never changing.
+func (s share) has(a address) bool {
+	return (int64(crc32.ChecksumIEEE([]byte(a.topic)))+int64(a.index))%int64(s.count) == int64(s.index)
+}
+
+// startedFormat names an empty split which records that a share has applied the start
+// setting. Any partition of that share without a position was added since. The record is
+// by share, because a checkpoint may fall between two shares' starts.
+const startedFormat = "started %d of %d"
+
+func (s share) startedName() string { return fmt.Sprintf(startedFormat, s.index, s.count) }
+
+func parseStarted(split string) (s share, ok bool) {
+	_, err := fmt.Sscanf(split, startedFormat, &s.index, &s.count)
+	return s, err == nil
+}
+
+// position is what a split saves, in big-endian order.
+type position struct {
+	Next    int64    // the offset to read next
+	End     int64    // where reading stops, or endless
+	TopicID [16]byte // zero if the brokers are too old to give one
+}
+
+const endless = math.MaxInt64
+
+// partition is a topic's partition that is being read.
+type partition struct {
+	address
+	position
+	split  operator.Split
+	stable int64 // the offset before which all was last known to be readable; endless until surveyed
+	lead   lead
+}
+
+func (p *partition) restore() error {
+	if _, err := binary.Decode(p.split.Position(), binary.BigEndian, &p.position); err != nil {
+		return fmt.Errorf("the saved position of %s: %w", p.address, err)
+	}
+	return nil
+}
+
+// claim records the position. It also tells the engine that the split is not idle.
+func (p *partition) claim() operator.Chunk {
+	saved, _ := binary.Append(nil, binary.BigEndian, p.position) // its size is fixed
+	return p.split.Claim(saved)
+}
+
+func (p *partition) isDone() bool { return p.Next >= p.End }
+
+// lag counts the offsets that are known to be waiting.
+func (p *partition) lag() int64 { return max(0, min(p.stable, p.End)-p.Next) }
+
+func (p *partition) checkIdentity(topicID [16]byte) error {
+	if none := [16]byte{}; topicID != p.TopicID && topicID != none && p.TopicID != none {
+		return gapError(fmt.Sprintf("%s was read up to offset %d, but the topic has since been deleted and created again", p.address, p.Next))
+	}
+	return nil
+}
+
+// checkKept says why reading cannot go on in a log with these bounds, if it cannot.
+func (p *partition) checkKept(first, end int64) error {
+	switch {
+	case p.Next < first:
+		return gapError(fmt.Sprintf("%s is to be read from offset %d, but the oldest that is kept is %d: offsets %d to %d were deleted unread",
+			p.address, p.Next, first, p.Next, first-1))
+	case p.Next > end:
+		return gapError(fmt.Sprintf("%s is to be read from offset %d, but ends at %d: it was cut back or created again", p.address, p.Next, end))
+	}
+	return nil
+}
+
+// gapError says that messages are missing between a position and what the brokers have.
+type gapError string
+
+func (e gapError) Error() string {
+	return string(e) + "; to go on regardless, give --drop-state for this operator, which applies start to every partition again"
+}

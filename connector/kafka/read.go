@@ -1,0 +1,105 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/tuple/text"
+)
+
+// Read is the kafka_read operator.
+type Read struct {
+	Cluster
+	Topics         []string      `weir:"topics,required" doc:"The topics to read, which must exist."`
+	Start          string        `weir:"start" doc:"Where the first run starts: earliest (the default), latest or a timestamp. Later runs go on from their checkpoint, and partitions that are added start at their beginning."`
+	Until          Until         `weir:"until" doc:"With end, reading stops where each partition ended when the first run began. By default it never stops."`
+	Group          string        `weir:"group" doc:"A consumer group to which checkpointed offsets are committed, for tools that watch lag. It is never joined or read."`
+	KeepTombstones bool          `weir:"keep_tombstones" doc:"Makes a row of each message that has no value, null but for its metadata. By default they are counted and passed over."`
+	DiscoverEvery  time.Duration `weir:"discover_every" doc:"How often to look for new partitions, measure the lag and commit to the group; by default 5s."`
+	connector.Decoding
+}
+
+// Until says where reading stops. The zero value means Never.
+type Until string
+
+// The places to stop.
+const (
+	Never Until = "never"
+	End   Until = "end"
+)
+
+// Choices lists them, for package setting.
+func (Until) Choices() []string { return []string{string(Never), string(End)} }
+
+// Define implements [operator.Operator].
+func (Read) Define() operator.Definition {
+	return operator.Definition{
+		Type: "kafka_read", Display: "Kafka source", Outputs: operator.Out(),
+		Doc: "Reads the committed messages of Kafka topics. Metadata can name topic, partition, offset, timestamp, " +
+			"key, key_bytes, headers, header.NAME, header_bytes.NAME and tombstone.",
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	r.check(tc)
+	if r.Topics = slices.Compact(slices.Sorted(slices.Values(r.Topics))); len(r.Topics) == 0 {
+		tc.Report("topics", errors.New("name at least one"))
+	}
+	for _, topic := range r.Topics {
+		tc.Report("topics", checkTopic(topic))
+	}
+	start, err := parseStart(r.Start)
+	tc.Report("start", err)
+	checkChoice(tc, "until", string(cmp.Or(r.Until, Never)), r.Until.Choices())
+	if r.Until == End && start == latest {
+		tc.Report("until", errors.New("nothing lies between latest and the end"))
+	}
+	if r.DiscoverEvery = cmp.Or(r.DiscoverEvery, 5*time.Second); r.DiscoverEvery < 0 {
+		tc.Report("discover_every", errors.New("it cannot be negative"))
+	}
+	decodable := connector.CheckDecoding(tc, r.Decoding, messages(r.Metadata))
+	if tc.Failed() {
+		return operator.Plan{}, tc.Err()
+	}
+	supply, input := source.Endless, "the Kafka topics "+strings.Join(r.Topics, ", ")
+	if r.Until == End {
+		supply, input = source.Stored, input+" until their end"
+	}
+	plan := decodable.Plan(supply)
+	plan.Source.Parallel, plan.Source.ManySplits, plan.Source.Replays, plan.Source.Input = true, true, true, input
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		return newReader(c, r, start, decodable)
+	}
+	return plan, nil
+}
+
+// startTime is milliseconds since 1970, or one of the protocol's special values.
+type startTime int64
+
+const (
+	latest   startTime = -1
+	earliest startTime = -2
+)
+
+func parseStart(start string) (startTime, error) {
+	switch start {
+	case "", "earliest":
+		return earliest, nil
+	case "latest":
+		return latest, nil
+	}
+	micros, ok := text.ParseTimestamp([]byte(start), time.UTC)
+	if !ok {
+		return earliest, fmt.Errorf("%q is not earliest, latest or a timestamp such as 2026-01-31T08:00:00Z", start)
+	}
+	return startTime(max(0, micros+999) / 1000), nil
+}

@@ -1,0 +1,238 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/operator"
+)
+
+const (
+	fetchBytes = 8 << 20 // from one broker at a time
+	// fetchWait is short because a partition that is resumed waits for the fetch under way.
+	fetchWait = 200 * time.Millisecond
+)
+
+// reader is one partition of a [Read]. One goroutine fetches, and another watches the
+// topics. They touch the fields below partitions only inside [operator.Gate.Do].
+type reader struct {
+	Read
+	c        operator.Context
+	share    share
+	client   *kgo.Client
+	admin    *kadm.Client
+	retrier  *connector.Retrier
+	reporter *reporter
+	done     chan struct{} // closed when every partition is at its end
+	finish   func()
+
+	partitions map[address]*partition
+	started    []share // as of the instance's start
+	// undiscovered holds the watermark back until the first survey, and is then nil.
+	undiscovered operator.Split
+	decoder      *connector.Decoder[*kgo.Record]
+	acks         *connector.Acks
+	pacer        pacer
+	kept         []*kgo.Record
+}
+
+func newReader(c operator.Context, settings Read, start startTime, decodable *connector.Decodable[*kgo.Record]) (operator.Instance, error) {
+	r := &reader{
+		Read: settings, c: c, retrier: settings.NewRetrier(c), acks: connector.NewAcks(c),
+		partitions: map[address]*partition{}, done: make(chan struct{}),
+	}
+	r.share.index, r.share.count = c.Partition()
+	r.finish = sync.OnceFunc(func() { close(r.done) })
+	err := r.restore()
+	if err != nil {
+		return operator.Instance{}, err
+	}
+	if r.decoder, err = decodable.NewDecoder(c); err != nil {
+		return operator.Instance{}, err
+	}
+	// Control records move a position past the end of a transaction.
+	r.client, err = r.newClient(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(fetchWait))
+	if err != nil {
+		return operator.Instance{}, err
+	}
+	r.admin = kadm.NewClient(r.client)
+	r.reporter = &reporter{group: r.Group, admin: r.admin, logger: c.Logger()}
+	c.CloseAtShutdown(closer(r.client.Close))
+	c.CloseAtShutdown(closer(r.reportLast))
+	return operator.Instance{Prepare: r.prepare, Commit: r.commit}, errors.Join(
+		c.Go(operator.Goroutine{Interruptible: true, Run: func(gate operator.Gate) error { return r.watch(gate, start) }}),
+		c.Go(operator.Goroutine{Interruptible: true, Run: r.fetch}))
+}
+
+type closer func()
+
+func (c closer) Close() error {
+	c()
+	return nil
+}
+
+func (r *reader) restore() error {
+	for _, name := range r.c.SplitNames() {
+		if started, ok := parseStarted(name); ok {
+			r.started = append(r.started, started)
+		} else if at, ok := parseAddress(name); ok && r.share.has(at) {
+			p := &partition{address: at, split: r.c.Split(name), stable: endless}
+			if err := p.restore(); err != nil {
+				return err
+			}
+			r.partitions[at] = p
+		}
+	}
+	r.undiscovered = r.c.Split(fmt.Sprintf("the partitions that reader %d has yet to find", r.share.index))
+	return nil
+}
+
+func (r *reader) prepare(ctx context.Context, checkpoint uint64) error {
+	r.reporter.prepare(checkpoint, r.partitions)
+	return r.acks.Prepare(ctx, checkpoint)
+}
+
+func (r *reader) commit(ctx context.Context, checkpoint uint64) error {
+	r.reporter.commit(checkpoint)
+	return r.acks.Commit(ctx, checkpoint)
+}
+
+func (r *reader) reportLast() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	r.reporter.report(ctx)
+}
+
+func (r *reader) isDone() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *reader) fetch(gate operator.Gate) error {
+	wait := quickPace
+	for !r.isDone() && gate.ShouldRun() {
+		ctx, cancel := context.WithTimeout(gate.Context(), wait)
+		fetches := r.client.PollRecords(ctx, r.c.BatchSize())
+		cancel()
+		for _, failed := range fetches.Errors() {
+			if err := r.explain(gate, failed); err != nil {
+				return err
+			}
+		}
+		err := gate.Do(func() (err error) {
+			for _, fetch := range fetches {
+				for _, topic := range fetch.Topics {
+					for _, fetched := range topic.Partitions {
+						err = cmp.Or(err, r.emit(topic, fetched))
+					}
+				}
+			}
+			wait = r.pace(time.Now())
+			r.takeStock()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) emit(topic kgo.FetchTopic, fetched kgo.FetchPartition) error {
+	p := r.partitions[address{topic.Topic, fetched.Partition}]
+	if p == nil || p.isDone() || len(fetched.Records) == 0 {
+		return nil
+	}
+	if err := p.checkIdentity(topic.TopicID); err != nil {
+		return err
+	}
+	// The client moves a first offset into the log without a word.
+	if err := p.checkKept(min(fetched.LogStartOffset, fetched.Records[0].Offset), endless); err != nil {
+		return err
+	}
+	var tombstones int64
+	r.kept = r.kept[:0]
+	for _, record := range fetched.Records {
+		switch {
+		case record.Offset < p.Next || record.Offset >= p.End || record.Attrs.IsControl():
+		case record.Value == nil && !r.KeepTombstones:
+			tombstones++
+		default:
+			r.kept = append(r.kept, record)
+		}
+		p.Next = max(p.Next, min(record.Offset+1, p.End))
+	}
+	if tombstones > 0 {
+		r.c.Counter("tombstones").Add(tombstones)
+	}
+	p.stable = max(p.stable, fetched.LastStableOffset)
+	_, err := r.decoder.Emit(p.claim(), r.kept)
+	p.lead.advance(len(r.kept), p.split.Greatest())
+	clear(r.kept)
+	if p.isDone() {
+		p.split.Finish()
+		r.client.PauseFetchPartitions(p.set())
+	}
+	return err
+}
+
+// takeStock measures how far reading has come, and ends a finite read that is through.
+func (r *reader) takeStock() {
+	if r.undiscovered != nil {
+		return
+	}
+	var lag int64
+	done := r.Until == End
+	for _, p := range r.partitions {
+		lag, done = lag+p.lag(), done && p.isDone()
+	}
+	r.c.Gauge("lag").Store(lag)
+	if !r.c.Recovery().Enabled { // what has been read is as safe as it will ever be
+		r.reporter.prepare(0, r.partitions)
+		r.reporter.commit(0)
+	}
+	if done {
+		r.finish()
+	}
+}
+
+// explain returns the error to fail with, or nil for trouble that the client gets over
+// by itself. How long that may take is for the watcher to say.
+func (r *reader) explain(gate operator.Gate, failed kgo.FetchError) error {
+	at, cause := address{failed.Topic, failed.Partition}, failed.Err
+	_, network := errors.AsType[net.Error](cause)
+	if network || errors.Is(cause, context.Canceled) || errors.Is(cause, io.EOF) || kerr.IsRetriable(cause) {
+		return nil
+	}
+	failure := fmt.Errorf("reading %s: %w", at, cause)
+	if !errors.Is(cause, kerr.OffsetOutOfRange) {
+		return failure
+	}
+	extents, _ := survey(gate.Context(), r.admin, []string{at.topic}, earliest) // it only makes the message exact
+	return gate.Do(func() error {
+		p := r.partitions[at]
+		if p.isDone() {
+			return nil
+		}
+		if e, ok := extents[at]; ok {
+			return cmp.Or(p.checkIdentity(e.topicID), p.checkKept(e.first, e.end), failure)
+		}
+		return gapError(fmt.Sprintf("%s no longer has offset %d", at, p.Next))
+	})
+}

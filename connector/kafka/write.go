@@ -1,0 +1,76 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+)
+
+// Write is the kafka_write operator.
+type Write struct {
+	Cluster
+	Topic              string              `weir:"topic,required" doc:"The topic to write, which must exist."`
+	Key                expr.SQL            `weir:"key" doc:"Gives each message its key, which picks the partition as the Java client does. Messages without one are spread over the partitions."`
+	Headers            map[string]expr.SQL `weir:"headers" doc:"Headers, each named with the expression that gives its value."`
+	Guarantee          Guarantee           `weir:"guarantee" doc:"With exactly_once, the default, rows are sent in transactions once a checkpoint holds them. With at_least_once they are sent straight away, and a crash may repeat some."`
+	TransactionPrefix  string              `weir:"transaction_prefix" doc:"Starts the name of the transactional id, and of the group that records what was committed; by default weir. A random part follows it."`
+	TransactionTimeout time.Duration       `weir:"transaction_timeout" doc:"How long sending a few megabytes may take before it is tried again. A transaction that a crash leaves open holds readers up this long, unless the run resumes sooner. By default 20s."`
+	connector.Encoding
+}
+
+// Guarantee says what a crash does to a sink's output. The zero value means ExactlyOnce.
+type Guarantee string
+
+// The guarantees.
+const (
+	ExactlyOnce Guarantee = "exactly_once"
+	AtLeastOnce Guarantee = "at_least_once"
+)
+
+// Choices lists the guarantees, for package setting.
+func (Guarantee) Choices() []string { return []string{string(ExactlyOnce), string(AtLeastOnce)} }
+
+// Define implements [operator.Operator].
+func (Write) Define() operator.Definition {
+	return operator.Definition{
+		Type: "kafka_write", Display: "Kafka sink", Inputs: operator.In(),
+		Doc: "Writes each row as a message to a Kafka topic. By default it does so exactly once, for readers of committed messages.",
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	w.check(tc)
+	tc.Report("topic", checkTopic(w.Topic))
+	w.Guarantee, w.TransactionPrefix = cmp.Or(w.Guarantee, ExactlyOnce), cmp.Or(w.TransactionPrefix, "weir")
+	checkChoice(tc, "guarantee", string(w.Guarantee), w.Guarantee.Choices())
+	if w.TransactionTimeout = cmp.Or(w.TransactionTimeout, 20*time.Second); w.TransactionTimeout < time.Second {
+		tc.Report("transaction_timeout", errors.New("it must be at least 1s"))
+	}
+	form := messageForm{value: w.Check(tc), key: connector.CheckText(tc, "key", w.Key), headerNames: slices.Sorted(maps.Keys(w.Headers))}
+	reads := slices.Concat(form.value.Reads(), form.key.Reads())
+	for _, name := range form.headerNames {
+		if w.Headers[name] == "" {
+			tc.Report("headers."+name, errors.New("it needs an expression"))
+		}
+		header := connector.CheckText(tc, "headers."+name, w.Headers[name])
+		form.headers, reads = append(form.headers, header), append(reads, header.Reads()...)
+	}
+	spec, err := declareOutbox(w.Topic)
+	return operator.Plan{
+		Inputs:  []operator.Input{{Prune: true, Reads: reads}},
+		State:   []state.Spec{spec.Spec},
+		Commits: w.Guarantee == ExactlyOnce,
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			return newWriter(c, w, form, spec.open(c.Store(), w.TransactionPrefix))
+		},
+	}, err
+}

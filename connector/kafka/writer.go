@@ -1,0 +1,145 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+const (
+	parcelBytes = 1 << 20
+	// More than checkpointBytes that wait for a checkpoint ask for one at once. More than
+	// backlogBytes that wait for the brokers hold the input back.
+	checkpointBytes = 8 << 20
+	backlogBytes    = 16 << 20
+	// flushPatience is how long a checkpoint waits for acknowledgements. It then saves the messages instead.
+	flushPatience = 2 * time.Second
+)
+
+var errWaiting error = operator.Later{Wait: operator.UntilWoken}
+
+// writer is the callbacks of a [Write]. They fill an outbox, which a sender empties.
+//
+// For exactly once, messages are sent only when a checkpoint holds them, in a transaction
+// that also moves a marker. No checkpoint depends on an open transaction, so one that
+// expires or is fenced loses nothing: the marker says what to send again.
+type writer struct {
+	c        operator.Context
+	composer *composer
+	outbox   *outbox
+	sender   *sender
+	scratch  []byte
+
+	flushing time.Time // since when; zero if no Flush is waiting
+}
+
+func newWriter(c operator.Context, settings Write, form messageForm, box *outbox) (operator.Instance, error) {
+	w := &writer{c: c, composer: form.newComposer(), outbox: box, sender: newSender(c, settings, box)}
+	instance := operator.Instance{Batch: w.batch, Finish: w.finish, Resume: w.resume, Shutdown: w.shutDown}
+	if w.sender.transactional {
+		instance.Prepare, instance.Commit = w.prepare, w.commit
+	} else {
+		instance.Flush = w.flush
+		box.release(always)
+	}
+	// The sender is no managed goroutine, because it must outlast the input.
+	_, err := c.Schedule(operator.Schedule{Every: time.Second, Incidental: true}, func(context.Context) error { return w.sender.failure() })
+	return instance, err
+}
+
+func always(parcel) bool { return true }
+
+func (w *writer) resume(context.Context) error {
+	w.sender.start()
+	return nil
+}
+
+func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
+	rules := w.sender.rules.Load()
+	if rules == nil || w.outbox.measure().released > backlogBytes {
+		return w.later(errWaiting)
+	}
+	if err := w.composer.load(b); err != nil {
+		return err
+	}
+	w.pack(b.Len, *rules)
+	for row, cause := range w.composer.failed.All() {
+		if err := w.c.RejectRow(b.Row(row), operator.Failed, cause); err != nil {
+			return err
+		}
+	}
+	if !w.sender.transactional {
+		w.outbox.release(always)
+	} else if sizes := w.outbox.measure(); sizes.total-sizes.released > checkpointBytes {
+		w.c.RequestCheckpoint()
+	}
+	return nil
+}
+
+// pack moves the composer's messages to the outbox.
+func (w *writer) pack(rows int, rules topicRules) {
+	count := 0
+	for row := range rows {
+		if !w.composer.failed.Has(row) {
+			var err error
+			if w.scratch, err = w.composer.appendMessage(w.scratch, row, rules); err != nil {
+				w.composer.failed.Add(row, err)
+			} else {
+				count++
+			}
+		}
+		if count > 0 && (len(w.scratch) >= parcelBytes || row == rows-1) {
+			w.outbox.add(slices.Clone(w.scratch), count)
+			w.scratch, count = w.scratch[:0], 0
+		}
+	}
+}
+
+// later returns wait, unless the sender has failed and there is nothing to wait for.
+func (w *writer) later(wait error) error {
+	if err := w.sender.failure(); err != nil {
+		return err
+	}
+	return wait
+}
+
+func (w *writer) flush(context.Context) error {
+	if w.flushing.IsZero() {
+		w.flushing = time.Now()
+	}
+	if left := flushPatience - time.Since(w.flushing); left > 0 && w.outbox.Size() > 0 {
+		return w.later(operator.Later{Wait: left})
+	}
+	w.flushing = time.Time{}
+	return nil
+}
+
+func (w *writer) prepare(_ context.Context, checkpoint uint64) error {
+	w.outbox.seal(checkpoint)
+	return nil
+}
+
+func (w *writer) commit(_ context.Context, checkpoint uint64) error {
+	w.outbox.release(func(p parcel) bool { return p.Checkpoint != 0 && uint64(p.Checkpoint) <= checkpoint })
+	return w.sender.failure()
+}
+
+// finish waits until Kafka has everything, since a finished run is never resumed.
+func (w *writer) finish(context.Context) error {
+	sizes := w.outbox.measure()
+	if sizes.total > sizes.released {
+		w.c.RequestCheckpoint()
+	}
+	if sizes.total > 0 || w.sender.rules.Load() == nil {
+		return w.later(errWaiting)
+	}
+	return nil
+}
+
+func (w *writer) shutDown(context.Context) error {
+	w.sender.stop()
+	return nil
+}
