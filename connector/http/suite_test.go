@@ -1,0 +1,103 @@
+package http_test
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/weirstream/weir/connector/connectortest"
+)
+
+const suiteSchema = "schema: 'id: int, text: string'"
+
+// received returns the records that a webhook has had, taking each key once.
+func received(t *testing.T, hook *server) (records []connectortest.Record) {
+	bodies := map[string]string{}
+	for _, c := range hook.calls() {
+		if c.Method != http.MethodPost {
+			continue
+		}
+		if earlier, seen := bodies[c.key]; seen {
+			if earlier != c.body {
+				t.Fatalf("the key %q came with %s and with %s", c.key, earlier, c.body)
+			}
+			continue
+		}
+		bodies[c.key] = c.body
+		var some []connectortest.Record
+		must(t, json.Unmarshal([]byte("["+strings.Trim(c.body, "[]")+"]"), &some))
+		records = append(records, some...)
+	}
+	return records
+}
+
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func TestSuiteFromEndpointToWebhookInBatches(t *testing.T) {
+	t.Parallel()
+	connectortest.Run(t, func(t *testing.T) connectortest.Server {
+		hook, address := startServer(t, func(http.ResponseWriter, call, int) {}), freeAddress(t)
+		deliver := func(body string, status int) {
+			key := rand.Text()
+			await(t, "an answer", func() bool { return post("http://"+address, body, "Idempotency-Key", key).Status == status })
+		}
+		return connectortest.Server{
+			Source: fmt.Sprintf("type: http_read\nlisten: %s\n%s", address, suiteSchema),
+			Sink:   "type: http_write\nbatch: 16\nurl: " + hook.URL,
+			Pushed: true, Repeats: true,
+			Put: func(records []connectortest.Record) {
+				body, err := json.Marshal(records)
+				must(t, err)
+				deliver(string(body), http.StatusOK)
+			},
+			PutBad:  func() { deliver(`{"id": "one"}`, http.StatusBadRequest) },
+			Got:     func() []connectortest.Record { return received(t, hook) },
+			Restart: func() { hook.restart(t) },
+		}
+	})
+}
+
+// A cursor at one end and the rows' own keys at the other leave no repeats.
+func TestSuiteFromPollToWebhookWithKeys(t *testing.T) {
+	t.Parallel()
+	connectortest.Run(t, func(t *testing.T) connectortest.Server {
+		var mu sync.Mutex
+		var feed []string
+		add := func(object string) {
+			mu.Lock()
+			defer mu.Unlock()
+			feed = append(feed, fmt.Sprintf(`{"seq":%d,%s`, len(feed)+1, object[1:]))
+		}
+		both := startServer(t, func(w http.ResponseWriter, c call, _ int) {
+			if c.Method == http.MethodGet {
+				mu.Lock()
+				defer mu.Unlock()
+				after, _ := strconv.Atoi(c.URL.Query().Get("after"))
+				say(w, `{"items": [%s]}`, strings.Join(feed[after:min(after+70, len(feed))], ","))
+			}
+		})
+		return connectortest.Server{
+			Source: fmt.Sprintf("type: http_poll\nurl: %s\nevery: 10ms\nrecords: items\ncursor: {field: seq, parameter: after}\n%s", both.URL, suiteSchema),
+			Sink:   "type: http_write\nidempotency_key: id\nurl: " + both.URL,
+			Put: func(records []connectortest.Record) {
+				for _, record := range records {
+					add(string(record.JSON()))
+				}
+			},
+			PutBad:  func() { add(`{"id": "one"}`) },
+			Got:     func() []connectortest.Record { return received(t, both) },
+			Restart: func() { both.restart(t) },
+		}
+	})
+}
