@@ -1,0 +1,180 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+const (
+	// journalLimit is the size of pending rows at which a checkpoint is asked for.
+	journalLimit = 16 << 20
+	// commitPatience is how long input waits for the Commit that follows a Prepare, and how
+	// long a Commit keeps commands waiting.
+	commitPatience = 5 * time.Second
+)
+
+// progress is what a journalSink remembers beside its rows.
+type progress struct {
+	Begun bool // the state was not dropped
+	Ended bool // the input has, so there may be no later Commit
+}
+
+// journalSink is postgres_write in a run with checkpoints. Rows go into an open
+// transaction as they come, which finds those to reject, and into the journal, from which
+// a transaction that is lost can be made again. At most one call runs at a time.
+type journalSink struct {
+	c        operator.Context
+	session  *session
+	journal  *journal
+	progress *progress
+
+	offer      *offer
+	packed     *packedRows // the offer's rows that the table took, once it has finished
+	committing *call[int]  // gives the number of segments that it committed
+	safe       uint64      // the last checkpoint that Commit named
+	sealedAt   time.Time   // when rows were prepared that Commit has yet to name
+	claimed    bool        // a commit has succeeded, so the ledger agrees with the state
+	stalled    bool        // a Commit gave up waiting, and no commit has succeeded since
+}
+
+func newJournalSink(c operator.Context, server Server, target target, pending *journal, progress *progress) operator.Instance {
+	s := &journalSink{c: c, journal: pending, progress: progress, session: &session{
+		target: target, link: server.newLink(c, writerName),
+		ledger: newLedger(target.name, c, progress.Begun && len(target.key) == 0),
+	}}
+	progress.Begun = true
+	return operator.Instance{
+		Batch: s.take, Prepare: s.prepare, Commit: s.commit, Suspended: s.suspended, Shutdown: s.shutdown,
+		Finish: func(context.Context) error { progress.Ended = true; return nil },
+	}
+}
+
+func (s *journalSink) take(_ context.Context, _ int, b *tuple.Batch) error {
+	if idle, err := s.advance(); err != nil {
+		return err
+	} else if !idle {
+		return operator.Later{Wait: operator.UntilWoken}
+	}
+	if s.offer != nil {
+		return s.accept(b)
+	}
+	// Rows that joined the prepared ones would have to be taken out again for their commit.
+	if wait := commitPatience - time.Since(s.sealedAt); wait > 0 {
+		return operator.Later{Wait: wait}
+	}
+	rows, before, packed := b.Clone(), slices.Clone(s.journal.segments), new(packedRows)
+	s.packed, s.offer = packed, &offer{rows, startCall(s.c.Wake, func(ctx context.Context) ([]refused, error) {
+		return s.session.stage(ctx, before, rows, packed)
+	})}
+	return operator.Later{Wait: operator.UntilWoken}
+}
+
+func (s *journalSink) accept(presented *tuple.Batch) error {
+	finished := s.offer
+	s.offer = nil
+	if s.journal.add(segment{rows: s.packed}); s.journal.size > journalLimit {
+		s.c.RequestCheckpoint()
+	}
+	return finished.settle(s.c, presented)
+}
+
+// advance takes in a finished commit and starts the next, if one is due. It reports
+// whether no call is running.
+func (s *journalSink) advance() (idle bool, err error) {
+	if s.offer != nil {
+		if !s.offer.finished() {
+			return false, nil
+		}
+		if s.offer.err != nil {
+			return false, s.offer.err
+		}
+	}
+	if s.committing != nil {
+		if !s.committing.finished() {
+			return false, nil
+		}
+		if s.committing.err != nil {
+			return false, s.committing.err
+		}
+		s.journal.forget(s.committing.value)
+		s.committing, s.claimed, s.stalled = nil, true, false
+	}
+	due := s.journal.through(s.safe)
+	if len(due) == 0 && (s.claimed || s.safe == 0) {
+		return true, nil
+	}
+	s.offer = nil // a barrier has overtaken its rows, which are offered again afterwards
+	s.committing = startCall(s.c.Wake, func(ctx context.Context) (int, error) { return len(due), s.session.commit(ctx, due) })
+	return false, nil
+}
+
+func (s *journalSink) prepare(_ context.Context, checkpoint uint64) error {
+	if s.journal.seal(checkpoint) {
+		s.sealedAt = time.Now()
+	}
+	return nil
+}
+
+// commit need not wait for a server that is away, since the rows stay in the journal
+// until they are committed. It must if the run is about to end for good, or has gone back
+// to an older checkpoint and is yet to learn whether it may.
+func (s *journalSink) commit(ctx context.Context, checkpoint uint64) error {
+	s.safe, s.sealedAt = max(s.safe, checkpoint), time.Time{}
+	defer s.c.Wake()
+	recovery := s.c.Recovery()
+	insist := s.progress.Ended || !s.claimed && recovery.Latest > recovery.Restored
+	recheck := time.NewTicker(50 * time.Millisecond)
+	defer recheck.Stop()
+	for began := time.Now(); ; {
+		idle, err := s.advance()
+		if idle || err != nil || s.committing == nil && countThrough(s.journal.segments, s.safe) == 0 && s.claimed {
+			return err
+		}
+		if !insist && (s.session.link.failing.Load() || s.stalled || time.Since(began) > commitPatience) {
+			s.stalled = true
+			return nil
+		}
+		select {
+		case <-s.running():
+		case <-recheck.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// running returns the channel that closes when the call under way ends.
+func (s *journalSink) running() <-chan struct{} {
+	if s.committing != nil {
+		return s.committing.done
+	}
+	return s.offer.done
+}
+
+// suspended gives up the transaction and its locks, as checkpoints may now wait for long.
+func (s *journalSink) suspended(context.Context) error {
+	if s.c.SuspendBehaviour() != operator.Process {
+		s.disconnect()
+	}
+	return nil
+}
+
+func (s *journalSink) shutdown(context.Context) error {
+	if s.disconnect(); countThrough(s.journal.segments, s.safe) > 0 {
+		s.c.Logger().Warn("some checkpointed rows may not be in the table yet; they are written when the pipeline goes on")
+	}
+	return nil
+}
+
+func (s *journalSink) disconnect() {
+	if s.offer != nil {
+		s.offer.stop()
+	}
+	s.committing.stop()
+	s.offer, s.committing = nil, nil
+	s.session.link.close()
+}

@@ -1,0 +1,98 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Read is the postgres_read operator.
+type Read struct {
+	Server
+	Table  string        `weir:"table,required" doc:"A table or view, as NAME or SCHEMA.NAME. Letter case counts."`
+	Cursor string        `weir:"cursor" doc:"A column whose values rise as rows are added, such as an identity or a timestamptz that defaults to now(). Rows are read in its order, and may tie. It is needed unless once is set."`
+	Once   bool          `weir:"once" doc:"Reads the rows that are there, and finishes."`
+	Every  time.Duration `weir:"every" doc:"The pause between polls; by default 1s."`
+	Schema *tuple.Schema `weir:"schema" doc:"The columns to read, with their types. By default all that the table has when the pipeline first runs."`
+	Where  expr.SQL      `weir:"where" doc:"Rows for which this is not true are passed over, before their event time is taken. Weir evaluates it, not the server."`
+	source.Time
+}
+
+// Define implements [operator.Operator].
+func (Read) Define() operator.Definition {
+	return operator.Definition{
+		Type: "postgres_read", Display: "PostgreSQL source", Outputs: operator.Out(),
+		Doc: "Reads a PostgreSQL table, once or as it grows. " +
+			"It polls by a cursor column, and neither misses a row that commits late nor repeats one.",
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	name, err := parseTableName(r.Table)
+	usable := r.check(tc)
+	usable = !tc.Report("table", err) && usable
+	r.checkPolling(tc)
+	schema := r.Schema
+	var remember map[string]string
+	if schema == nil && usable {
+		schema, remember, err = r.learnSchema(tc, name)
+		tc.Report("table", err)
+		if r.Cursor != "" && err == nil {
+			tc.Report("cursor", checkColumn(schema, r.Cursor))
+		}
+	}
+	rules := r.Check(tc, schema, r.Where)
+	ties, err := state.DeclareList[identity]("ties", state.Unkeyed)
+	if err != nil || schema == nil {
+		return operator.Plan{}, err
+	}
+
+	supply := source.Endless
+	if r.Once {
+		supply = source.Stored
+	}
+	plan := rules.Plan(supply)
+	plan.Remember, plan.State = remember, []state.Spec{ties.Spec}
+	plan.Source.Replays, plan.Source.Input = true, fmt.Sprintf("table %s by %s", name, cmp.Or(r.Cursor, "its primary key"))
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		reader := &reader{
+			Read: r, name: name, schema: schema, c: c, link: r.newLink(c, readerName),
+			split: c.Split(name.String()), stamper: rules.NewStamper(c), ties: ties.Open(c.Store()),
+		}
+		if reader.split.Finished() {
+			return operator.Instance{}, nil
+		}
+		reader.at = position(reader.split.Position())
+		return operator.Instance{}, c.Go(operator.Goroutine{Run: reader.run, Interruptible: true})
+	}
+	return plan, nil
+}
+
+func (r Read) checkPolling(tc *operator.Typecheck) {
+	if r.Cursor == "" && !r.Once {
+		tc.Report("cursor", errors.New("name a column whose values rise as rows are added, or set once: true"))
+	}
+	if r.Every < 0 {
+		tc.Report("every", errors.New("it cannot be negative"))
+	} else if r.Every > 0 && r.Once {
+		tc.Report("every", errors.New("it cannot go with once"))
+	}
+}
+
+// checkColumn insists on a column's exact name, as the server will.
+func checkColumn(schema *tuple.Schema, name string) error {
+	at, err := schema.Find(name)
+	if err == nil && schema.Field(at).Name != name {
+		return fmt.Errorf("letter case counts: the column is %s", quote(schema.Field(at).Name))
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// Write is the postgres_write operator.
+type Write struct {
+	Server
+	Table string   `weir:"table,required" doc:"The table, as NAME or SCHEMA.NAME; letter case counts. If it is missing, it is made with the input's columns."`
+	Key   []string `weir:"key" doc:"Upserts by these columns, so that the last row of each key stands. They need a primary key or unique index, which a new table gets. By default rows are appended."`
+}
+
+// Define implements [operator.Operator].
+func (Write) Define() operator.Definition {
+	return operator.Definition{
+		Type: "postgres_write", Display: "PostgreSQL sink", Inputs: operator.In(),
+		Doc: "Appends or upserts rows into a PostgreSQL table, exactly once. " +
+			"Columns are matched by name, and a row that the table refuses is rejected.",
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	if err := tc.RequireInputs(1); err != nil {
+		return operator.Plan{}, err
+	}
+	w.check(tc)
+	name, err := parseTableName(w.Table)
+	tc.Report("table", err)
+	input := tc.Inputs[0]
+	for _, column := range input.Schema.Names() {
+		tc.Report("", checkName(column))
+	}
+	target := target{name: name, schema: input.Schema, key: w.keyColumns(tc, input.Schema)}
+	progress, err := state.DeclareValue[progress]("progress", state.Unkeyed)
+	if err != nil {
+		return operator.Plan{}, err
+	}
+	pendingSpec := state.Spec{
+		Name: "pending", Schema: segmentSchema,
+		Meaning: fmt.Sprintf("rows of {%s} for table %s with key (%s)", input.Schema, name, quoteAll("", target.keyNames())),
+	}
+	order := operator.KeepOrder
+	if len(target.key) > 0 {
+		order = operator.NeedOrder
+	}
+	return operator.Plan{
+		Inputs: []operator.Input{{Order: order}}, State: []state.Spec{pendingSpec, progress.Spec}, Commits: true, Pinned: true,
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			pending := new(journal)
+			c.Store().Bind(pendingSpec.Name, pending)
+			progress := progress.Open(c.Store())
+			if c.Recovery().Enabled {
+				return newJournalSink(c, w.Server, target, pending, progress), nil
+			}
+			return newDirectSink(c, w.Server, target, input.Endless)
+		},
+	}, nil
+}
+
+func (w Write) keyColumns(tc *operator.Typecheck, schema *tuple.Schema) (key []int) {
+	for _, name := range w.Key {
+		at, err := schema.Find(name)
+		if err == nil && slices.Contains(key, at) {
+			err = fmt.Errorf("it names %s twice", name)
+		}
+		if !tc.Report("key", err) {
+			key = append(key, at)
+		}
+	}
+	return key
+}
+
+// offer is rows that are on their way to the server. They stay with the engine meanwhile,
+// which presents them again, to this instance or the next.
+type offer struct {
+	rows *tuple.Batch
+	*call[[]refused]
+}
+
+// settle rejects the rows that a finished offer had refused. It returns what Batch is to
+// return, which passes over the offered rows unless on_suspend has dropped them since.
+func (o *offer) settle(c operator.Context, presented *tuple.Batch) error {
+	if o.err != nil {
+		return o.err
+	}
+	for _, r := range o.value {
+		if err := c.RejectRow(o.rows.Row(int(r.row)), operator.Failed, r.cause); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !startsWith(presented, o.rows):
+		return operator.Later{}
+	case presented.Len > o.rows.Len:
+		return operator.Later{Done: o.rows.Len}
+	}
+	return nil
+}
+
+func startsWith(b, start *tuple.Batch) bool {
+	if b.Len < start.Len {
+		return false
+	}
+	for i, column := range start.Columns {
+		for row := range start.Len {
+			if tuple.Compare(column, row, b.Columns[i], row) != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
