@@ -1,0 +1,102 @@
+package nats
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	fetchCount = 2048
+	fetchBytes = 4 << 20
+	fetchWait  = time.Second
+	// cursorLife is how long the server keeps a consumer that nothing fetches from.
+	cursorLife = 10 * time.Second
+)
+
+var errMissedDelivery = errors.New("a message was lost on its way from the server")
+
+// received is a message of a stream.
+type received struct {
+	jetstream.Msg
+	sequence uint64
+	stored   time.Time
+}
+
+// cursor reads a stream in order through a consumer of its own. That takes no
+// acknowledgements, so it never delivers again, and holds nothing that must last.
+// After an error it is of no more use.
+type cursor struct {
+	link      *link
+	consumer  jetstream.Consumer
+	delivered uint64
+	fetch     jetstream.MessageBatch // nil between fetches
+	messages  []received
+}
+
+// openCursor takes from config only what to deliver.
+func (l *link) openCursor(stream string, config jetstream.ConsumerConfig) (*cursor, error) {
+	config.AckPolicy, config.InactiveThreshold = jetstream.AckNonePolicy, cursorLife
+	config.MemoryStorage, config.Replicas = true, 1
+	consumer, err := l.js.CreateConsumer(l.ctx, stream, config)
+	if err != nil {
+		return nil, fmt.Errorf("making a consumer of stream %s: %w", stream, err)
+	}
+	return &cursor{link: l, consumer: consumer}, nil
+}
+
+// next waits for a message, and returns it with those that have come behind it. It
+// returns none when a fetch ends. The slice is valid until the next call.
+func (c *cursor) next() (_ []received, err error) {
+	if c.fetch == nil {
+		// A fetch that is too small for the next message would never get past it.
+		limit := fetchBytes + int(c.link.conn.MaxPayload())
+		if c.fetch, err = c.consumer.Fetch(fetchCount, jetstream.FetchMaxBytes(limit), jetstream.FetchMaxWait(fetchWait)); err != nil {
+			return nil, err
+		}
+	}
+	clear(c.messages)
+	c.messages = c.messages[:0]
+	for arrivals := c.fetch.Messages(); len(c.messages) == 0 || len(arrivals) > 0; {
+		select {
+		case <-c.link.ctx.Done():
+			return nil, c.link.ctx.Err()
+		case msg, more := <-arrivals:
+			if !more {
+				err, c.fetch = c.fetch.Error(), nil
+				return nil, err
+			}
+			if err := c.take(msg); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c.messages, nil
+}
+
+func (c *cursor) take(msg jetstream.Msg) error {
+	about, err := msg.Metadata()
+	if err != nil {
+		return err
+	}
+	if c.delivered++; about.Sequence.Consumer != c.delivered {
+		return errMissedDelivery
+	}
+	c.messages = append(c.messages, received{msg, about.Sequence.Stream, about.Timestamp})
+	return nil
+}
+
+// progress returns the sequence up to which every message has been returned or passed
+// over, and how many wait. It is for the moment after a fetch has ended.
+func (c *cursor) progress() (passed, waiting uint64, err error) {
+	info, err := c.consumer.Info(c.link.ctx)
+	switch {
+	case err != nil:
+		return 0, 0, err
+	case info.Delivered.Consumer != c.delivered:
+		return 0, 0, errMissedDelivery
+	}
+	return info.Delivered.Stream, info.NumPending, nil
+}

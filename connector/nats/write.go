@@ -1,0 +1,108 @@
+package nats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+const (
+	usualInFlight = 1024
+	// mostInFlight is what older servers queue for one stream before they drop messages.
+	mostInFlight = 10_000
+)
+
+// Write is the sink nats_write.
+type Write struct {
+	Server
+	Subject      string              `weir:"subject" doc:"The subject to publish to."`
+	SubjectFrom  expr.SQL            `weir:"subject_from" doc:"Computes each row's subject, in place of subject. A row whose subject the stream does not take is rejected."`
+	Stream       string              `weir:"stream" doc:"The stream that stores the messages, which must exist. It is needed with subject_from, and else found by the subject."`
+	ID           expr.SQL            `weir:"id" doc:"Computes each row's Nats-Msg-Id: the stream drops a row whose id it has seen within its duplicate window. With it, rows are published straight away. Without it, each gets a unique id and is published once a checkpoint holds it."`
+	Headers      map[string]expr.SQL `weir:"headers" doc:"Headers by name, each computed for the row, and left out if null."`
+	InFlight     int                 `weir:"in_flight" doc:"How many messages may await the server's acknowledgement; by default 1024, and at most 10000. With 1, a retry never changes their order."`
+	AllowRepeats bool                `weir:"allow_repeats" doc:"Without id, lets a run go on from a checkpoint that is not the latest, though it then publishes rows again. By default it is refused."`
+	connector.Encoding
+}
+
+// Define implements [operator.Operator].
+func (Write) Define() operator.Definition {
+	return operator.Definition{
+		Type: "nats_write", Display: "NATS sink", Inputs: operator.In(),
+		Doc: "Publishes each row to a NATS JetStream stream, which drops repeats by their message id.",
+	}
+}
+
+// Typecheck implements [operator.Operator].
+func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	w.check(tc)
+	w.checkDestination(tc)
+	if w.InFlight < 0 || w.InFlight > mostInFlight {
+		tc.Report("in_flight", fmt.Errorf("it must be from 1 to %d", mostInFlight))
+	}
+	recipe := w.checkRecipe(tc)
+	codec, err := tuple.NewCodec[message]()
+	if tc.Report("", err) || tc.Failed() {
+		return operator.Plan{}, tc.Err()
+	}
+	saved := state.Spec{Name: "outbox", Scope: state.Unkeyed, Schema: codec.Schema()}
+	plan := operator.Plan{
+		Inputs: []operator.Input{{Prune: true, Reads: recipe.reads()}}, State: []state.Spec{saved}, Commits: w.ID == "",
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			box := newOutbox(codec)
+			c.Store().Bind(saved.Name, box)
+			return w.newWriter(c, recipe, box)
+		},
+	}
+	if w.ID != "" {
+		plan.Notes = []string{"the stream drops a row that is replayed within its duplicate window"}
+	}
+	return plan, nil
+}
+
+func (w Write) checkDestination(tc *operator.Typecheck) {
+	tc.Report("stream", checkStreamName(w.Stream))
+	switch {
+	case (w.Subject == "") == (w.SubjectFrom == ""):
+		tc.Report("subject", errors.New("give either subject or subject_from"))
+	case w.Subject != "":
+		tc.Report("subject", checkSubject(w.Subject))
+	case w.Stream == "":
+		tc.Report("subject_from", errors.New("it needs stream, whose subjects are the only ones that rows may go to"))
+	}
+}
+
+func (w Write) checkRecipe(tc *operator.Typecheck) *recipe {
+	r := &recipe{
+		encoder: w.Check(tc), fixedSubject: w.Subject,
+		subject: connector.CheckText(tc, "subject_from", w.SubjectFrom), id: connector.CheckText(tc, "id", w.ID),
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Headers)) {
+		setting := "headers." + name
+		if tc.Report(setting, checkHeaderName(name)); w.Headers[name] == "" {
+			tc.Report(setting, errors.New("it needs an expression"))
+		}
+		r.headerNames, r.headers = append(r.headerNames, name), append(r.headers, connector.CheckText(tc, setting, w.Headers[name]))
+	}
+	return r
+}
+
+func checkHeaderName(name string) error {
+	unfit := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
+	switch {
+	case name == "" || strings.ContainsFunc(name, unfit):
+		return errors.New("a header's name is made of letters, digits and signs such as - and _")
+	case strings.HasPrefix(strings.ToLower(name), "nats-"):
+		return errors.New("headers that begin with Nats- are orders to the server; for Nats-Msg-Id, set id")
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package nats
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
+)
+
+const (
+	// backlog is how many bytes may be due before input is held back, and how many may
+	// wait for a checkpoint before one is asked for.
+	backlog    = 4 << 20
+	watchEvery = 20 * time.Millisecond
+	// lastChance is how long a shutdown waits for a working server to take what is due.
+	lastChance = 5 * time.Second
+)
+
+var errLater error = operator.Later{Wait: operator.UntilWoken}
+
+// writer is the callbacks of a [Write]. They only fill the outbox, which is state, so
+// a message keeps its id through any restart until the server has acknowledged it.
+type writer struct {
+	context   operator.Context
+	composer  *composer
+	outbox    *outbox
+	publisher *publisher
+	// holds says that messages wait for a checkpoint. A row that has no id of its own
+	// must not be published while a crash could still have it replayed.
+	holds    bool
+	watching bool
+}
+
+func (w Write) newWriter(c operator.Context, recipe *recipe, box *outbox) (operator.Instance, error) {
+	recovery := c.Recovery()
+	holds := w.ID == "" && recovery.Enabled
+	if rewound := recovery.Restored > 0 && recovery.Latest > recovery.Restored; holds && rewound && !recovery.Standby && !w.AllowRepeats {
+		return operator.Instance{}, fmt.Errorf("checkpoint %d is not the latest, so the rows after it may have been published already; "+
+			"set allow_repeats to publish them again", recovery.Restored)
+	}
+	server, err := w.endpoint(c)
+	if err != nil {
+		return operator.Instance{}, err
+	}
+	sink := &writer{context: c, composer: recipe.newComposer(), outbox: box, holds: holds, publisher: &publisher{
+		server: server, stream: w.Stream, subject: w.Subject, inFlight: cmp.Or(w.InFlight, usualInFlight),
+		context: c, retrier: w.NewRetrier(c), outbox: box, inDoubt: box.Size() > 0,
+	}}
+	c.CloseAtShutdown(sink.publisher)
+	return operator.Instance{
+		PortsReady: sink.start, Batch: sink.batch, Flush: sink.flush, Final: sink.final,
+		Prepare: sink.prepare, Commit: sink.commit, Shutdown: sink.shutdown,
+	}, sink.watch()
+}
+
+func (w *writer) start(context.Context) error {
+	w.publisher.start()
+	return nil
+}
+
+// watch has a task run until the stream is known and the outbox empty. That keeps the
+// operator from finishing, reports the publisher's failure, and, being a callback, tells
+// the engine that the state has changed.
+func (w *writer) watch() error {
+	if w.watching {
+		return nil
+	}
+	w.watching = true
+	_, err := w.context.Schedule(operator.Schedule{Every: watchEvery, FixedDelay: true}, func(context.Context) error {
+		size := w.outbox.Size()
+		w.context.Gauge("unpublished_bytes").Store(int64(size))
+		if err := w.publisher.failure(); err != nil || size > 0 || w.publisher.limits.Load() == nil {
+			return err
+		}
+		w.watching = false
+		return io.EOF
+	})
+	return err
+}
+
+func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
+	limits := w.publisher.limits.Load()
+	// Held messages stop input only once a barrier has passed: the next may be behind these rows.
+	if due, held := w.outbox.sizes(); limits == nil || due > backlog || held > backlog && w.outbox.awaitsCommit() {
+		return cmp.Or(w.publisher.failure(), errLater)
+	}
+	if err := w.composer.load(b); err != nil {
+		return err
+	}
+	for row := range b.Len {
+		if err := w.add(b, row, limits); err != nil {
+			return err
+		}
+	}
+	if _, held := w.outbox.sizes(); held > backlog {
+		w.context.RequestCheckpoint()
+	}
+	return w.watch()
+}
+
+func (w *writer) add(b *tuple.Batch, row int, limits *limits) error {
+	m, err := w.composer.compose(row)
+	if err == nil {
+		err = limits.admit(&m)
+	}
+	if err != nil {
+		return w.context.RejectRow(b.Row(row), operator.Failed, err)
+	}
+	if m.After = int64(w.publisher.reached.Load()); w.holds {
+		m.Due = unprepared
+	}
+	w.outbox.add(m)
+	return nil
+}
+
+// flush waits for what is published straight away. It does not wait for a server that
+// is down if a checkpoint will hold the messages.
+func (w *writer) flush(context.Context) error {
+	if due, _ := w.outbox.sizes(); due == 0 || w.holds || w.context.Recovery().Enabled && !w.publisher.working.Load() {
+		return nil
+	}
+	return cmp.Or(w.publisher.failure(), errLater)
+}
+
+func (w *writer) final(context.Context, int) error {
+	w.context.RequestCheckpoint()
+	return nil
+}
+
+func (w *writer) prepare(_ context.Context, checkpoint uint64) error {
+	w.outbox.prepare(checkpoint)
+	return nil
+}
+
+func (w *writer) commit(_ context.Context, checkpoint uint64) error {
+	w.outbox.commit(checkpoint)
+	w.context.Wake()
+	return nil
+}
+
+// shutdown lets the messages of a stop's last checkpoint go out. Any that do not are in
+// that checkpoint, for the next run.
+func (w *writer) shutdown(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, lastChance)
+	defer cancel()
+	for due, _ := w.outbox.sizes(); due > 0; due, _ = w.outbox.sizes() {
+		if ctx.Err() != nil || !w.publisher.working.Load() {
+			w.context.Logger().Warn("shutting down before the server has acknowledged every message", "bytes", due)
+			break
+		}
+		time.Sleep(watchEvery)
+	}
+	return nil
+}
