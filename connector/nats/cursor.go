@@ -88,15 +88,15 @@ func (c *cursor) take(msg jetstream.Msg) error {
 	return nil
 }
 
-// progress returns the sequence up to which every message has been returned or passed
-// over, and how many wait. It is for the moment after a fetch has ended.
-func (c *cursor) progress() (passed, waiting uint64, err error) {
+// waiting returns how many messages have yet to be delivered. It is for the moment after
+// a fetch has ended, when all that were must have arrived.
+func (c *cursor) waiting() (uint64, error) {
 	info, err := c.consumer.Info(c.link.ctx)
 	switch {
 	case err != nil:
-		return 0, 0, err
+		return 0, err
 	case info.Delivered.Consumer != c.delivered:
-		return 0, 0, errMissedDelivery
+		return 0, errMissedDelivery
 	}
-	return info.Delivered.Stream, info.NumPending, nil
+	return info.NumPending, nil
 }

@@ -55,7 +55,7 @@ func findStored(l *link, stream *jetstream.StreamInfo, messages []message) ([]bo
 		found, err := c.next()
 		if err == nil && len(found) == 0 {
 			var waiting uint64
-			if passed, waiting, err = c.progress(); err == nil && waiting == 0 {
+			if waiting, err = c.waiting(); err == nil && waiting == 0 {
 				break // the last messages were deleted
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -106,4 +107,50 @@ func (l *link) stream(name string) (*jetstream.StreamInfo, error) {
 		return nil, fmt.Errorf("asking JetStream about stream %s: %w", name, err)
 	}
 	return stream.CachedInfo(), nil
+}
+
+// firstOf returns the least sequence, from a given one on, that a message of these
+// subjects has or may yet get.
+func (l *link) firstOf(name string, subjects []string, from uint64) (uint64, error) {
+	stream, err := l.stream(name)
+	if err != nil {
+		return 0, err
+	}
+	first := max(from, stream.State.LastSeq+1)
+	for i := 0; i < len(subjects) && first > from; i++ {
+		sequence, found, err := l.nextOf(name, subjects[i], from)
+		if err != nil {
+			return 0, err
+		}
+		if found {
+			first = min(first, sequence)
+		}
+	}
+	return first, nil
+}
+
+// nextOf asks the stream's leader. The client's GetMsg would let a replica answer that
+// is behind, and a message that it lacks would be passed over.
+func (l *link) nextOf(name, subject string, from uint64) (sequence uint64, found bool, err error) {
+	ctx, cancel := context.WithTimeout(l.ctx, answerWithin)
+	defer cancel()
+	request, _ := json.Marshal(struct { // a number and a string cannot fail
+		From    uint64 `json:"seq"`
+		Subject string `json:"next_by_subj"`
+	}{from, subject})
+	reply, err := l.conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+name, request)
+	if err != nil {
+		return 0, false, err
+	}
+	var answer struct {
+		Error   *jetstream.APIError
+		Message struct{ Seq uint64 }
+	}
+	if err := json.Unmarshal(reply.Data, &answer); err != nil {
+		return 0, false, err
+	}
+	if answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
+		return 0, false, answer.Error
+	}
+	return answer.Message.Seq, answer.Error == nil, nil
 }

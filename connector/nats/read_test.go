@@ -225,3 +225,17 @@ func TestAStreamThatDiscardsWhatWasReadIsRefused(t *testing.T) {
 	b.stream(jetstream.StreamConfig{Name: "IN", Retention: jetstream.WorkQueuePolicy})
 	mentions(t, failure(t, pipe(t, b.source(""), toFile)), "retention policy WorkQueue")
 }
+
+func TestFilteredSubjectsAreReadWholeAcrossFetches(t *testing.T) {
+	t.Parallel()
+	const count = 2500 // more than one fetch takes
+	b := newBroker(t)
+	p := pipe(t, b.source("subjects: [in.a, in.b.>]"), toFile)
+	job := p.Start()
+	for first := 1; first < count; first += 250 {
+		b.publish("in.a", numbered(first, first+124)...)
+		b.publish("in.other", numbered(-10, -1)...)
+		b.publish("in.b.c", numbered(first+125, first+249)...)
+	}
+	expect(t, job, output(p), numbered(1, count))
+}

@@ -127,11 +127,15 @@ func (r *reader) read(gate operator.Gate, c *cursor) error {
 	}
 	next, skipped := uint64(r.place.Next), uint64(0)
 	if len(messages) == 0 {
-		passed, waiting, err := c.progress()
-		if r.context.Gauge("behind").Store(int64(waiting)); err != nil || passed < next {
+		waiting, err := c.waiting()
+		if r.context.Gauge("behind").Store(int64(waiting)); err != nil || waiting > 0 || len(r.settings.Subjects) == 0 {
 			return err
 		}
-		next, skipped = passed+1, next
+		wanted, err := c.link.firstOf(r.settings.Stream, r.settings.Subjects, next)
+		if err != nil || wanted == next {
+			return err
+		}
+		next, skipped = wanted, next
 	}
 	for _, m := range messages {
 		if skipped == 0 && m.sequence != next {
