@@ -1,3 +1,4 @@
+//nolint:misspell // mosquitto is the name of the broker
 package mqtt_test
 
 import (
@@ -69,12 +70,16 @@ func TestMistakes(t *testing.T) {
   good: {type: mqtt_read, format: raw, url: "mqtt://%[1]s", topics: ["+/a", "+/a/b", "$SYS/#"], client_id: one}
   c: {type: mqtt_write, from: good, url: "mqtt://%[1]s/topic"}
   d: {type: mqtt_write, from: good, url: "mqtt://%[1]s", topic: "a/#"}
-  e: {type: mqtt_write, from: good, url: "mqtt://%[1]s", topic: a, client_id: one}
 `, address)).TryStart()
 	wantError(t, err, "expected mqtt://", `"a/#/b": + must`, `"a+": + must`, "it is empty", "$share/GROUP", "whole number of seconds",
 		"it names a user", `"x/+/z" and "$share/g/x/y/+" overlap`, `"y/#" and "y" overlap`, "nothing may follow",
-		"either topic or topic_from", "only for subscribing", `client id "one"`)
+		"either topic or topic_from", "only for subscribing")
 	if strings.Contains(fmt.Sprint(err), `"+/a" and`) {
 		t.Errorf("filters that do not overlap were refused: %v", err)
 	}
+	_, err = connectortest.NewPipeline(t, fmt.Sprintf(`operators:
+  a: {type: mqtt_read, format: raw, url: "mqtt://%s", topics: [a], client_id: one}
+  b: {type: mqtt_write, from: a, url: "mqtt://%[1]s", topic: b, client_id: one}
+`, address)).TryStart()
+	wantError(t, err, `client id "one"`)
 }

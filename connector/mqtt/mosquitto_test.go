@@ -1,3 +1,4 @@
+//nolint:misspell // mosquitto is the name of the broker
 package mqtt_test
 
 import (
@@ -67,7 +68,7 @@ func (m *mosquitto) url() string { return "mqtt://" + m.address }
 
 func (m *mosquitto) start() {
 	m.process = exec.Command(connectortest.Program(m.t, "mosquitto", advice, "/usr/sbin/mosquitto"), "-c", filepath.Join(m.folder, "mosquitto.conf"))
-	m.process.Stderr = m.t.Output()
+	m.process.Stderr = m.t.Output() // which says why it does not start
 	must(m.t, m.process.Start())
 	var conn net.Conn
 	connectortest.Await(m.t, "the broker to listen", func() bool {
@@ -95,6 +96,7 @@ func (m *mosquitto) start() {
 // stop has the broker save its sessions and end.
 func (m *mosquitto) stop() {
 	if m.process != nil && m.process.Process != nil {
+		must(m.t, m.process.Process.Signal(syscall.SIGCONT)) // a test may have frozen it
 		must(m.t, m.process.Process.Signal(syscall.SIGTERM))
 		must(m.t, m.process.Wait())
 		m.process = nil

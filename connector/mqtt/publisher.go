@@ -3,13 +3,10 @@ package mqtt
 import (
 	"context"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weirstream/weir/connector"
-	"github.com/weirstream/weir/operator"
 )
 
 const (
@@ -22,7 +19,8 @@ const (
 type outgoing struct {
 	topic   string
 	payload []byte
-	settled bool // the broker has taken it, or never will
+	taken   bool  // by the broker
+	fault   error // why it never will be
 }
 
 // packetSize returns the size of its packet, which has a packet id and no properties.
@@ -35,8 +33,8 @@ func (m outgoing) packetSize() int {
 	return size
 }
 
-// publisher sends messages until the broker has answered for each. One goroutine calls
-// publish and close. It asks for no session: it sends again by itself, which also works
+// publisher sends messages until the broker has answered for each. One goroutine uses
+// it. It asks for no session: it sends again by itself, which also works
 // with a broker that has forgotten everything.
 type publisher struct {
 	endpoint endpoint
@@ -45,14 +43,19 @@ type publisher struct {
 	retrier  *connector.Retrier
 	link     *link // nil while there is none
 	lastID   uint16
-
-	mu      sync.Mutex
-	refused []operator.Reject
 }
 
-// publish returns once every message is settled.
-func (p *publisher) publish(ctx context.Context, batches [][]outgoing) error {
-	messages := slices.Concat(batches...)
+// publishAll returns once every message is taken or has a fault.
+func (p *publisher) publishAll(ctx context.Context, batches [][]outgoing) error {
+	for _, messages := range batches {
+		if err := p.publish(ctx, messages); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *publisher) publish(ctx context.Context, messages []outgoing) error {
 	return p.retrier.Do(ctx, func(ctx context.Context) error {
 		if p.link == nil {
 			l, err := p.endpoint.dial(ctx, p.hello)
@@ -71,7 +74,7 @@ func (p *publisher) publish(ctx context.Context, batches [][]outgoing) error {
 	})
 }
 
-// exchange sends, in order, the messages that are not settled, and takes in the answers.
+// exchange sends, in order, the messages that have no answer yet, and takes in the answers.
 func (p *publisher) exchange(messages []outgoing) error {
 	window, largest, limits := mostInFlight, largestPacket, p.link.granted.Properties
 	if limits.ReceiveMaximum != nil {
@@ -93,9 +96,9 @@ func (p *publisher) exchange(messages []outgoing) error {
 		}
 		message := &messages[next]
 		switch next++; {
-		case message.settled:
+		case message.taken || message.fault != nil:
 		case message.packetSize() > largest:
-			p.refuse(message, fmt.Errorf("its packet has %d bytes, and the broker takes at most %d", message.packetSize(), largest))
+			message.fault = fmt.Errorf("its packet has %d bytes, and the broker takes at most %d", message.packetSize(), largest)
 		default:
 			for p.lastID++; p.lastID == 0 || inFlight[p.lastID] != nil; {
 				p.lastID++
@@ -121,29 +124,12 @@ func (p *publisher) takeAnswer(inFlight map[uint16]*outgoing) error {
 		if code.remedy() != rejectMessage {
 			return err
 		}
-		p.refuse(message, err)
+		message.fault = err
 	}
-	message.settled = true
+	message.taken = message.fault == nil
 	delete(inFlight, answer.PacketID)
 	p.retrier.Succeeded()
 	return nil
-}
-
-func (p *publisher) refuse(message *outgoing, cause error) {
-	message.settled = true
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.refused = append(p.refused, operator.Reject{
-		Reason: operator.Failed, Message: cause.Error(), Position: message.topic, Data: string(message.payload),
-	})
-}
-
-// takeRefused returns the messages that were refused since the last call. Any goroutine may call it.
-func (p *publisher) takeRefused() (refused []operator.Reject) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	refused, p.refused = p.refused, nil
-	return refused
 }
 
 func (p *publisher) close(bool) error {

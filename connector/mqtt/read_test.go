@@ -1,17 +1,27 @@
+//nolint:misspell // mosquitto is the name of the broker
 package mqtt_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/eclipse/paho.golang/paho"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/connector/connectortest"
+	"github.com/weirstream/weir/connector/mqtt"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/storage"
+	"github.com/weirstream/weir/tuple"
 )
 
 // relay is a pipeline that passes payloads on to out. Settings are the source's.
@@ -220,5 +230,46 @@ func TestCommandsAnswerWhileTheBrokerIsDown(t *testing.T) {
 	m.publish("in", "2")
 	m.expect("1", "2")
 	m.stop()
+	stop(t, job)
+}
+
+// hiccup passes rows on, but fails in passing the first time that it sees a 2.
+type hiccup struct{ over *atomic.Bool }
+
+func (hiccup) Define() operator.Definition {
+	return operator.Definition{Type: "hiccup", Inputs: operator.In(), Outputs: operator.Out()}
+}
+
+func (h hiccup) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	line := operator.InputColumn[string](tc, 0, "line")
+	return operator.Plan{
+		Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			return operator.Instance{Row: func(_ context.Context, _ int, row tuple.Row) error {
+				if line.Get(row) == "2" && !h.over.Swap(true) {
+					return operator.Passing(errors.New("hiccup"))
+				}
+				return c.EmitRow(0, row)
+			}}, nil
+		},
+	}, nil
+}
+
+func TestARunThatGoesBackToACheckpointGetsItsMessagesAgain(t *testing.T) {
+	t.Parallel()
+	m, p := startMosquitto(t), weir.New("hiccup")
+	broker := mqtt.Broker{URL: setting.SecretOf(m.url())}
+	source := p.Add("source", mqtt.Read{Broker: broker, Topics: []string{"in"}, Decoding: connector.Decoding{Format: connector.Lines}})
+	p.Add("sink", mqtt.Write{Broker: broker, Topic: "out", ClientID: "sink", Encoding: connector.Encoding{Format: connector.Lines}},
+		p.Add("hiccup", hiccup{new(atomic.Bool)}, source))
+	plan, err := p.Check(weir.Config{State: storage.Folder(t.TempDir()), Rejects: filepath.Join(t.TempDir(), "rejects.jsonl")})
+	must(t, err)
+	job, err := plan.Start(t.Context())
+	must(t, err)
+	m.awaitLogged(subscribed, 1)
+	m.publish("in", "1")
+	m.awaitLogged(acknowledged, 1)
+	m.publish("in", "2", "3")
+	m.expect("1", "2", "3")
 	stop(t, job)
 }

@@ -6,19 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/tuple"
-)
-
-const (
-	waitingBatches = 4
-	// lookEvery is how often a sink that gets no input looks at what became of the last.
-	lookEvery = 100 * time.Millisecond
 )
 
 // Write is the mqtt_write operator.
@@ -55,109 +48,119 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			if c.Recovery().Standby {
 				return operator.Instance{}, nil
 			}
-			publisher, err := operator.Session(c, func() (*publisher, error) { return w.newPublisher(c) })
+			sent, err := operator.Session(c, func() (*underWay, error) { return new(underWay), nil })
 			if err != nil {
 				return operator.Instance{}, err
 			}
-			drain, err := background.OpenDrain(c, func() (background.Consumer[[]outgoing], error) {
-				return background.Consumer[[]outgoing]{Take: publisher.publish, Close: publisher.close, Limit: waitingBatches}, nil
-			})
-			writer := &writer{context: c, publisher: publisher, drain: drain, encoder: encoder, topic: w.Topic, topics: topics.NewEvaluator()}
-			return operator.Instance{Batch: writer.batch, Flush: writer.flush, Finish: writer.finish}, err
+			drain, err := background.OpenDrain(c, func() (background.Consumer[[]outgoing], error) { return w.consumer(c) })
+			if err != nil {
+				return operator.Instance{}, err
+			}
+			writer := &writer{context: c, drain: drain, sent: sent, encoder: encoder, topic: w.Topic, topics: topics.NewEvaluator()}
+			writer.checkPlace()
+			return operator.Instance{Batch: writer.batch, Suspended: writer.suspended, Finish: drain.Finish}, nil
 		},
 	}, tc.Err()
 }
 
-func (w Write) newPublisher(info operator.Info) (*publisher, error) {
+func (w Write) consumer(info operator.Info) (background.Consumer[[]outgoing], error) {
 	endpoint, err := w.endpoint()
-	if err != nil {
-		return nil, err
-	}
 	hello := endpoint.hello(cmp.Or(w.ClientID, randomID()))
 	hello.CleanStart = true
-	return &publisher{endpoint: endpoint, hello: hello, retain: w.Retain, retrier: w.NewRetrier(info)}, nil
+	p := &publisher{endpoint: endpoint, hello: hello, retain: w.Retain, retrier: w.NewRetrier(info)}
+	return background.Consumer[[]outgoing]{Take: p.publishAll, Close: p.close, Limit: 1}, err
 }
 
-// writer is one instance of [Write].
+// underWay is the messages of the input's leading rows, one for each. It outlives instances,
+// so that a restart sends nothing twice.
+type underWay struct {
+	epoch    uint64
+	messages []outgoing
+}
+
+// writer is one instance of [Write]. It leaves rows with the engine until the broker has
+// answered for them. So it has nothing to flush, and can restart while the broker is down.
 type writer struct {
-	context   operator.Context
-	publisher *publisher
-	drain     *background.Drain[[]outgoing]
-	encoder   *connector.Encoder
-	topic     string
-	topics    *connector.TextEvaluator // nil if the topic is fixed
-	watching  bool
+	context operator.Context
+	drain   *background.Drain[[]outgoing]
+	sent    *underWay
+	encoder *connector.Encoder
+	topic   string
+	topics  *connector.TextEvaluator // nil if the topic is fixed
 }
 
-func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
-	if err := w.report(w.drain.Ready()); err != nil {
-		return err
+// checkPlace forgets what is under way if other rows may lead the input by now.
+func (w *writer) checkPlace() {
+	if epoch := w.context.Recovery().Epoch; epoch != w.sent.epoch || w.context.SuspendBehaviour() == operator.Drop {
+		*w.sent = underWay{epoch: epoch}
 	}
-	payloads := tuple.NewVector(tuple.Bytes)
-	if err := w.encoder.Each(payloads, b); err != nil {
-		return err
-	}
-	var failed expr.Failures
-	topics := w.topicsOf(b, &failed)
-	messages := make([]outgoing, 0, b.Len)
-	for row, topic := range topics {
-		if !failed.Has(row) {
-			messages = append(messages, outgoing{topic: topic, payload: payloads.BytesAt(row)})
-		}
-	}
-	for row, cause := range failed.All() {
-		if err := w.context.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("topic_from: %w", cause)); err != nil {
+}
+
+func (w *writer) suspended(context.Context) error {
+	w.checkPlace()
+	w.context.Wake() // rows that wait for the broker are dropped only once they wait no more
+	return nil
+}
+
+func (w *writer) batch(ctx context.Context, _ int, b *tuple.Batch) error {
+	if len(w.sent.messages) == 0 {
+		if err := w.drain.Ready(); err != nil {
 			return err
 		}
+		messages, err := w.encode(b)
+		if err != nil {
+			return err
+		}
+		w.sent.messages = messages
+		w.drain.Put([][]outgoing{messages})
 	}
-	w.drain.Put([][]outgoing{messages})
-	return w.watch()
+	if err := w.drain.Flush(ctx); err != nil {
+		return err
+	}
+	done := min(b.Len, len(w.sent.messages))
+	for row, message := range w.sent.messages[:done] {
+		if message.fault != nil {
+			if err := w.context.RejectRow(b.Row(row), operator.Failed, message.fault); err != nil {
+				return err
+			}
+		}
+	}
+	if w.sent.messages = w.sent.messages[done:]; done < b.Len {
+		return operator.Later{Done: done}
+	}
+	return nil
 }
 
-func (w *writer) topicsOf(b *tuple.Batch, failed *expr.Failures) []string {
-	if w.topics == nil {
-		return slices.Repeat([]string{w.topic}, b.Len)
+func (w *writer) encode(b *tuple.Batch) ([]outgoing, error) {
+	payloads := tuple.NewVector(tuple.Bytes)
+	if err := w.encoder.Each(payloads, b); err != nil {
+		return nil, err
 	}
-	topics, computed := make([]string, b.Len), w.topics.Eval(b, failed)
-	for row := range topics {
-		if computed.IsNull(row) {
+	messages := make([]outgoing, b.Len)
+	for row := range messages {
+		messages[row] = outgoing{topic: w.topic, payload: payloads.BytesAt(row)}
+	}
+	if w.topics != nil {
+		w.address(messages, b)
+	}
+	return messages, nil
+}
+
+// address gives each message its row's topic, or a fault.
+func (w *writer) address(messages []outgoing, b *tuple.Batch) {
+	var failed expr.Failures
+	topics := w.topics.Eval(b, &failed)
+	for row := range messages {
+		if topics.IsNull(row) {
 			failed.Add(row, errors.New("it is null"))
 			continue
 		}
-		topics[row] = string(computed.BytesAt(row))
-		if err := checkTopic(topics[row]); err != nil {
-			failed.Add(row, fmt.Errorf("%.200q: %w", topics[row], err))
+		messages[row].topic = string(topics.BytesAt(row))
+		if err := checkTopic(messages[row].topic); err != nil {
+			failed.Add(row, fmt.Errorf("%.200q: %w", messages[row].topic, err))
 		}
 	}
-	return topics
-}
-
-// watch sees to it that refusals and failures show even if no more input comes.
-func (w *writer) watch() error {
-	if w.watching {
-		return nil
+	for row, cause := range failed.All() {
+		messages[row].fault = fmt.Errorf("topic_from: %w", cause)
 	}
-	w.watching = true
-	_, err := w.context.Schedule(operator.Schedule{After: lookEvery, Incidental: true}, func(ctx context.Context) error {
-		w.watching = false
-		err := w.flush(ctx)
-		if _, busy := errors.AsType[operator.Later](err); busy {
-			return w.watch()
-		}
-		return err
-	})
-	return err
-}
-
-func (w *writer) flush(ctx context.Context) error  { return w.report(w.drain.Flush(ctx)) }
-func (w *writer) finish(ctx context.Context) error { return w.report(w.drain.Finish(ctx)) }
-
-// report rejects what the broker has refused, and then returns the drain's outcome.
-func (w *writer) report(outcome error) error {
-	for _, reject := range w.publisher.takeRefused() {
-		if err := w.context.Reject(reject); err != nil {
-			return err
-		}
-	}
-	return outcome
 }

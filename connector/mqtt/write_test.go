@@ -103,3 +103,25 @@ func TestUnacknowledgedMessagesAreSentAgain(t *testing.T) {
 	m.start()
 	m.expect(numbers(1, 100)...)
 }
+
+// The row that was under way is dropped, and its answer must not count for the next.
+func TestARowAfterDroppedOnesIsSent(t *testing.T) {
+	t.Parallel()
+	m := startMosquitto(t)
+	m.stop()
+	p := connectortest.NewPipeline(t, fmt.Sprintf(`operators:
+  source: {type: input, schema: {n: int}}
+  sink: {type: mqtt_write, from: source, format: csv, topic: out, on_suspend: drop, retry_for: 1m, url: %q}
+`, m.url()))
+	job := p.Start()
+	must(t, job.Send(t.Context(), "source", operator.Delivery{Records: []byte(`{"n":1}` + "\n")}))
+	connectortest.Await(t, "the sink to try", func() bool { return strings.Contains(p.Log(), "out of reach") })
+	must(t, job.Suspend(t.Context(), "sink"))
+	connectortest.Await(t, "the row to be dropped", func() bool {
+		return slices.ContainsFunc(job.Status().Operators, func(o weir.OperatorStatus) bool { return o.Dropped == 1 })
+	})
+	must(t, job.Resume(t.Context(), "sink"))
+	must(t, job.Send(t.Context(), "source", operator.Delivery{Records: []byte(`{"n":2}` + "\n")}))
+	m.start()
+	connectortest.Await(t, "the second row", func() bool { return slices.Contains(m.payloads(), "2") })
+}
