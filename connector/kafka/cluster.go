@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -147,10 +148,13 @@ var refusals = []error{
 }
 
 // classify marks the errors that a retrier must not wait out.
-func classify(err error) error {
+func (c Cluster) classify(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if untrusted || slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }) {
 		return connector.Permanent(err)
+	}
+	if c.SASL != nil && errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w (a broker may also hang up on a wrong user or password)", err)
 	}
 	return err
 }

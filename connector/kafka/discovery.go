@@ -20,7 +20,7 @@ func (r *reader) watch(gate operator.Gate, start startTime) error {
 		var extents map[address]extent
 		err := r.retrier.Do(ctx, func(ctx context.Context) (err error) {
 			extents, err = survey(ctx, r.admin, r.Topics, start)
-			return classify(err)
+			return r.classify(err)
 		})
 		if ctx.Err() != nil {
 			continue

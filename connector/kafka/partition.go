@@ -106,5 +106,5 @@ func (p *partition) checkKept(first, end int64) error {
 type gapError string
 
 func (e gapError) Error() string {
-	return string(e) + "; to go on regardless, give --drop-state for this operator, which applies start to every partition again"
+	return string(e) + "; to go on regardless, give --drop-state for this operator, which applies start_at to every partition again"
 }

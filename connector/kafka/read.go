@@ -19,7 +19,7 @@ import (
 type Read struct {
 	Cluster
 	Topics         []string      `weir:"topics,required" doc:"The topics to read, which must exist."`
-	Start          string        `weir:"start" doc:"Where the first run starts: earliest (the default), latest or a timestamp. Later runs go on from their checkpoint, and partitions that are added start at their beginning."`
+	StartAt        string        `weir:"start_at" doc:"Where the first run starts: earliest (the default), latest or a timestamp. Later runs go on from their checkpoint, and partitions that are added start at their beginning."`
 	Until          Until         `weir:"until" doc:"With end, reading stops where each partition ended when the first run began. By default it never stops."`
 	Group          string        `weir:"group" doc:"A consumer group to which checkpointed offsets are committed, for tools that watch lag. It is never joined or read."`
 	KeepTombstones bool          `weir:"keep_tombstones" doc:"Makes a row of each message that has no value, null but for its metadata. By default they are counted and passed over."`
@@ -57,8 +57,8 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	for _, topic := range r.Topics {
 		tc.Report("topics", checkTopic(topic))
 	}
-	start, err := parseStart(r.Start)
-	tc.Report("start", err)
+	start, err := parseStart(r.StartAt)
+	tc.Report("start_at", err)
 	checkChoice(tc, "until", string(cmp.Or(r.Until, Never)), r.Until.Choices())
 	if r.Until == End && start == latest {
 		tc.Report("until", errors.New("nothing lies between latest and the end"))

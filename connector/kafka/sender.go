@@ -16,7 +16,8 @@ const (
 	renewEvery = time.Hour
 )
 
-// sender delivers an outbox's released parcels, on a goroutine of its own.
+// sender delivers an outbox's released parcels, on a goroutine of its own. That is not a
+// managed one, because a stop's last checkpoint releases parcels just before the shutdown.
 type sender struct {
 	Write
 	c             operator.Context
@@ -73,7 +74,7 @@ func (s *sender) stop() {
 	s.cancel()
 	<-s.done
 	if from, to := s.outbox.span(); s.outbox.measure().released > 0 {
-		s.c.Logger().Warn("messages have not reached Kafka; a run that resumes will send them", "messages", to-from)
+		s.c.Logger().Warn("messages have not reached Kafka, and stay in the operator's state", "messages", to-from)
 	}
 }
 
@@ -116,7 +117,7 @@ func (s *sender) attempt(ctx context.Context) error {
 	if s.disconnect(); ctx.Err() != nil {
 		return fmt.Errorf("writing to %s: no answer within %v: %w", s.Topic, s.TransactionTimeout, err)
 	}
-	return classify(err)
+	return s.classify(err)
 }
 
 func (s *sender) send(ctx context.Context) error {

@@ -16,7 +16,7 @@ type extent struct {
 	first   int64 // the oldest offset that is kept
 	stable  int64 // the first of an open transaction, or else the end
 	end     int64
-	start   int64 // where the start setting points
+	start   int64 // where start_at points
 }
 
 // survey returns the extent of every partition of the topics.

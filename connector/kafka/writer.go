@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"io"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ const (
 	backlogBytes    = 16 << 20
 	// flushPatience is how long a checkpoint waits for acknowledgements. It then saves the messages instead.
 	flushPatience = 2 * time.Second
+	watchEvery    = 50 * time.Millisecond
 )
 
 var errWaiting error = operator.Later{Wait: operator.UntilWoken}
@@ -33,21 +35,37 @@ type writer struct {
 	sender   *sender
 	scratch  []byte
 
+	watching bool
 	flushing time.Time // since when; zero if no Flush is waiting
 }
 
 func newWriter(c operator.Context, settings Write, form messageForm, box *outbox) (operator.Instance, error) {
 	w := &writer{c: c, composer: form.newComposer(), outbox: box, sender: newSender(c, settings, box)}
-	instance := operator.Instance{Batch: w.batch, Finish: w.finish, Resume: w.resume, Shutdown: w.shutDown}
+	instance := operator.Instance{Batch: w.batch, Final: w.final, Resume: w.resume, Shutdown: w.shutDown}
 	if w.sender.transactional {
 		instance.Prepare, instance.Commit = w.prepare, w.commit
 	} else {
 		instance.Flush = w.flush
 		box.release(always)
 	}
-	// The sender is no managed goroutine, because it must outlast the input.
-	_, err := c.Schedule(operator.Schedule{Every: time.Second, Incidental: true}, func(context.Context) error { return w.sender.failure() })
-	return instance, err
+	return instance, w.watchDelivery()
+}
+
+// watchDelivery keeps a task scheduled until Kafka has everything, because a finished run
+// is never resumed. Waiting in Finish would hold up the checkpoint that releases the last rows.
+func (w *writer) watchDelivery() error {
+	if w.watching {
+		return nil
+	}
+	w.watching = true
+	_, err := w.c.Schedule(operator.Schedule{After: watchEvery, Every: watchEvery}, func(context.Context) error {
+		if w.outbox.Size() > 0 || w.sender.rules.Load() == nil {
+			return w.sender.failure()
+		}
+		w.watching = false
+		return io.EOF
+	})
+	return err
 }
 
 func always(parcel) bool { return true }
@@ -76,7 +94,7 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	} else if sizes := w.outbox.measure(); sizes.total-sizes.released > checkpointBytes {
 		w.c.RequestCheckpoint()
 	}
-	return nil
+	return w.watchDelivery()
 }
 
 // pack moves the composer's messages to the outbox.
@@ -107,6 +125,9 @@ func (w *writer) later(wait error) error {
 }
 
 func (w *writer) flush(context.Context) error {
+	if !w.c.Recovery().Enabled && w.outbox.Size() > 0 {
+		return w.later(errWaiting) // nothing would save them
+	}
 	if w.flushing.IsZero() {
 		w.flushing = time.Now()
 	}
@@ -127,14 +148,9 @@ func (w *writer) commit(_ context.Context, checkpoint uint64) error {
 	return w.sender.failure()
 }
 
-// finish waits until Kafka has everything, since a finished run is never resumed.
-func (w *writer) finish(context.Context) error {
-	sizes := w.outbox.measure()
-	if sizes.total > sizes.released {
+func (w *writer) final(context.Context, int) error {
+	if sizes := w.outbox.measure(); sizes.total > sizes.released {
 		w.c.RequestCheckpoint()
-	}
-	if sizes.total > 0 || w.sender.rules.Load() == nil {
-		return w.later(errWaiting)
 	}
 	return nil
 }
