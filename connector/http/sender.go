@@ -51,15 +51,8 @@ type sender struct {
 
 func (s *sender) instance() (_ operator.Instance, err error) {
 	s.client, err = s.settings.newClient(s.context)
-	forgetDropped := func(context.Context) error {
-		if s.context.SuspendBehaviour() == operator.Drop {
-			s.abandon()
-			*s.current, s.prepared, s.halves = delivery{}, false, nil
-		}
-		return nil
-	}
 	return operator.Instance{
-		Batch: s.batch, Flush: s.flush, Resume: forgetDropped,
+		Batch: s.batch, Flush: s.flush, Suspended: s.forgetDropped, Resume: s.forgetDropped,
 		Shutdown: func(context.Context) error { s.abandon(); return nil },
 	}, err
 }
@@ -177,6 +170,17 @@ func (s *sender) flush(context.Context) error {
 	case a.failure == nil:
 		s.client.retrier.Succeeded()
 		s.current.Arrived, s.attempt = true, nil
+	}
+	return nil
+}
+
+// forgetDropped lets go of the request for rows that on_suspend discards, so that it is
+// not taken for that of the rows which come next.
+func (s *sender) forgetDropped(context.Context) error {
+	if s.context.SuspendBehaviour() == operator.Drop {
+		s.abandon()
+		*s.current, s.prepared, s.halves = delivery{}, false, nil
+		s.context.Wake()
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func TestADroppedRowDoesNotPassItsRequestOn(t *testing.T) {
 			<-c.Context().Done()
 		}
 	})
-	job := intoWebhook(t, hook.URL, "on_suspend: drop").Start()
+	job := intoWebhook(t, hook.URL, "on_suspend: drop, timeout: 1h").Start()
 	send(t, job, `{"id":"a"}`)
 	hook.awaitCalls(t, 1)
 	must(t, job.Suspend(t.Context(), "sink"))
