@@ -24,7 +24,7 @@ type meters struct {
 	stateBytes              atomic.Int64
 	shownWatermark          atomic.Int64
 	blocked                 atomic.Bool // there is no room downstream
-	holding                 atomic.Bool // something is parked
+	holding                 atomic.Bool // something is parked, and waits for this node
 
 	unmeasured bool
 	measuredAt time.Time
@@ -50,7 +50,7 @@ func (n *node) measure(now time.Time, room bool) {
 	publish(&n.parkedBytes, int64(n.parked.size))
 	publish(&n.shownWatermark, n.watermark)
 	publish(&n.blocked, !room)
-	publish(&n.holding, n.parked.len() > 0)
+	publish(&n.holding, n.parked.len() > 0 && !n.awaitsCut())
 	if !n.unmeasured {
 		return
 	}
@@ -79,4 +79,10 @@ func (n *node) stateSize() (size int) {
 		}
 	}
 	return size
+}
+
+// awaitsCut reports whether a source's partition only waits for the others to reach a
+// barrier, which it does just as well while suspended.
+func (n *node) awaitsCut() bool {
+	return n.source != nil && !n.unflushed && n.parked.at(0).kind == barrierMessage
 }
