@@ -184,6 +184,9 @@ func parseWhole(kind tuple.Kind, value []byte) (int64, bool) {
 	case tuple.KindTimestampNanos:
 		return text.ParseTimestampNanos(value, nil)
 	case tuple.KindDuration:
+		if micros, ok := text.ParseDuration(value); ok { // from a text column
+			return micros, true
+		}
 		return parseInterval(value)
 	}
 	return text.ParseInt(value)

@@ -22,8 +22,9 @@ func appendValue(dst []byte, v *tuple.Vector, row int, target column) []byte {
 		return text.AppendJSON(dst, v, row)
 	case kind == tuple.KindBytes:
 		return hex.AppendEncode(append(dst, `\x`...), v.BytesAt(row))
-	case kind == tuple.KindDuration:
-		return fmt.Appendf(dst, "%d microseconds", v.Ints[row])
+	case kind == tuple.KindDuration && target.element == "interval":
+		seconds := v.Ints[row] / 1e6
+		return fmt.Appendf(dst, "%d hours %d seconds %d microseconds", seconds/3600, seconds%3600, v.Ints[row]%1e6)
 	case kind == tuple.KindTimestampNanos: // at full width, so that text sorts by time
 		return time.Unix(0, v.Ints[row]).UTC().AppendFormat(dst, "2006-01-02T15:04:05.000000000Z")
 	case kind == tuple.KindFloat && weirTypes[target.element].Kind() == tuple.KindInt:
