@@ -180,7 +180,6 @@ func (s *sender) forgetDropped(context.Context) error {
 	if s.context.SuspendBehaviour() == operator.Drop {
 		s.abandon()
 		*s.current, s.prepared, s.halves = delivery{}, false, nil
-		s.context.Wake()
 	}
 	return nil
 }

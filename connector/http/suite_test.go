@@ -91,6 +91,8 @@ func TestSuiteFromPollToWebhookWithKeys(t *testing.T) {
 			Source: fmt.Sprintf("type: http_poll\nurl: %s\nevery: 10ms\nrecords: items\ncursor: {field: seq, parameter: after}\n%s", both.URL, suiteSchema),
 			Sink:   "type: http_write\nidempotency_key: id\nurl: " + both.URL,
 			Put: func(records []connectortest.Record) {
+				// At a request a row, a slow machine would fall ever further behind. The kills put fewer than this.
+				await(t, "the sink to catch up", func() bool { return records[0].ID < int64(2000+len(both.calls())) })
 				for _, record := range records {
 					add(string(record.JSON()))
 				}
