@@ -18,6 +18,7 @@ linters:
       asserts: false # a joined error is taken apart one level at a time
     misspell:
       locale: ""
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -74,6 +75,13 @@ linters:
             - github.com/weirstream/weir/format
             - github.com/weirstream/weir/ops
             - github.com/weirstream/weir/storage
+            - github.com/weirstream/weir/connector
+        connectors:
+          files: ["**/connector/**", "!**/connectortest/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/weirstream/weir/internal, desc: "connectors use only the public SDK"}
+            - {pkg: github.com/weirstream/weir$, desc: "imports point down the list in docs/architecture.md"}
         plan:
           files: ["**/internal/plan/**", "!$test"]
           list-mode: lax

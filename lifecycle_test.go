@@ -171,6 +171,34 @@ func TestShutDownOperatorHoldsOrDrops(t *testing.T) {
 	}
 }
 
+// putsOff is a sink that never gets round to its rows.
+type putsOff struct{}
+
+func (putsOff) Define() operator.Definition {
+	return operator.Definition{Type: "puts_off", Inputs: operator.In()}
+}
+
+func (putsOff) Typecheck(*operator.Typecheck) (operator.Plan, error) {
+	later := func(context.Context, int, *tuple.Batch) error { return operator.Later{Wait: operator.UntilWoken} }
+	return operator.Plan{New: func(context.Context, operator.Context) (operator.Instance, error) {
+		return operator.Instance{Batch: later}, nil
+	}}, nil
+}
+
+func TestSuspensionDropsRowsThatWerePutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := weir.New("test")
+		p.Add("out", putsOff{}, p.Add("in", numberInput), weir.Options{OnSuspend: operator.Drop})
+		job := start(t, p, testConfig(t, 1, 0))
+		send(t, job, "in", "", 1, 2)
+		synctest.Wait()
+		must(t, job.Suspend(t.Context(), "out"))
+		if synctest.Wait(); job.Status().Dropped != 2 {
+			t.Errorf("%d rows were dropped", job.Status().Dropped)
+		}
+	})
+}
+
 func TestRestartKeepsStateUnlessReset(t *testing.T) {
 	for reset, want := range map[bool]number{false: {7}, true: {4}} {
 		synctest.Test(t, func(t *testing.T) {

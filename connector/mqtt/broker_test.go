@@ -1,4 +1,3 @@
-//nolint:misspell // mosquitto is the name of the broker
 package mqtt_test
 
 import (

@@ -150,6 +150,9 @@ func (n *node) advance(now time.Time) (worked bool) {
 		n.overtake()
 	}
 	first := n.parked.at(0)
+	if first != nil && first.kind == rowsMessage && n.behaviour() == operator.Drop {
+		n.retry = delay{} // the instance that asked for the wait has no say in it
+	}
 	resumed := first != nil && (room || first.kind == barrierMessage || hurried && !first.begun) &&
 		!n.waiting(n.retry, now) && n.resumeParked()
 	worked = resumed

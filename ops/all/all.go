@@ -1,8 +1,14 @@
 // Package all has every built-in operator with every format and store. It links Parquet,
-// Arrow and S3, which package ops leaves out to keep programs small.
+// Arrow, S3 and the connectors, which package ops leaves out to keep programs small.
 package all
 
 import (
+	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/connector/http"
+	"github.com/weirstream/weir/connector/kafka"
+	"github.com/weirstream/weir/connector/mqtt"
+	"github.com/weirstream/weir/connector/nats"
+	"github.com/weirstream/weir/connector/postgres"
 	"github.com/weirstream/weir/format/arrow"
 	"github.com/weirstream/weir/format/parquet"
 	"github.com/weirstream/weir/operator"
@@ -22,5 +28,14 @@ func Plugins() file.Plugins {
 
 // Registry returns the operator types of the weir command.
 func Registry() operator.Registry {
-	return ops.Standard().With(ops.Read{Plugins: Plugins()}, ops.Write{Plugins: Plugins()})
+	plugins := Plugins()
+	in, out := connector.Decoding{Columnar: plugins.Columnar}, connector.Encoding{Columnar: plugins.Columnar}
+	return ops.Standard().With(
+		ops.Read{Plugins: plugins}, ops.Write{Plugins: plugins},
+		kafka.Read{Decoding: in}, kafka.Write{Encoding: out},
+		nats.Read{Decoding: in}, nats.Write{Encoding: out},
+		mqtt.Read{Decoding: in}, mqtt.Write{Encoding: out},
+		postgres.Read{}, postgres.Write{}, postgres.Lookup{},
+		http.Read{Decoding: in}, http.Poll{Decoding: in}, http.Write{Encoding: out},
+	)
 }
