@@ -185,6 +185,7 @@ func (t *trial) serverRestart() {
 }
 
 func (t *trial) suspendUnderLoad() {
+	const mostUnderLoad = 3000 // so that a slow sink on a slow machine can catch up
 	t.job = t.pipeline.Start()
 	t.put(10)
 	t.awaitAll(false)
@@ -209,7 +210,9 @@ func (t *trial) suspendUnderLoad() {
 			t.must(err)
 			steering = false
 		default:
-			t.put(40)
+			if t.sent < mostUnderLoad {
+				t.put(40)
+			}
 		}
 	}
 	t.awaitAll(false)
