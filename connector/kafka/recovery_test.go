@@ -47,11 +47,17 @@ func killBeforeCommit(t *testing.T, s *kafkatest.Server, p *connectortest.Pipeli
 	kill := p.Spawn()
 	s.Put("in", 0, "0")
 	expectOutput(t, s, "0")
-	commits := refuse(s, kmsg.EndTxn)
+	id := transactionalID(t, s)
+	described, err := s.Admin().DescribeTransactions(t.Context(), id)
+	must(t, err)
+	// This producer is refused for good, since its last request may be served after its death.
+	commits := s.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.ConcurrentTransactions, Count: -1, When: func(r kmsg.Request) bool {
+		end, ok := r.(*kmsg.EndTxnRequest)
+		return ok && end.ProducerEpoch == described[id].ProducerEpoch
+	}})
 	s.Put("in", 0, numbers(1, 10)...)
 	connectortest.Await(t, "a commit", func() bool { return commits.Hits() > 0 })
 	kill()
-	commits.Remove()
 }
 
 func TestRowsOfAnExpiredTransactionAreSentAgain(t *testing.T) {
