@@ -51,16 +51,15 @@ func (r *reader) discover(extents map[address]extent, start startTime) error {
 			return err
 		}
 	}
-	mustSave := false
+	begins := first && !r.resumes
+	if begins {
+		r.saveOrigins(extents)
+	}
 	for at, e := range extents {
 		p := r.partitions[at]
-		if p == nil && r.share.has(at) {
-			added := !first || slices.ContainsFunc(r.started, func(s share) bool { return s.has(at) })
-			if added && r.Until == End {
-				continue
-			}
-			p = r.open(at, e, added)
-			fresh, mustSave = append(fresh, p), mustSave || !added && start != earliest
+		if p == nil && r.share.has(at) && (begins || r.Until != End) {
+			p = r.open(at, e, !begins)
+			fresh = append(fresh, p)
 		}
 		if p == nil || p.isDone() {
 			continue
@@ -71,11 +70,10 @@ func (r *reader) discover(extents map[address]extent, start startTime) error {
 		p.stable = e.stable
 	}
 	if first {
-		r.c.Split(r.share.startedName()).Finish()
 		r.undiscovered.Forget()
 		r.undiscovered = nil
 	}
-	if mustSave {
+	if begins && start != earliest {
 		// After a crash the setting would point further on, so no row leaves until its meaning is saved.
 		r.acks.Add(func(safe bool) {
 			if safe {
@@ -107,14 +105,11 @@ func (r *reader) resumable(extents map[address]extent) ([]*partition, error) {
 
 // open gives a partition its first position. One that was added after the start is read whole.
 func (r *reader) open(at address, e extent, added bool) *partition {
-	p := &partition{address: at, split: r.c.Split(at.String()), position: position{Next: e.start, End: endless, TopicID: e.topicID}}
+	p := &partition{address: at, split: r.c.Split(at.String()), position: r.originOf(e)}
 	if added {
 		if p.Next = e.first; e.first > 0 {
 			r.c.Logger().Warn("a new partition lost its first messages before it was found", "split", at.String(), "oldest", e.first)
 		}
-	}
-	if r.Until == End {
-		p.End = e.stable
 	}
 	if p.claim(); p.isDone() {
 		p.split.Finish()

@@ -30,21 +30,9 @@ func (a address) set() map[string][]int32 { return map[string][]int32{a.topic: {
 // share is the topic partitions that one of an operator's partitions reads.
 type share struct{ index, count int }
 
-// has deals each topic's partitions out in turn. Saved shares depend on it never changing.
+// has deals each topic's partitions out in turn.
 func (s share) has(a address) bool {
 	return (int64(crc32.ChecksumIEEE([]byte(a.topic)))+int64(a.index))%int64(s.count) == int64(s.index)
-}
-
-// startedFormat names an empty split which records that a share has applied the start
-// setting. Any partition of that share without a position was added since. The record is
-// by share, because a checkpoint may fall between two shares' starts.
-const startedFormat = "started %d of %d"
-
-func (s share) startedName() string { return fmt.Sprintf(startedFormat, s.index, s.count) }
-
-func parseStarted(split string) (s share, ok bool) {
-	_, err := fmt.Sscanf(split, startedFormat, &s.index, &s.count)
-	return s, err == nil
 }
 
 // position is what a split saves, in big-endian order.
@@ -65,8 +53,13 @@ type partition struct {
 	lead   lead
 }
 
+// restore keeps the position as it is if the split has none.
 func (p *partition) restore() error {
-	if _, err := binary.Decode(p.split.Position(), binary.BigEndian, &p.position); err != nil {
+	saved := p.split.Position()
+	if len(saved) == 0 {
+		return nil
+	}
+	if _, err := binary.Decode(saved, binary.BigEndian, &p.position); err != nil {
 		return fmt.Errorf("the saved position of %s: %w", p.address, err)
 	}
 	return nil

@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/connector/connectortest"
@@ -44,6 +47,34 @@ func TestStartCountsOnceAndNewPartitionsStartAtTheirBeginning(t *testing.T) {
 	awaitReading(t, job, 3)
 	addPartition(t, s, 3, "added while up")
 	expectOutput(t, s, "while down", "added while down", "added while up")
+}
+
+func TestACheckpointBetweenTwoReadersStartsSkipsNothing(t *testing.T) {
+	s := serve(t, 2)
+	s.Put("in", 0, "old")
+	s.Put("in", 1, "old")
+	// A survey ends by asking for the ends, uncommitted messages included. Only one gets that answer.
+	var first *kmsg.ListOffsetsRequest
+	late := s.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.OffsetNotAvailable, Count: -1, When: func(r kmsg.Request) bool {
+		list, ok := r.(*kmsg.ListOffsetsRequest)
+		if !ok || list.IsolationLevel != 0 || list.Topics[0].Partitions[0].Timestamp != -1 {
+			return false
+		}
+		if first == nil {
+			first = list
+		}
+		return list != first
+	}})
+	p := relay(t, s, "start_at: latest", "")
+	job := p.Start()
+	awaitReading(t, job, 1)
+	must(t, job.Shutdown(t.Context(), weir.Whole))
+	<-job.Done()
+	late.Remove()
+	s.Put("in", 0, "0")
+	s.Put("in", 1, "1")
+	p.Start()
+	expectOutput(t, s, "0", "1")
 }
 
 func TestStartAtATimestamp(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,7 +40,7 @@ type reader struct {
 	finish   func()
 
 	partitions map[address]*partition
-	started    []share // as of the instance's start
+	resumes    bool // an earlier instance has applied start_at
 	// undiscovered holds the watermark back until the first survey, and is then nil.
 	undiscovered operator.Split
 	decoder      *connector.Decoder[*kgo.Record]
@@ -84,15 +86,20 @@ func (c closer) Close() error {
 }
 
 func (r *reader) restore() error {
-	for _, name := range r.c.SplitNames() {
-		if started, ok := parseStarted(name); ok {
-			r.started = append(r.started, started)
-		} else if at, ok := parseAddress(name); ok && r.share.has(at) {
-			p := &partition{address: at, split: r.c.Split(name), stable: endless}
+	origins, err := loadOrigins(r.c)
+	if err != nil {
+		return err
+	}
+	r.resumes = len(origins) > 0
+	for _, name := range slices.Concat(r.c.SplitNames(), slices.Collect(maps.Keys(origins))) {
+		if at, ok := parseAddress(name); ok && r.share.has(at) {
+			p := &partition{address: at, position: origins[name], split: r.c.Split(name), stable: endless}
 			if err := p.restore(); err != nil {
 				return err
 			}
-			r.partitions[at] = p
+			if r.partitions[at] = p; p.isDone() {
+				p.split.Finish()
+			}
 		}
 	}
 	r.undiscovered = r.c.Split(fmt.Sprintf("the partitions that reader %d has yet to find", r.share.index))
