@@ -46,7 +46,7 @@ type (
 // Standard returns the operator types that every pipeline file may use.
 func Standard() operator.Registry {
 	return operator.Registry{}.With(
-		Read{}, Write{}, Generate{}, Input{}, Tick{},
+		Read{}, Write{}, Discard{}, Generate{}, Input{}, Tick{},
 		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{}, Top{},
 		Join{}, Route{}, Unnest{}, Dedupe{}, Absence{},
 		Union{}, Repartition{}, Sort{}, Stage{}, MergeModels{}, FailingSource{}, FailingSink{},
