@@ -9,7 +9,6 @@ import (
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/internal/jsonvalue"
 	"github.com/weirstream/weir/format/internal/scalar"
-	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -41,74 +40,38 @@ func (c *column) parse(v *tuple.Vector, b *block, field int) {
 		return
 	}
 	cells := b.cells(field)
-	// A word for null may look like a value, as -999 does.
-	switch kind, plain := c.Type.Kind(), len(c.nulls) == 0; {
-	case plain && kind == tuple.KindInt:
-		c.parseInts(v, b, cells)
-	case plain && kind == tuple.KindFloat && c.reader.Decimal != ',' && !c.doubtsPoints(b):
-		c.parseFloats(v, b, cells)
-	case plain && kind == tuple.KindTimestamp && !c.reader.Calendar.HasPattern():
-		c.parseTimestamps(v, b, cells)
-	case plain && kind == tuple.KindString && b.validUTF8:
-		c.parseStrings(v, b, cells)
-	default:
-		for row := range b.rows {
+	loop := c.loopFor(b)
+	for row := 0; row < len(b.rows); row++ {
+		if loop != nil {
+			row += loop(c, v, b, cells.from(row), len(b.rows)-row)
+		}
+		if row < len(b.rows) {
 			c.parseField(v, b, cells, row)
 		}
+	}
+}
+
+// loopFor returns nil if every field needs parseField.
+func (c *column) loopFor(b *block) typedLoop {
+	switch kind := c.Type.Kind(); {
+	case len(c.nulls) > 0: // a word for null may look like a value, as -999 does
+		return nil
+	case kind == tuple.KindInt:
+		return (*column).parseInts
+	case kind == tuple.KindFloat && c.reader.Decimal != ',' && !c.doubtsPoints(b):
+		return (*column).parseFloats
+	case kind == tuple.KindTimestamp && !c.reader.Calendar.HasPattern():
+		return (*column).parseTimestamps
+	case kind == tuple.KindString && b.validUTF8:
+		return (*column).parseStrings
+	default:
+		return nil
 	}
 }
 
 // doubtsPoints reports whether a point may be a thousands mark: semicolons go with decimal
 // commas, and nothing has said which mark this input has.
 func (c *column) doubtsPoints(b *block) bool { return c.reader.Decimal == 0 && b.Delimiter == ';' }
-
-func (c *column) parseInts(v *tuple.Vector, b *block, cells cells) {
-	data := b.data
-	for row := range b.rows {
-		start, end := cells.at(row)
-		if value, size := scalar.ShortInt(swar.Load(data, start)); size == end-start && size > 0 {
-			v.Ints = append(v.Ints, value)
-		} else {
-			c.parseField(v, b, cells, row)
-		}
-	}
-}
-
-func (c *column) parseFloats(v *tuple.Vector, b *block, cells cells) {
-	data := b.data
-	for row := range b.rows {
-		start, end := cells.at(row)
-		if value, size := scalar.ShortFloat(swar.Load(data, start)); size == end-start && size > 0 {
-			v.Floats = append(v.Floats, value)
-		} else {
-			c.parseField(v, b, cells, row)
-		}
-	}
-}
-
-func (c *column) parseTimestamps(v *tuple.Vector, b *block, cells cells) {
-	data := b.data
-	for row := range b.rows {
-		start, end := cells.at(row)
-		if value, ok := c.reader.Clock.Parse(data[start:end]); ok {
-			v.Ints = append(v.Ints, value)
-		} else {
-			c.parseField(v, b, cells, row)
-		}
-	}
-}
-
-func (c *column) parseStrings(v *tuple.Vector, b *block, cells cells) {
-	data := b.data
-	for row := range b.rows {
-		if start, end := cells.at(row); end > start && data[start] != '"' && data[start] != ' ' {
-			v.Data = swar.Append(v.Data, data, start, end)
-			v.EndBytes()
-		} else {
-			c.parseField(v, b, cells, row)
-		}
-	}
-}
 
 // parseField appends exactly one value: null if the field does not fit.
 func (c *column) parseField(v *tuple.Vector, b *block, cells cells, row int) {

@@ -80,7 +80,7 @@ func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRe
 	b.begin(chunk.Header, data)
 	for start := 0; start < len(data); {
 		end := b.index(start)
-		b.validUTF8, b.misfits = utf8.Valid(data[start:end]), b.misfits[:0]
+		b.validUTF8, b.misfits = b.ascii || utf8.Valid(data[start:end]), b.misfits[:0]
 		for i := range d.columns {
 			c := &d.columns[i]
 			c.parse(batch.Columns[c.index], b, d.fields[c.index])

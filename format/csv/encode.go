@@ -58,15 +58,19 @@ func (e *encoder) AppendHeader(dst []byte) []byte {
 type source struct {
 	*tuple.Vector
 	kind       tuple.Kind // zero if any value may need quotes
+	bare       bool       // no string of it has a special byte, or is a word for null
 	timestamps text.Timestamps
 }
 
 func (e *encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
 	sources := make([]source, 0, 16) // on the stack, for all but wide rows
 	for _, v := range batch.Columns {
-		if sources = append(sources, source{Vector: v}); e.plainNumbers {
-			sources[len(sources)-1].kind = v.Type.Kind()
+		s := source{Vector: v}
+		if e.plainNumbers {
+			s.kind = v.Type.Kind()
 		}
+		s.bare = s.kind == tuple.KindString && len(e.nulls) == 0 && !e.hasSpecial(v.Data)
+		sources = append(sources, s)
 	}
 	data := records.Data
 	for row := range batch.Len {
@@ -80,7 +84,7 @@ func (e *encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
 				data = text.AppendFloat(data, v.Floats[row])
 			case v.kind == tuple.KindTimestamp:
 				data = v.timestamps.Append(data, v.Ints[row])
-			case v.kind == tuple.KindString && !e.needsQuotes(v.BytesAt(row)):
+			case v.bare && hasPlainEnds(v.BytesAt(row)), v.kind == tuple.KindString && !e.needsQuotes(v.BytesAt(row)):
 				data = swar.Append(data, v.Data, v.Offsets[row], v.Offsets[row+1])
 			default:
 				field := len(data)
@@ -101,15 +105,26 @@ func (e *encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
 
 // needsQuotes reports whether field would read back as something else if it were bare.
 func (e *encoder) needsQuotes(field []byte) bool {
-	if len(field) == 0 || field[0] <= ' ' || field[len(field)-1] <= ' ' {
-		return true
+	return !hasPlainEnds(field) || e.hasSpecial(field) || len(e.nulls) > 0 && isOneOf(e.nulls, field)
+}
+
+func hasPlainEnds(field []byte) bool {
+	return len(field) > 0 && field[0] > ' ' && field[len(field)-1] > ' ' && string(field) != nullRowMark
+}
+
+// hasSpecial reports whether some byte of text calls for quotes.
+func (e *encoder) hasSpecial(text []byte) bool {
+	const short = 32 // past which a search for each special byte beats one loop
+	if len(text) > short {
+		return bytes.IndexByte(text, e.delimiter) >= 0 || bytes.IndexByte(text, '"') >= 0 ||
+			bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0
 	}
-	for _, c := range field {
+	for _, c := range text {
 		if e.special[c] {
 			return true
 		}
 	}
-	return string(field) == nullRowMark || len(e.nulls) > 0 && isOneOf(e.nulls, field)
+	return false
 }
 
 // quoteFrom puts data[start:] in quotes, in place.

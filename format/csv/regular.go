@@ -2,25 +2,24 @@ package csv
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/weirstream/weir/format/internal/record"
-	"github.com/weirstream/weir/format/internal/swar"
+	"github.com/weirstream/weir/format/internal/simd"
 )
 
-// indexRegular does what indexRecords does, for the usual block: every line is a
-// row with the right number of fields and the same line end, and no quote hides
-// a separator. It assumes so, and then checks; false means that it was wrong.
+// indexRegular does what indexRecords does, for the usual block: every record is a
+// row with the right number of fields and the same line end, and quotes are only at
+// the ends of fields. It assumes so, and then checks; false means that it was wrong.
 func (t *table) indexRegular(start, end int) bool {
 	data, block := t.data, t.data[start:end]
 	if data[end-1] != '\n' || len(block) > 8*blockSize {
 		return false
 	}
-	t.bounds = appendSeparators(append(t.bounds[:0], int32(start)), block, start, t.Delimiter)
-	lines := bytes.Count(block, []byte{'\n'})
-	if len(t.bounds) != lines*t.width+1 {
+	var seen simd.Summary
+	t.bounds, seen = simd.AppendSeparators(append(t.bounds[:0], int32(start)), block, start, t.Delimiter)
+	lines := seen.Lines
+	if len(t.bounds) != lines*t.width+1 || seen.Quotes%2 != 0 {
 		return false
 	}
 	trailingCR := 0
@@ -42,8 +41,8 @@ func (t *table) indexRegular(start, end int) bool {
 			}
 		}
 	}
-	quotes := bytes.Count(block, []byte{'"'})
-	return quotes == 0 || quotes == 2*t.countQuotedFields()
+	t.ascii, t.simpleQuotes = seen.ASCII, true
+	return seen.Quotes == 0 || seen.Quotes == 2*t.countQuotedFields()
 }
 
 // countQuotedFields counts the fields that have a quote at both ends.
@@ -57,40 +56,4 @@ func (t *table) countQuotedFields() (count int) {
 		}
 	}
 	return count
-}
-
-// appendSeparators appends, for each delimiter and line feed in block, base plus
-// the index after it. It takes 64 bytes at a time, to have few branches to mispredict.
-func appendSeparators(bounds []int32, block []byte, base int, delimiter byte) []int32 {
-	const step = 64
-	n := len(bounds)
-	bounds = slices.Grow(bounds, len(block))[:n+len(block)]
-	delimiters := swar.Ones * uint64(delimiter)
-	var padded [step]byte
-	for i := 0; i < len(block); i += step {
-		text := &padded
-		if i+step <= len(block) {
-			text = (*[step]byte)(block[i:])
-		} else {
-			copy(padded[:], block[i:])
-		}
-		found := separatorBits(text[0:], delimiters) | separatorBits(text[8:], delimiters)<<8 |
-			separatorBits(text[16:], delimiters)<<16 | separatorBits(text[24:], delimiters)<<24 |
-			separatorBits(text[32:], delimiters)<<32 | separatorBits(text[40:], delimiters)<<40 |
-			separatorBits(text[48:], delimiters)<<48 | separatorBits(text[56:], delimiters)<<56
-		for after := int32(base + i + 1); found != 0; found &= found - 1 {
-			bounds[n] = after + int32(bits.TrailingZeros64(found))
-			n++
-		}
-	}
-	return bounds[:n]
-}
-
-// separatorBits has a bit for each of the first eight bytes that is a separator.
-func separatorBits(text []byte, delimiters uint64) uint64 {
-	const lows, gather = swar.Ones * 0x7f, 0x0002040810204081
-	word := binary.LittleEndian.Uint64(text)
-	ascii := word & lows
-	others := ((ascii^delimiters)+lows)&((ascii^swar.Ones*'\n')+lows) | word
-	return (swar.Highs &^ others) * gather >> 56
 }

@@ -26,6 +26,9 @@ type table struct {
 	stride     int
 	trailingCR int
 
+	// What the block is known to be: all ASCII, and with no quote inside a field.
+	ascii, simpleQuotes bool
+
 	unquoted []byte
 }
 
@@ -54,7 +57,7 @@ func (t *table) index(start int) int {
 // indexRecords handles any input, record by record. The last may run past end.
 func (t *table) indexRecords(start, end int) int {
 	t.rows, t.malformed, t.bounds = t.rows[:0], t.malformed[:0], t.bounds[:0]
-	t.stride, t.trailingCR = t.width+1, 0
+	t.stride, t.trailingCR, t.ascii, t.simpleQuotes = t.width+1, 0, false, false
 	for start < end {
 		first := len(t.bounds)
 		span, next, count, flaw := t.splitRecord(start)
@@ -163,6 +166,12 @@ func (t *table) cells(field int) cells {
 
 func (c cells) at(row int) (start, end int) {
 	return int(c.bounds[row*c.stride]), int(c.bounds[row*c.stride+1]) - c.trim
+}
+
+// from returns the cells of the rows from row on.
+func (c cells) from(row int) cells {
+	c.bounds = c.bounds[min(row*c.stride, len(c.bounds)):]
+	return c
 }
 
 // content returns a field without its padding and quotes, valid until the next call.

@@ -13,7 +13,6 @@ import (
 	"github.com/weirstream/weir/format/internal/record"
 	"github.com/weirstream/weir/format/internal/scalar"
 	"github.com/weirstream/weir/tuple"
-	"github.com/weirstream/weir/tuple/text"
 )
 
 // Format is JSON Lines. It implements [format.Format].
@@ -81,57 +80,4 @@ func (Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
 		return nil, err
 	}
 	return &decoder{rows: jsonvalue.NewRowDecoder(options, calendar)}, nil
-}
-
-type decoder struct {
-	record.Log
-	rows *jsonvalue.RowDecoder
-}
-
-func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRecord, error) {
-	batch.Reset()
-	data := d.Begin(chunk)
-	for next := 0; next < len(data); {
-		var line record.Span
-		if line, next = record.Line(data, next); jsonvalue.IsBlank(line.Of(data)) {
-			continue
-		}
-		if column, cause := d.rows.Append(batch, line.Of(data)); cause != "" {
-			d.Reject(line, column, cause)
-		} else {
-			d.Rows = append(d.Rows, line)
-		}
-	}
-	return d.Bad, nil
-}
-
-// NewEncoder implements [format.Format].
-func (Format) NewEncoder(schema *tuple.Schema) (format.Encoder, error) {
-	keys := make([][]byte, schema.Len())
-	for i, name := range schema.Names() {
-		if i > 0 {
-			keys[i] = []byte{','}
-		}
-		keys[i] = append(text.AppendJSONString(keys[i], name), ':')
-	}
-	return encoder{keys}, nil
-}
-
-type encoder struct {
-	keys [][]byte // what goes before each column's value
-}
-
-func (encoder) AppendHeader(dst []byte) []byte { return dst }
-
-func (e encoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
-	data := records.Data
-	for row := range batch.Len {
-		data = append(data, '{')
-		for i, column := range batch.Columns {
-			data = text.AppendJSON(append(data, e.keys[i]...), column, row)
-		}
-		data = append(data, '}', '\n')
-		records.Offsets = append(records.Offsets, len(data))
-	}
-	records.Data = data
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/internal/names"
+	"github.com/weirstream/weir/format/internal/record"
 	"github.com/weirstream/weir/format/internal/scalar"
 	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple"
@@ -14,6 +15,7 @@ import (
 type RowDecoder struct {
 	session session
 	object  *object
+	rest    []record.Span
 }
 
 // NewRowDecoder returns a decoder that takes an object's keys for column names.
@@ -49,6 +51,7 @@ type object struct {
 	folded map[string]int  // fields by their name in any letter case
 	start  key             // stands before the first member
 
+	members  int      // of the last object
 	serial   uint64   // of the object being read
 	filledIn []uint64 // for each field, the serial of the last object that had it
 	inexact  []member // members that match a field only when case is ignored
@@ -115,7 +118,7 @@ func newObject(owner *node, fields []tuple.Field, inferred func(field int) bool)
 // vector's member is passed over. Of two members with one key, the last counts.
 func (o *object) decode(vectors []*tuple.Vector, rows int, data []byte, i int) int {
 	o.serial++
-	o.inexact = o.inexact[:0]
+	o.inexact, o.members = o.inexact[:0], 0
 	filled := 0
 	for k := &o.start; ; {
 		if k.gap.isAt(data, i) {
@@ -123,6 +126,7 @@ func (o *object) decode(vectors []*tuple.Vector, rows int, data []byte, i int) i
 		} else if k, i = o.readKey(k, data, i); k == nil {
 			break
 		}
+		o.members++
 		var v *tuple.Vector
 		if k.exact {
 			v = vectors[k.field]

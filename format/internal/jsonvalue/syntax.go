@@ -188,12 +188,19 @@ func skipDigits(data []byte, start int) int {
 // or a control character, or that has one of the bits in also.
 func plainEnd(data []byte, i int, also uint64) int {
 	for ; ; i += 8 {
-		word := swar.Load(data, i)
-		// Flipping bit 1 puts the quote right after the control characters.
-		if marks := swar.Below(word^swar.Ones*2, '!') | swar.Equal(word, '\\') | word&also; marks != 0 {
+		if marks := stops(swar.Load(data, i), also); marks != 0 {
 			return i + swar.First(marks)
 		}
 	}
+}
+
+// IsPlain reports whether text is ASCII that needs no escape in a string.
+func IsPlain(text []byte) bool { return plainEnd(text, 0, swar.Highs) == len(text) }
+
+// stops marks the first byte that ends [plainEnd].
+func stops(word, also uint64) uint64 {
+	// Flipping bit 1 puts the quote right after the control characters.
+	return swar.Below(word^swar.Ones*2, '!') | swar.Equal(word, '\\') | word&also
 }
 
 func skipString(data []byte, i int) int {

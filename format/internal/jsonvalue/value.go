@@ -50,6 +50,8 @@ type node struct {
 	reader scalar.Reader
 	depth  int // arrays and objects around the value
 
+	timestampSize int // of the last one read
+
 	element *node   // of a list
 	object  *object // of a struct
 
@@ -101,7 +103,7 @@ func (n *node) decode(v *tuple.Vector, data []byte, i int) int {
 		}
 		if end := plainEnd(data, i+1, 0); peek(data, end) == '"' {
 			if value, ok := n.reader.Clock.Parse(data[i+1 : end]); ok {
-				v.Ints = append(v.Ints, value)
+				v.Ints, n.timestampSize = append(v.Ints, value), end-i-1
 				return end + 1
 			}
 		}

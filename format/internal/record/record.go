@@ -4,6 +4,7 @@ package record
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/format"
 )
@@ -26,6 +27,12 @@ func Line(data []byte, start int) (line Span, next int) {
 
 // Of returns the span's bytes.
 func (s Span) Of(data []byte) []byte { return data[s.Start:s.End:s.End] }
+
+// Spare returns room for n more values, past the length of *s.
+func Spare[T any](s *[]T, n int) []T {
+	*s = slices.Grow(*s, n)
+	return (*s)[len(*s):][:n]
+}
 
 // Log is what a decoder remembers of its last chunk.
 type Log struct {

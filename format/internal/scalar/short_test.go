@@ -38,6 +38,22 @@ func TestShortNumbersAgreeWithStrconv(t *testing.T) {
 	})
 }
 
+func TestLongIntAgreesWithStrconv(t *testing.T) {
+	plain, zeros := regexp.MustCompile(`^-?\d{1,15}`), regexp.MustCompile(`^-?0\d`)
+	rapid.Check(t, func(t *rapid.T) {
+		var window [16]byte
+		copy(window[:], ft.Pieces(8, "-", "0", "7", "1234", "9999999", ",", "\xb1").Draw(t, "text"))
+		digits := plain.FindString(string(window[:]))
+		if zeros.MatchString(digits) {
+			digits = ""
+		}
+		want, _ := strconv.ParseInt(digits, 10, 64)
+		if got, size := scalar.LongInt(&window); got != want || size != len(digits) {
+			t.Fatalf("%q gives %d, %d", window, got, size)
+		}
+	})
+}
+
 func TestClockAgreesWithParseTimestamp(t *testing.T) {
 	monrovia, err := text.Zone("Africa/Monrovia") // moved its clocks to 00:44:30 on 7 January 1972
 	if err != nil {
@@ -46,9 +62,9 @@ func TestClockAgreesWithParseTimestamp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		clock := scalar.Clock{Zone: rapid.SampledFrom([]*time.Location{nil, monrovia}).Draw(t, "zone")}
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "part") }
-		for range 20 {
-			b := []byte(pick("2026-01-05 09:30", "1972-01-07 00:44", "2026-01-05 09:31") + pick(":00", ":59", ":60", "") +
-				pick("", ".5", ".123456", ".1234567", ".") + pick("", "Z", "+01:00", "\x00", "+01:00:00"))
+		for range 200 {
+			b := []byte(pick("2026-01-05 09:30", "1972-01-07 00:44", "2026-01-05 09:31") + pick(":00", ":59", ":60", ":1:", "+01", "") +
+				pick("", ".5", ".123456", ".1234567", ".", ".987654321", ".98\xb1654", ".25") + pick("", "Z", "+01:00", "+02:00", "\x00", "+01:00:00"))
 			want, wantOK := text.ParseTimestamp(b, clock.Zone)
 			if got, ok := clock.Parse(b); ok != wantOK || ok && got != want {
 				t.Fatalf("%q gives %d, %t; want %d, %t", b, got, ok, want, wantOK)

@@ -43,10 +43,19 @@ func CountDigits(word uint64) int {
 
 // Number returns the value of the first n bytes, which are 1 to 8 digits.
 func Number(word uint64, n int) int64 {
-	word = word & (Ones * 0x0f) << (uint(64-8*n) & 63)
+	return eightDigits(word & (Ones * 0x0f) << (uint(64-8*n) & 63))
+}
+
+// Digits is [Number] for n bytes, from 1 to 8, that may not all be digits.
+func Digits(word uint64, n int) (value int64, ok bool) {
+	word = (word ^ Ones*'0') << (uint(64-8*n) & 63)
+	return eightDigits(word), (word+Ones*(0x80-10)|word)&Highs == 0
+}
+
+// eightDigits takes the digits' values, one in each byte.
+func eightDigits(word uint64) int64 {
 	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return int64(word * (10000<<32 + 1) >> 32)
+	return int64((word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32)
 }
 
 // Prefix returns the first n bytes, for n from 0 to 7.
@@ -58,12 +67,14 @@ func Remove(word uint64, i int) uint64 {
 	return word&before | word>>8&^before
 }
 
+// Block is the size of the text that [Append] copies without a call.
+const Block = 16
+
 // Append appends data[start:end]. It copies short text as a fixed block, which
 // saves a call but may write to dst's spare capacity.
 func Append(dst, data []byte, start, end int) []byte {
-	const block = 16
-	if n := len(dst); end-start <= block && start+block <= len(data) && n+block <= cap(dst) {
-		*(*[block]byte)(dst[n : n+block]) = [block]byte(data[start : start+block])
+	if n := len(dst); end-start <= Block && start+Block <= len(data) && n+Block <= cap(dst) {
+		*(*[Block]byte)(dst[n : n+Block]) = [Block]byte(data[start : start+Block])
 		return dst[:n+end-start]
 	}
 	return append(dst, data[start:end]...)

@@ -1,0 +1,89 @@
+package csv
+
+import (
+	"encoding/binary"
+
+	"github.com/weirstream/weir/format/internal/record"
+	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/format/internal/swar"
+	"github.com/weirstream/weir/tuple"
+)
+
+// typedLoop appends the values of up to rows cells, and returns how many. It stops at the
+// first that is not in a common spelling, or is too near the chunk's end to load whole words.
+type typedLoop func(c *column, v *tuple.Vector, b *block, cells cells, rows int) int
+
+func (*column) parseInts(v *tuple.Vector, b *block, cells cells, rows int) int {
+	data, values, row := b.data, record.Spare(&v.Ints, rows), 0
+	for ; row < len(values); row++ {
+		start, end := cells.at(row)
+		if start+16 > len(data) {
+			break
+		}
+		window, size := (*[16]byte)(data[start:start+16]), end-start
+		value, ok := swar.Digits(binary.LittleEndian.Uint64(window[:]), size)
+		if !ok || uint(size-1) >= 8 || window[0] == '0' && size > 1 {
+			var read int
+			if value, read = scalar.LongInt(window); read != size || read == 0 {
+				break
+			}
+		}
+		values[row] = value
+	}
+	v.Ints = v.Ints[:len(v.Ints)+row]
+	return row
+}
+
+func (*column) parseFloats(v *tuple.Vector, b *block, cells cells, rows int) int {
+	data, values, row := b.data, record.Spare(&v.Floats, rows), 0
+	for ; row < len(values); row++ {
+		start, end := cells.at(row)
+		if start+8 > len(data) {
+			break
+		}
+		value, size := scalar.ShortFloat(binary.LittleEndian.Uint64(data[start : start+8]))
+		if size != end-start || size == 0 {
+			break
+		}
+		values[row] = value
+	}
+	v.Floats = v.Floats[:len(v.Floats)+row]
+	return row
+}
+
+func (c *column) parseTimestamps(v *tuple.Vector, b *block, cells cells, rows int) int {
+	const window = len(scalar.Window{})
+	data, values, row := b.data, record.Spare(&v.Ints, rows), 0
+	for ; row < len(values); row++ {
+		start, end := cells.at(row)
+		if start+window > len(data) {
+			break
+		}
+		value, ok := c.reader.Clock.Recall((*scalar.Window)(data[start:start+window]), end-start)
+		if !ok {
+			break
+		}
+		values[row] = value
+	}
+	v.Ints = v.Ints[:len(v.Ints)+row]
+	return row
+}
+
+func (*column) parseStrings(v *tuple.Vector, b *block, cells cells, rows int) int {
+	data, text, ends, row := b.data, v.Data, record.Spare(&v.Offsets, rows), 0
+	for ; row < len(ends); row++ {
+		start, end := cells.at(row)
+		if end <= start {
+			break
+		}
+		if first := data[start]; first == '"' && b.simpleQuotes {
+			start, end = start+1, end-1
+		} else if first == '"' || first == ' ' {
+			break
+		}
+		text = swar.Append(text, data, start, end)
+		ends[row] = len(text)
+	}
+	v.Data, v.Offsets = text, v.Offsets[:len(v.Offsets)+row]
+	return row
+}

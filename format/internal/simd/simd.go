@@ -1,0 +1,50 @@
+// Package simd finds the structure of delimited text in one pass, 64 bytes at a step,
+// with the widest instructions that the processor has.
+package simd
+
+//go:generate go run -C gen . -out ../scan_amd64.s -pkg simd
+
+import "slices"
+
+const step = 64
+
+// Summary is what [AppendSeparators] saw on its way.
+type Summary struct {
+	Lines  int // line feeds outside quotes
+	Quotes int
+	ASCII  bool
+}
+
+// tally is carried from step to step. The generator knows its layout.
+type tally struct {
+	bounds, lines, quotes int
+	quoted                uint64 // all ones after an odd number of quotes
+	high                  uint64 // not zero after a byte that is not ASCII
+}
+
+// AppendSeparators appends, for each delimiter and line feed in text that follows an even
+// number of quotes, base plus the index after it. The delimiter is ASCII, and not NUL.
+func AppendSeparators(bounds []int32, text []byte, base int, delimiter byte) ([]int32, Summary) {
+	return best.appendSeparators(bounds, text, base, delimiter)
+}
+
+func (l level) appendSeparators(bounds []int32, text []byte, base int, delimiter byte) ([]int32, Summary) {
+	t := tally{bounds: len(bounds)}
+	// A step may write as many bounds as it has bytes, whatever it finds.
+	room := len(text) + step
+	bounds = slices.Grow(bounds, room)[:len(bounds)+room]
+	whole := len(text) &^ (step - 1)
+	if whole > 0 {
+		l.scan(bounds, text[:whole], int32(base+1), delimiter, &t)
+	}
+	var padded [step]byte
+	if copy(padded[:], text[whole:]) > 0 {
+		l.scan(bounds, padded[:], int32(base+whole+1), delimiter, &t)
+	}
+	return bounds[:t.bounds], Summary{Lines: t.lines, Quotes: t.quotes, ASCII: t.high == 0}
+}
+
+// level is a set of instructions. A processor that has one has those below it.
+type level uint8
+
+const portable level = 0
