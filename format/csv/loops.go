@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/format/internal/record"
 	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/format/internal/simd"
 	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple"
 )
@@ -13,8 +14,14 @@ import (
 // first that is not in a common spelling, or is too near the chunk's end to load whole words.
 type typedLoop func(c *column, v *tuple.Vector, b *block, cells cells, rows int) int
 
+// in returns the cells for the vector loops, which read what they can first.
+func (c cells) in(data []byte) *simd.Column {
+	return &simd.Column{Text: data, Bounds: c.bounds, Stride: int(c.stride), Trim: int(c.trim)}
+}
+
 func (*column) parseInts(v *tuple.Vector, b *block, cells cells, rows int) int {
-	data, values, row := b.data, record.Spare(&v.Ints, rows), 0
+	data, values := b.data, record.Spare(&v.Ints, rows)
+	row := cells.in(data).Ints(values)
 	for ; row < len(values); row++ {
 		start, end := cells.at(row)
 		if start+16 > len(data) {
@@ -35,7 +42,8 @@ func (*column) parseInts(v *tuple.Vector, b *block, cells cells, rows int) int {
 }
 
 func (*column) parseFloats(v *tuple.Vector, b *block, cells cells, rows int) int {
-	data, values, row := b.data, record.Spare(&v.Floats, rows), 0
+	data, values := b.data, record.Spare(&v.Floats, rows)
+	row := cells.in(data).Floats(values)
 	for ; row < len(values); row++ {
 		start, end := cells.at(row)
 		if start+8 > len(data) {
@@ -54,6 +62,10 @@ func (*column) parseFloats(v *tuple.Vector, b *block, cells cells, rows int) int
 func (c *column) parseTimestamps(v *tuple.Vector, b *block, cells cells, rows int) int {
 	const window = len(scalar.Window{})
 	data, values, row := b.data, record.Spare(&v.Ints, rows), 0
+	start, end := cells.at(0)
+	if pattern := c.reader.Clock.Pattern(end - start); pattern != nil {
+		row = cells.in(data).Matches(values, pattern)
+	}
 	for ; row < len(values); row++ {
 		start, end := cells.at(row)
 		if start+window > len(data) {

@@ -153,24 +153,25 @@ func (t *table) isNullRow(line []byte) bool {
 // cells walks down one field of a table's rows.
 type cells struct {
 	bounds       []int32
-	stride, trim int
+	stride, trim int32 // with which the compiler keeps the struct in registers
 }
 
 func (t *table) cells(field int) cells {
-	c := cells{bounds: t.bounds[min(field, len(t.bounds)):], stride: t.stride, trim: 1}
+	c := cells{bounds: t.bounds[min(field, len(t.bounds)):], stride: int32(t.stride), trim: 1}
 	if field == t.width-1 {
-		c.trim += t.trailingCR
+		c.trim += int32(t.trailingCR)
 	}
 	return c
 }
 
 func (c cells) at(row int) (start, end int) {
-	return int(c.bounds[row*c.stride]), int(c.bounds[row*c.stride+1]) - c.trim
+	i := row * int(c.stride)
+	return int(c.bounds[i]), int(c.bounds[i+1] - c.trim)
 }
 
 // from returns the cells of the rows from row on.
 func (c cells) from(row int) cells {
-	c.bounds = c.bounds[min(row*c.stride, len(c.bounds)):]
+	c.bounds = c.bounds[min(row*int(c.stride), len(c.bounds)):]
 	return c
 }
 

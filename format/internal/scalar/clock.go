@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/weirstream/weir/format/internal/simd"
 	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -27,9 +28,7 @@ const (
 
 // minute is a pattern that matches the timestamps of one minute that are spelt alike.
 type minute struct {
-	size  int       // of the text; 0 if none is remembered
-	start int64     // in microseconds
-	words [4]uint64 // the text of its first instant
+	simd.Pattern // its Size is 0 if none is remembered
 	// For the last two words: what, added to a byte's difference from the pattern, sets
 	// its high bit if the byte does not match; and the high bits of the bytes that count.
 	slack, counted [2]uint64
@@ -56,11 +55,21 @@ func (c *Clock) Parse(b []byte) (int64, bool) {
 // and spelling. Otherwise it reports false.
 func (c *Clock) Recall(window *Window, size int) (int64, bool) {
 	m := &c.minutes[uint(size)%uint(len(c.minutes))]
-	third, fourth := binary.LittleEndian.Uint64(window[16:])^m.words[2], binary.LittleEndian.Uint64(window[24:])^m.words[3]
-	wrong := (binary.LittleEndian.Uint64(window[:]) ^ m.words[0]) | (binary.LittleEndian.Uint64(window[8:]) ^ m.words[1]) |
+	third, fourth := word(window, 16)^word(&m.Least, 16), word(window, 24)^word(&m.Least, 24)
+	wrong := (word(window, 0) ^ word(&m.Least, 0)) | (word(window, 8) ^ word(&m.Least, 8)) |
 		(third+m.slack[0]|third)&m.counted[0] | (fourth+m.slack[1]|fourth)&m.counted[1]
-	return m.start + m.micros(third, fourth), wrong == 0 && size == m.size && size != 0
+	return m.Base + m.micros(third, fourth), wrong == 0 && size == m.Size && size != 0
 }
+
+// Pattern returns what [Clock.Recall] matches text of this size with, or nil.
+func (c *Clock) Pattern(size int) *simd.Pattern {
+	if m := &c.minutes[uint(size)%uint(len(c.minutes))]; m.Size == size && size != 0 {
+		return &m.Pattern
+	}
+	return nil
+}
+
+func word(window *Window, i int) uint64 { return binary.LittleEndian.Uint64(window[i:]) }
 
 // micros returns the time since the minute's start, from the text's last two words.
 func (m *minute) micros(third, fourth uint64) int64 {
@@ -69,25 +78,28 @@ func (m *minute) micros(third, fourth uint64) int64 {
 
 // learn takes a valid timestamp that has seconds, and its value.
 func (m *minute) learn(window Window, size int, value int64) {
-	var slack, counted Window
-	third, fourth := swar.Load(window[:], 16), swar.Load(window[:], 24)
-	for i := minuteEnd; i < size; i++ {
-		slack[i], counted[i] = 0x7f, 0x80
+	*m = minute{Pattern: simd.Pattern{Least: window, Size: size}}
+	for i := range m.Digits {
+		m.Digits[i] = simd.NoDigit
 	}
-	admit := func(i int, most byte) { window[i], slack[i] = '0', 0x7f-most }
+	digits := 0
+	admit := func(i int, most byte) {
+		if m.Least[i], m.Spread[i] = '0', most; digits < len(m.Digits) {
+			m.Digits[digits], m.digits = byte(i-minuteEnd), m.digits<<8|0xff
+			digits++
+		}
+	}
 	admit(minuteEnd+1, 5)
 	admit(minuteEnd+2, 9)
-	digits := 2
 	for i := secondEnd + 1; window[secondEnd] == '.' && i < size && window[i]-'0' <= 9; i++ {
 		admit(i, 9)
-		digits++
-	}
-	*m = minute{size: size, digits: ^uint64(0) >> (64 - 8*min(digits, 8))}
-	for i := range m.words {
-		m.words[i] = swar.Load(window[:], 8*i)
 	}
 	for i := range m.slack {
-		m.slack[i], m.counted[i] = swar.Load(slack[:], minuteEnd+8*i), swar.Load(counted[:], minuteEnd+8*i)
+		m.slack[i] = swar.Ones*0x7f - word(&m.Spread, minuteEnd+8*i)
+		m.counted[i] = swar.Highs >> (8 * max(0, minuteEnd+8*(i+1)-size))
 	}
-	m.start = value - m.micros(third, fourth)
+	for i := size; i < len(m.Spread); i++ {
+		m.Spread[i] = 0xff
+	}
+	m.Base = value - m.micros(word(&window, 16), word(&window, 24))
 }

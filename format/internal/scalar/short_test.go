@@ -10,6 +10,7 @@ import (
 
 	ft "github.com/weirstream/weir/format/internal/formattest"
 	"github.com/weirstream/weir/format/internal/scalar"
+	"github.com/weirstream/weir/format/internal/simd"
 	"github.com/weirstream/weir/format/internal/swar"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -66,6 +67,13 @@ func TestClockAgreesWithParseTimestamp(t *testing.T) {
 			b := []byte(pick("2026-01-05 09:30", "1972-01-07 00:44", "2026-01-05 09:31") + pick(":00", ":59", ":60", ":1:", "+01", "") +
 				pick("", ".5", ".123456", ".1234567", ".", ".987654321", ".98\xb1654", ".25") + pick("", "Z", "+01:00", "+02:00", "\x00", "+01:00:00"))
 			want, wantOK := text.ParseTimestamp(b, clock.Zone)
+			if pattern := clock.Pattern(len(b)); pattern != nil {
+				got := []int64{0}
+				column := simd.Column{Text: append(b, make([]byte, 32)...), Bounds: []int32{0, int32(len(b))}, Stride: 1}
+				if column.Matches(got, pattern) == 1 && (!wantOK || got[0] != want) {
+					t.Fatalf("%q matches as %d; want %d, %t", b, got[0], want, wantOK)
+				}
+			}
 			if got, ok := clock.Parse(b); ok != wantOK || ok && got != want {
 				t.Fatalf("%q gives %d, %t; want %d, %t", b, got, ok, want, wantOK)
 			}

@@ -1,8 +1,8 @@
-// Package simd finds the structure of delimited text in one pass, 64 bytes at a step,
-// with the widest instructions that the processor has.
+// Package simd finds the structure of delimited text in one pass, and reads its commonest
+// fields, with the widest instructions that the processor has. The purego tag turns them off.
 package simd
 
-//go:generate go run -C gen . -out ../scan_amd64.s -pkg simd
+//go:generate go run -C gen . -out ../simd_amd64.s -pkg simd
 
 import "slices"
 

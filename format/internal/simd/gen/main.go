@@ -21,6 +21,9 @@ func main() {
 	ConstraintExpr("!purego")
 	scanAVX2()
 	scanAVX512()
+	intsAVX2()
+	floatsAVX2()
+	matchesAVX2()
 	Generate()
 }
 
@@ -77,6 +80,7 @@ func (s scan) countStep() Mem {
 }
 
 func (s scan) nextStep() {
+	PREFETCHT0(Mem{Base: s.text, Disp: 1024}) // a hint, which cannot fault
 	ADDQ(U8(64), s.text)
 	CMPQ(s.text, s.end)
 	JB(LabelRef("step"))
