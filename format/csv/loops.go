@@ -82,7 +82,8 @@ func (c *column) parseTimestamps(v *tuple.Vector, b *block, cells cells, rows in
 }
 
 func (*column) parseStrings(v *tuple.Vector, b *block, cells cells, rows int) int {
-	data, text, ends, row := b.data, v.Data, record.Spare(&v.Offsets, rows), 0
+	data, ends := b.data, record.Spare(&v.Offsets, rows)
+	text, row := appendShortStrings(v.Data, ends, data, cells)
 	for ; row < len(ends); row++ {
 		start, end := cells.at(row)
 		if end <= start {
@@ -98,4 +99,26 @@ func (*column) parseStrings(v *tuple.Vector, b *block, cells cells, rows int) in
 	}
 	v.Data, v.Offsets = text, v.Offsets[:len(v.Offsets)+row]
 	return row
+}
+
+// appendShortStrings stops at the first cell that is not bare and of 1 to 16 bytes. With no
+// call in it, the loop stays in registers.
+func appendShortStrings(text []byte, ends []int, data []byte, cells cells) (_ []byte, rows int) {
+	const most = swar.Block
+	size := len(text)
+	text = text[:cap(text)]
+	for ; rows < len(ends); rows++ {
+		start, end := cells.at(rows)
+		if uint(end-start-1) >= most || start+most > len(data) || size+most > len(text) {
+			break
+		}
+		cell := (*[most]byte)(data[start : start+most])
+		if cell[0]|2 == '"' { // or a space
+			break
+		}
+		*(*[most]byte)(text[size : size+most]) = *cell
+		size += end - start
+		ends[rows] = size
+	}
+	return text[:size], rows
 }

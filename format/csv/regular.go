@@ -28,21 +28,35 @@ func (t *table) indexRegular(start, end int) bool {
 	}
 	t.stride, t.trailingCR = t.width, trailingCR
 	t.rows, t.malformed = slices.Grow(t.rows[:0], lines)[:lines], t.malformed[:0]
-	rows, bounds, width := t.rows, t.bounds, t.width
-	for row := range rows {
-		from, lineFeed := bounds[row*width], bounds[(row+1)*width]-1
-		if data[lineFeed] != '\n' || lineFeed == from || (data[lineFeed-1] == '\r') != (trailingCR == 1) {
-			return false
-		}
-		rows[row] = record.Span{Start: from, End: lineFeed - int32(trailingCR)}
-		if first := data[from]; first <= ' ' || first == t.Delimiter || first == nullRowMark[0] {
-			if line := rows[row].Of(data); t.isBlank(line) || t.isNullRow(line) {
-				return false
-			}
-		}
+	ok, doubtful := t.findRows()
+	if !ok || doubtful && slices.ContainsFunc(t.rows, t.isSpecialRow) {
+		return false
 	}
 	t.ascii, t.simpleQuotes = seen.ASCII, true
 	return seen.Quotes == 0 || seen.Quotes == 2*t.countQuotedFields()
+}
+
+// findRows fills rows, and reports whether each ends a line as the last does. doubtful
+// says that some row starts as a special one would.
+func (t *table) findRows() (ok, doubtful bool) {
+	data, rows, bounds, width, delimiter := t.data, t.rows, t.bounds, t.width, t.Delimiter
+	trailingCR, from, i := int32(t.trailingCR), bounds[0], 0
+	for row := range rows {
+		i += width
+		lineFeed := bounds[i] - 1
+		if lineFeed <= from || data[lineFeed] != '\n' || (data[lineFeed-1] == '\r') != (trailingCR == 1) {
+			return false, false
+		}
+		if first := data[from]; first <= ' ' || first == delimiter || first == nullRowMark[0] {
+			doubtful = true
+		}
+		rows[row], from = record.Span{Start: from, End: lineFeed - trailingCR}, lineFeed+1
+	}
+	return true, doubtful
+}
+
+func (t *table) isSpecialRow(row record.Span) bool {
+	return t.isBlank(row.Of(t.data)) || t.isNullRow(row.Of(t.data))
 }
 
 // countQuotedFields counts the fields that have a quote at both ends.

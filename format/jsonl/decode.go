@@ -1,9 +1,12 @@
 package jsonl
 
 import (
+	"slices"
+
 	"github.com/weirstream/weir/format"
 	"github.com/weirstream/weir/format/internal/jsonvalue"
 	"github.com/weirstream/weir/format/internal/record"
+	"github.com/weirstream/weir/format/internal/simd"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -19,6 +22,7 @@ type decoder struct {
 	record.Log
 	rows *jsonvalue.RowDecoder
 
+	ends       []int32
 	lines      []record.Span
 	run, pause int // the lines to try together next, and to take singly if that fails
 }
@@ -26,14 +30,10 @@ type decoder struct {
 func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRecord, error) {
 	batch.Reset()
 	data := d.Begin(chunk)
-	d.lines = d.lines[:0]
-	roomy := 0 // lines that the margin follows
-	for next := 0; next < len(data); {
-		var line record.Span
-		line, next = record.Line(data, next)
-		if d.lines = append(d.lines, line); next+jsonvalue.Margin <= len(data) {
-			roomy++
-		}
+	d.split(data)
+	roomy := len(d.lines)
+	for roomy > 0 && int(d.lines[roomy-1].End)+len("\r\n")+jsonvalue.Margin > len(data) {
+		roomy--
 	}
 	for done := 0; done < roomy; {
 		run := d.lines[done:min(done+max(d.run, shortestRun), roomy)]
@@ -45,6 +45,24 @@ func (d *decoder) Decode(chunk format.Chunk, batch *tuple.Batch) ([]format.BadRe
 	}
 	d.decodeSingly(batch, data, d.lines[roomy:])
 	return d.Bad, nil
+}
+
+// split sets lines to what [record.Line] would find.
+func (d *decoder) split(data []byte) {
+	d.ends = simd.AppendLineEnds(d.ends[:0], data)
+	lines, start := slices.Grow(d.lines[:0], len(d.ends)+1)[:len(d.ends)], int32(0)
+	for i, next := range d.ends {
+		end := next - 1
+		if end > start && data[end-1] == '\r' {
+			end--
+		}
+		lines[i], start = record.Span{Start: start, End: end}, next
+	}
+	if int(start) < len(data) {
+		last, _ := record.Line(data, int(start))
+		lines = append(lines, last)
+	}
+	d.lines = lines
 }
 
 // adapt keeps the work lost to failed runs small. It returns the lines to take singly.

@@ -51,6 +51,7 @@ step:
 	VPMOVMSKB  Y4, SI
 	SHLQ       $0x20, SI
 	ORQ        SI, R12
+	ANDQ       40(DI), R12
 	MOVQ       R12, SI
 	ORQ        CX, SI
 	JZ         bare
@@ -172,6 +173,7 @@ step:
 	KMOVQ      K1, BX
 	VPCMPEQB   Z4, Z2, K1
 	KMOVQ      K1, R11
+	ANDQ       40(DI), R11
 	MOVQ       R11, SI
 	ORQ        CX, SI
 	JZ         bare

@@ -45,6 +45,9 @@ func TestEachLevelAgreesWithPlainLoop(t *testing.T) {
 			if !slices.Equal(got, want) || seen != wantSeen {
 				t.Fatalf("level %d on %q gives %v, %+v; want %v, %+v", l, text, got, seen, want, wantSeen)
 			}
+			if got, want := l.appendLineEnds(nil, text), portable.appendLineEnds(nil, text); !slices.Equal(got, want) {
+				t.Fatalf("level %d on %q gives line ends %v; want %v", l, text, got, want)
+			}
 			if slices.Max(memory[room:]) != guard {
 				t.Fatalf("level %d on %q writes past its room", l, text)
 			}

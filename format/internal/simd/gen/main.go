@@ -15,6 +15,7 @@ const (
 	tallyQuotes
 	tallyQuoted
 	tallyHigh
+	tallyHeeded
 )
 
 func main() {
@@ -156,6 +157,7 @@ func scanAVX2() {
 }
 
 func (s scan) hideIfQuoted(quotes Register) {
+	ANDQ(s.tally.Offset(tallyHeeded), quotes)
 	MOVQ(quotes, s.count)
 	ORQ(s.quoted, s.count)
 	JZ(LabelRef("bare"))
