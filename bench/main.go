@@ -1,0 +1,144 @@
+//go:build linux
+
+// Command bench measures Weir beside DuckDB and Flink, checks its results, and
+// prints Markdown tables. README.md says what is counted.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A part is one section of the report.
+type part struct {
+	name string
+	jobs []string // the workloads or queries that it can run
+	run  func(b *bench, ctx context.Context, jobs []string) error
+}
+
+var parts = []part{
+	{"files", workloads, (*bench).files},
+	{"nexmark", queries, (*bench).nexmark},
+	{"cores", []string{"w2", "w4"}, (*bench).cores},
+	{"engine", nil, (*bench).engine},
+}
+
+type options struct {
+	rows, events, runs int
+	also, chart, weir  string
+	checkFlink         bool
+	noFlink            bool
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	opts, names, err := parse(args)
+	if err != nil {
+		return err
+	}
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	b, err := newBench(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	fmt.Println(hardware())
+	for _, p := range chosen {
+		if err := p.run(b, ctx, p.jobs); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+	}
+	if opts.chart == "" {
+		return nil
+	}
+	if len(b.panels) == 0 {
+		return errors.New("--chart needs figures from the part files or nexmark")
+	}
+	return os.WriteFile(opts.chart, []byte(chart(b.panels)), 0o644)
+}
+
+// parse takes flags and names in any order.
+func parse(args []string) (opts options, names []string, err error) {
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.IntVar(&opts.rows, "rows", 10_000_000, "how many trades the workloads read")
+	flags.IntVar(&opts.events, "events", 2_000_000, "how many Nexmark events to make")
+	flags.IntVar(&opts.runs, "runs", 3, "how many times to run Weir and DuckDB; figures are medians")
+	flags.StringVar(&opts.also, "also", "", "in files, time Weir once more with these `flags`")
+	flags.StringVar(&opts.chart, "chart", "", "draw the ratios in this SVG `file`")
+	flags.StringVar(&opts.weir, "weir", "", "measure this `binary` instead of building one")
+	flags.BoolVar(&opts.checkFlink, "check-flink", false, "check Flink's Nexmark results too")
+	flags.BoolVar(&opts.noFlink, "no-flink", false, "check and time Weir alone on Nexmark")
+	flags.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [PART...] [WORKLOAD or QUERY...] [flags]\n\nParts, all by default:")
+		for _, p := range parts {
+			fmt.Fprintf(os.Stderr, "  %-8s %s\n", p.name, strings.Join(p.jobs, " "))
+		}
+		fmt.Fprintln(os.Stderr, "\nFlags:")
+		flags.PrintDefaults()
+	}
+	for {
+		if err := flags.Parse(args); err != nil {
+			return opts, nil, err
+		}
+		if flags.NArg() == 0 {
+			break
+		}
+		names, args = append(names, flags.Arg(0)), flags.Args()[1:]
+	}
+	if min(opts.rows, opts.events, opts.runs) < 1 {
+		return opts, nil, errors.New("--rows, --events and --runs must be at least 1")
+	}
+	if opts.checkFlink && opts.noFlink {
+		return opts, nil, errors.New("--check-flink and --no-flink exclude each other")
+	}
+	return opts, names, nil
+}
+
+// choose returns the named parts, each cut down to its named jobs if it has
+// any. A job that is in none of the named parts brings in the first that has it.
+func choose(names []string) ([]part, error) {
+	if len(names) == 0 {
+		return parts, nil
+	}
+	named := func(name string) bool { return slices.Contains(names, name) }
+	for _, name := range names {
+		has := func(p part) bool { return p.name == name || slices.Contains(p.jobs, name) }
+		first := slices.IndexFunc(parts, has)
+		if first < 0 {
+			return nil, fmt.Errorf("%q is no part, workload or query; --help lists them", name)
+		}
+		if !slices.ContainsFunc(parts, func(p part) bool { return named(p.name) && has(p) }) {
+			names = append(slices.Clip(names), parts[first].name)
+		}
+	}
+	var chosen []part
+	for _, p := range parts {
+		if !named(p.name) {
+			continue
+		}
+		if slices.ContainsFunc(p.jobs, named) {
+			p.jobs = slices.DeleteFunc(slices.Clone(p.jobs), func(job string) bool { return !named(job) })
+		}
+		chosen = append(chosen, p)
+	}
+	return chosen, nil
+}

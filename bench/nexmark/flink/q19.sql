@@ -1,0 +1,3 @@
+SELECT *
+FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY auction ORDER BY price DESC, ts, bidder, channel, url, extra) AS `rank` FROM bids)
+WHERE `rank` <= 10;
