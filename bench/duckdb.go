@@ -45,7 +45,7 @@ func (d duckdb) check(ctx context.Context, dir string, want answer, files string
 		} else {
 			exact = append(exact, name)
 		}
-		if strings.HasSuffix(kind, "INT") {
+		if kind == "INTEGER" || strings.HasSuffix(kind, "INT") {
 			kind = "DOUBLE" // Read as an integer, a wrong 1.2 would pass for 1.
 		}
 		columns = append(columns, fmt.Sprintf("%s: '%s'", name, kind))
