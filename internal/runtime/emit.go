@@ -60,6 +60,13 @@ func (i *instance) Emit(port int, b *tuple.Batch) error {
 }
 
 func (i *instance) EmitRow(port int, row tuple.Row) error {
+	if outputs := i.node.outputs; i.mayEmit.Load() && uint(port) < uint(len(outputs)) && outputs[port].loan.add(row) {
+		return nil
+	}
+	return i.copyRow(port, row)
+}
+
+func (i *instance) copyRow(port int, row tuple.Row) error {
 	out, err := i.openOutput(port)
 	if err != nil {
 		return err
@@ -83,13 +90,18 @@ func (i *instance) EmitRow(port int, row tuple.Row) error {
 	if out.port.Timed {
 		pending.Times = append(pending.Times, timed.Batch.Times[timed.Index])
 	}
-	return i.endRow(out)
+	if err = i.endRow(out); row.Batch == i.row.Batch && i.hooks.ReuseRows {
+		out.loan.batch, out.loan.room = row.Batch, i.node.job.batchSize-pending.Len-1
+	}
+	return err
 }
 
+// pendingRows returns the rows that were emitted one at a time.
 func (o *output) pendingRows() *tuple.Batch {
 	if o.pending == nil {
 		o.pending = o.newBatch()
 	}
+	o.endLoan()
 	return o.pending
 }
 
@@ -128,7 +140,7 @@ func (i *instance) flushRows() {
 }
 
 func (i *instance) flushOutput(out *output) {
-	if out.pending != nil && out.pending.Len > 0 {
+	if out.pending != nil && out.pendingRows().Len > 0 {
 		i.sendRows(out, out.pending)
 		out.pending.Reset()
 	}

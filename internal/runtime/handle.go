@@ -15,6 +15,8 @@ const (
 	rowSlice = 2 * time.Millisecond
 	// keptRows is how many rows are copied at once for an operator that may keep them.
 	keptRows = 512
+	// untimedRows is the most rows between two looks at the clock.
+	untimedRows = 256
 )
 
 // handle deals with a message, and reports whether that is complete. If it is not,
@@ -139,31 +141,51 @@ func (n *node) newInputBatch(port int) *tuple.Batch {
 // eachRow feeds a message's rows to the Row hook, counting them in taken.
 func (n *node) eachRow(m *message, taken *int) error {
 	inst, start := n.instance, time.Now()
-	defer func() { inst.row = tuple.Row{} }()
-	rows, i := m.batch, m.done
-	for at := m.done; at < m.batch.Len; at, i = at+1, i+1 {
-		if !inst.hooks.ReuseRows && *taken%keptRows == 0 {
-			rows, i = n.newInputBatch(m.port), 0
-			rows.AppendRange(m.batch, at, min(at+keptRows, m.batch.Len))
+	defer func() {
+		inst.row = tuple.Row{}
+		for _, out := range n.outputs {
+			out.endLoan()
 		}
-		inst.row = rows.Row(i)
-		if err := inst.hooks.Row(inst.ctx, m.port, inst.row); err != nil {
-			bad, ok := errors.AsType[*operator.BadRowError](err)
-			if !ok {
+	}()
+	for m.done+*taken < m.batch.Len {
+		rows, from, to := m.batch, m.done+*taken, m.batch.Len
+		if !inst.hooks.ReuseRows {
+			rows = n.newInputBatch(m.port)
+			rows.AppendRange(m.batch, from, min(from+keptRows, to))
+			from, to = 0, rows.Len
+		}
+		for inst.row.Batch = rows; from < to; {
+			// Reading the clock costs as much as a few quick rows, so it is read less and less often.
+			count, err := n.feedRows(m.port, from, min(to, from+min(max(*taken, 1), untimedRows)))
+			if from, *taken = from+count, *taken+count; err != nil {
 				return err
 			}
-			if err := inst.RejectRow(inst.row, operator.Failed, bad.Err); err != nil {
-				return err
+			if time.Since(start) > rowSlice {
+				return operator.Later{}
 			}
-		}
-		*taken++
-		// Reading the clock costs as much as a quick row, so it is read less and less often.
-		timed := *taken&(*taken-1) == 0 || *taken%256 == 0
-		if n.task.interrupted.Load() || timed && time.Since(start) > rowSlice {
-			return operator.Later{}
 		}
 	}
 	return nil
+}
+
+// feedRows gives the Row hook a range of the current batch, and counts the rows that are done.
+func (n *node) feedRows(port, from, to int) (count int, err error) {
+	inst, interrupted := n.instance, &n.task.interrupted
+	for i := from; i < to; i++ {
+		inst.row.Index = i
+		if err := inst.hooks.Row(inst.ctx, port, inst.row); err != nil {
+			if bad, ok := errors.AsType[*operator.BadRowError](err); ok {
+				err = inst.RejectRow(inst.row, operator.Failed, bad.Err)
+			}
+			if err != nil {
+				return i - from, err
+			}
+		}
+		if interrupted.Load() {
+			return i + 1 - from, operator.Later{}
+		}
+	}
+	return to - from, nil
 }
 
 func (n *node) processMark(m *message) (done bool) {
@@ -203,7 +225,7 @@ func (n *node) finish() (done bool) {
 		}
 	}
 	n.finished.Store(true)
-	n.unflushed, n.unsaved = false, true
+	n.unflushed, n.unsaved, n.task.anyFinished = false, true, true
 	n.source.finish()
 	n.sendToAll(message{kind: finalMessage})
 	if inst.hooks.Commit == nil {

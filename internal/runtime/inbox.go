@@ -14,9 +14,11 @@ import (
 type inbox struct {
 	node    *node
 	lanes   []*lane
+	filled  laneSet   // those that hold a message, so that silent ones cost nothing
 	next    int       // the lane whose turn it is
 	clocks  [][]*lane // the lanes that carry time, by the step that they come from
 	clockOf map[*plan.Step]int
+	laggard int   // the clock that last held the watermark back
 	open    []int // by port: the lanes that have not ended
 	running int   // the ports that have not ended
 
@@ -60,10 +62,12 @@ func (in *inbox) connect(edge *plan.Edge, queues []*queue) {
 	if edge.Merge {
 		edgeInlet.nextChunk = 1
 	}
-	for _, q := range queues {
+	for i, q := range queues {
+		q.place = len(in.lanes) + i
 		edgeInlet.lanes = append(edgeInlet.lanes, &lane{queue: q, inlet: edgeInlet, watermark: tuple.BeforeTime})
 	}
 	in.lanes = append(in.lanes, edgeInlet.lanes...)
+	in.filled = newLaneSet(len(in.lanes))
 	in.open[edge.To.Index] += len(queues)
 	if edge.To.Needs.Model {
 		in.modelLanes += len(queues)
@@ -82,9 +86,12 @@ func (in *inbox) connect(edge *plan.Edge, queues []*queue) {
 
 // deliver takes one message, from each lane in turn, and reports whether there was any.
 func (in *inbox) deliver() bool {
-	for range in.lanes {
-		l := in.lanes[in.next]
-		in.next = (in.next + 1) % len(in.lanes)
+	return in.deliverAmong(in.next, len(in.lanes)) || in.deliverAmong(0, in.next)
+}
+
+func (in *inbox) deliverAmong(from, to int) bool {
+	for place := in.filled.next(from); place < to; place = in.filled.next(place + 1) {
+		l := in.lanes[place]
 		if l.atBarrier || l.atEchoed || l.atChunkEnd {
 			continue
 		}
@@ -92,6 +99,7 @@ func (in *inbox) deliver() bool {
 			if m.port = l.edge.To.Index; !l.edge.Deals() && (l.edge.Merge || !l.edge.Sequenced) {
 				m.chunk = 0
 			}
+			in.next = place + 1
 			in.receive(l, m)
 			return true
 		}
@@ -187,6 +195,9 @@ func (in *inbox) receiveFinal(l *lane, m message) {
 // idle. If all that have not ended are idle, it takes the greatest of theirs, so
 // that the result does not depend on which fell silent first.
 func (in *inbox) advanceWatermark() {
+	if !in.idle && in.isHeldBack() {
+		return
+	}
 	var least, greatestIdle int64 = tuple.AfterTime, tuple.BeforeTime
 	anyIdle := false
 	for _, lanes := range in.clocks {
@@ -205,6 +216,18 @@ func (in *inbox) advanceWatermark() {
 		in.watermark, in.idle = max(least, in.watermark), idle
 		in.node.accept(message{kind: watermarkMessage, watermark: in.watermark, idle: idle})
 	}
+}
+
+// isHeldBack reports whether a step that is not idle has yet to pass the watermark. It
+// goes on from the last one found, so a watermark from each of many steps costs one pass.
+func (in *inbox) isHeldBack() bool {
+	for range in.clocks {
+		if watermark, idle := clockOf(in.clocks[in.laggard]); !idle && watermark <= in.watermark {
+			return true
+		}
+		in.laggard = (in.laggard + 1) % len(in.clocks)
+	}
+	return false
 }
 
 // clockOf returns the watermark of one upstream step. Its partitions share their

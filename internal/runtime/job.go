@@ -44,6 +44,7 @@ type Job struct {
 	finished    chan struct{} // closed when every node has
 	complete    atomic.Bool   // and that is committed
 	stateBytes  atomic.Int64
+	queuedBytes atomic.Int64 // in queues, and parked
 	firstReject atomic.Pointer[string]
 
 	mu    sync.Mutex

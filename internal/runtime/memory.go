@@ -16,7 +16,7 @@ func (j *Job) checkMemory() {
 	if limit == 0 {
 		return
 	}
-	if j.stateBytes.Load()+j.queuedBytes() <= limit/2 && !heapIsFull() {
+	if j.stateBytes.Load()+j.queuedBytes.Load() <= limit/2 && !heapIsFull() {
 		return
 	}
 	sizeOf := func(m *member) int64 {
@@ -30,14 +30,6 @@ func (j *Job) checkMemory() {
 	}
 	j.fail(&OperatorError{largest.Name, fmt.Errorf("%w: it holds %s, and state and queues may take half of %s; %s",
 		ErrOutOfMemory, humanize.IBytes(uint64(sizeOf(largest))), humanize.IBytes(uint64(limit)), remedy)})
-}
-
-func (j *Job) queuedBytes() (total int64) {
-	for _, n := range j.nodes {
-		_, bytes := n.queued()
-		total += bytes
-	}
-	return total
 }
 
 // heapIsFull catches what holders do not count, where the process has a Go memory limit.

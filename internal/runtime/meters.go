@@ -47,7 +47,9 @@ func (n *node) measure(now time.Time, room bool) {
 		rows -= first.done
 	}
 	publish(&n.parkedRows, int64(rows))
-	publish(&n.parkedBytes, int64(n.parked.size))
+	if size := int64(n.parked.size); size != n.parkedBytes.Load() {
+		n.job.queuedBytes.Add(size - n.parkedBytes.Swap(size))
+	}
 	publish(&n.shownWatermark, n.watermark)
 	publish(&n.blocked, !room)
 	publish(&n.holding, n.parked.len() > 0 && !n.awaitsCut())

@@ -16,6 +16,7 @@ type output struct {
 	taps   *tapSet
 
 	pending   *tuple.Batch // rows that were emitted one at a time
+	loan      loan         // and those that follow them
 	builder   *tuple.Builder
 	piece     *tuple.Batch // part of a batch that is too large
 	modelRows int

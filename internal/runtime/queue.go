@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"math"
+	"math/bits"
 	"sync"
 	"sync/atomic"
 
@@ -12,6 +14,8 @@ import (
 type queue struct {
 	edge               *plan.Edge
 	producer, consumer *task
+	place              int  // among the lanes of the consumer's inbox
+	toWake             bool // it is in the producer's list
 
 	mu      sync.Mutex
 	backlog backlog
@@ -30,7 +34,7 @@ func (q *queue) push(m message, chosen []int32) {
 	}
 	q.publish()
 	q.mu.Unlock()
-	q.producer.wakeLater(q.consumer)
+	q.producer.wakeLater(q)
 }
 
 // pop takes the first message, unless it belongs to a chunk after lastChunk, or is
@@ -60,6 +64,34 @@ func (q *queue) recycle(batch *tuple.Batch) {
 }
 
 func (q *queue) publish() {
-	q.size.Store(int64(q.backlog.size))
+	size := int64(q.backlog.size)
+	before := q.size.Swap(size)
+	q.consumer.job.queuedBytes.Add(size - before)
+	if filled := size > 0; filled != (before > 0) {
+		q.consumer.inbox.filled.set(q.place, filled)
+	}
 	q.rows.Store(int64(q.backlog.rows))
+}
+
+// laneSet is places of lanes. Any goroutine may change it.
+type laneSet []atomic.Uint64
+
+func newLaneSet(lanes int) laneSet { return make(laneSet, (lanes+63)/64) }
+
+func (s laneSet) set(place int, member bool) {
+	if bit := uint64(1) << (place % 64); member {
+		s[place/64].Or(bit)
+	} else {
+		s[place/64].And(^bit)
+	}
+}
+
+// next returns the first member at or after a place, or math.MaxInt.
+func (s laneSet) next(place int) int {
+	for ; place/64 < len(s); place += 64 - place%64 {
+		if rest := s[place/64].Load() >> (place % 64); rest != 0 {
+			return place + bits.TrailingZeros64(rest)
+		}
+	}
+	return math.MaxInt
 }

@@ -15,9 +15,11 @@ type task struct {
 	inbox *inbox  // nil if the first node is a source
 
 	alarm    chan struct{}
-	toWake   []*task   // the consumers that were sent something in this round
+	toWake   []*queue  // those that were sent something in this round
 	deadline time.Time // the earliest moment at which a node has something to do
 	ended    chan struct{}
+
+	anyFinished bool // a node has, in this round
 
 	mu          sync.Mutex
 	commands    []func()
@@ -63,9 +65,25 @@ func (t *task) round() (worked bool) {
 	for _, n := range slices.Backward(t.nodes) {
 		worked = n.advance(now) || worked
 	}
+	if t.anyFinished {
+		worked = t.finishOnward(now) || worked
+	}
 	if t.inbox != nil && t.nodes[0].welcomes {
 		worked = t.inbox.deliver() || worked
 	}
+	return worked
+}
+
+// finishOnward lets the nodes whose input has just ended finish in this round. Going
+// downstream first, a chain would take a round for each of its nodes: with 4,000, the
+// run takes 4.5 times as long.
+func (t *task) finishOnward(now time.Time) (worked bool) {
+	for _, n := range t.nodes[1:] {
+		if !n.finishing && n.hasNothingLeft() {
+			worked = n.advance(now) || worked
+		}
+	}
+	t.anyFinished = false
 	return worked
 }
 
@@ -75,7 +93,7 @@ func (t *task) sleep(timer *time.Timer, wakes int64) {
 		timer.Reset(time.Until(t.deadline))
 		due = timer.C
 	}
-	if !slices.ContainsFunc(t.nodes, (*node).waitsForItself) {
+	if !t.job.flowing.Load() || !slices.ContainsFunc(t.nodes, (*node).waitsForItself) {
 		t.settled.Store(wakes)
 	}
 	select {
@@ -102,16 +120,17 @@ func (t *task) wake() {
 	}
 }
 
-// wakeLater wakes a consumer once, at the end of the round.
-func (t *task) wakeLater(consumer *task) {
-	if !slices.Contains(t.toWake, consumer) {
-		t.toWake = append(t.toWake, consumer)
+// wakeLater wakes a queue's consumer at the end of the round.
+func (t *task) wakeLater(q *queue) {
+	if !q.toWake {
+		q.toWake, t.toWake = true, append(t.toWake, q)
 	}
 }
 
 func (t *task) wakeConsumers() (woke bool) {
-	for _, consumer := range t.toWake {
-		consumer.wake()
+	for _, q := range t.toWake {
+		q.toWake = false
+		q.consumer.wake()
 	}
 	woke, t.toWake = len(t.toWake) > 0, t.toWake[:0]
 	return woke
