@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	if binaryFolder, err = os.MkdirTemp("", "weir-bench"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(binaryFolder)
+	defer func() { _ = os.RemoveAll(binaryFolder) }()
 	m.Run()
 }
 

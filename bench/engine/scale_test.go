@@ -23,7 +23,8 @@ func BenchmarkScale(b *testing.B) {
 		{"keys", 50_000, func(keys int) string { return totals(2*keys, keys) }},
 		{"chain", 10, func(length int) string { return chain(length, 1_000_000, "") }},
 		{"shuffles", 10, func(length int) string { return chain(length, 50_000, "type: repartition, by: [%s]") }},
-		{"fan-out", 10, fanOut},
+		{"fan-out", 10, func(width int) string { return fanOut(width, 1_000_000, "type: filter, where: key = 7") }},
+		{"aggregates", 10, func(width int) string { return fanOut(width, 2000, sumByKey) }},
 	} {
 		var last time.Duration
 		for size := series.least; size <= 100*series.least; size *= 10 {
@@ -83,8 +84,10 @@ func counted(streams ...string) string {
 `, strings.Join(streams, ", "))
 }
 
+const sumByKey = "type: aggregate, by: [key], select: {n: sum(n)}"
+
 func totals(rows, keys int) string {
-	return numbers(rows, keys) + "  totals: {type: aggregate, from: s0, by: [key], select: {n: sum(n)}}\n" + counted("totals")
+	return numbers(rows, keys) + "  totals: {" + sumByKey + ", from: s0}\n" + counted("totals")
 }
 
 // chain has maps in one stage or, given an operator that takes a key, a stage for each step.
@@ -100,12 +103,12 @@ func chain(length, rows int, keyed string) string {
 	return strings.Join(lines, "") + counted(fmt.Sprint("s", length))
 }
 
-// fanOut has filters on one stream, whose results meet again.
-func fanOut(width int) string {
+// fanOut has many of an operator on one stream, whose results meet again.
+func fanOut(width, rows int, branch string) string {
 	var lines, branches []string
 	for i := range width {
 		branches = append(branches, fmt.Sprint("branch", i))
-		lines = append(lines, fmt.Sprintf("  branch%d: {type: filter, from: s0, where: key = %[1]d}\n", i))
+		lines = append(lines, fmt.Sprintf("  branch%d: {%s, from: s0}\n", i, branch))
 	}
-	return numbers(1_000_000, 5000) + strings.Join(lines, "") + counted(branches...)
+	return numbers(rows, 5000) + strings.Join(lines, "") + counted(branches...)
 }
