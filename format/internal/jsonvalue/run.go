@@ -24,8 +24,8 @@ func (d *RowDecoder) AppendAlike(batch *tuple.Batch, data []byte, lines []record
 	if !o.hasSimpleOrder() {
 		return 0
 	}
-	rest := append(d.rest[:0], lines...)
-	d.rest = rest
+	d.rest = append(d.rest[:0], lines...)
+	rest := d.rest
 	k := &o.start
 	for range o.members {
 		rest, k = rest[:k.gap.pass(data, rest)], k.next
