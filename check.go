@@ -103,39 +103,55 @@ var errNoOperator = errors.New("the operator is nil")
 
 // fileClashes finds the files that would be written while something else reads or writes them.
 func fileClashes(p *plan.Plan) (problems []*Problem) {
-	type use struct{ path, by, verb string }
+	type use struct {
+		identity
+		path, by, verb string
+	}
 	var uses []use
 	for _, step := range p.Steps() {
 		for _, path := range step.Plan.ReadsFiles {
-			uses = append(uses, use{path, step.Operator.Name, "reads"})
+			uses = append(uses, use{identify(path), path, step.Operator.Name, "reads"})
 		}
 	}
+	watchers := slices.DeleteFunc(p.Steps(), func(step *plan.Step) bool { return step.Plan.Watches == nil })
 	for _, step := range p.Steps() {
 		for _, path := range step.Plan.WritesFiles {
-			if i := slices.IndexFunc(uses, func(u use) bool { return sameFile(path, u.path) }); i >= 0 {
+			file := identify(path)
+			if i := slices.IndexFunc(uses, func(u use) bool { return file.is(u.identity) }); i >= 0 {
 				problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
 					"it would replace %s, which %s %s; write to another file", uses[i].path, uses[i].by, uses[i].verb)})
 			}
-			for _, reader := range p.Steps() {
-				if watches := reader.Plan.Watches; watches != nil && watches(path) && !slices.Contains(reader.Plan.ReadsFiles, path) {
+			for _, reader := range watchers {
+				if reader.Plan.Watches(path) && !slices.Contains(reader.Plan.ReadsFiles, path) {
 					problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
 						"%s would read %s back in; write somewhere else", reader.Operator.Name, path)})
 				}
 			}
-			uses = append(uses, use{path, step.Operator.Name, "writes"})
+			uses = append(uses, use{file, path, step.Operator.Name, "writes"})
 		}
 	}
 	return problems
 }
 
-// sameFile reports whether two paths name one regular file, which need not exist yet.
-func sameFile(a, b string) bool {
-	aInfo, aErr := os.Stat(a)
-	bInfo, bErr := os.Stat(b)
-	if aErr == nil || bErr == nil {
-		return aErr == nil && bErr == nil && aInfo.Mode().IsRegular() && os.SameFile(aInfo, bInfo)
+// identity is what a path names: a file that exists, or else the place where it would.
+type identity struct {
+	info  os.FileInfo
+	place string
+}
+
+func identify(path string) identity {
+	if info, err := os.Stat(path); err == nil {
+		return identity{info: info}
 	}
-	return resolved(a) == resolved(b)
+	return identity{place: resolved(path)}
+}
+
+// is reports whether both are one regular file.
+func (a identity) is(b identity) bool {
+	if a.info == nil || b.info == nil {
+		return a == b
+	}
+	return a.info.Mode().IsRegular() && os.SameFile(a.info, b.info)
 }
 
 func resolved(path string) string {
