@@ -1,7 +1,6 @@
 package tuple
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -149,16 +148,17 @@ func (v *Vector) AppendRange(source *Vector, from, to int) {
 	}
 	switch v.Type.Layout() {
 	case LayoutBools:
-		v.Bools = append(v.Bools, source.Bools[from:to]...)
+		v.Bools = append(Grow(v.Bools, to-from), source.Bools[from:to]...)
 	case LayoutInts:
-		v.Ints = append(v.Ints, source.Ints[from:to]...)
+		v.Ints = append(Grow(v.Ints, to-from), source.Ints[from:to]...)
 	case LayoutFloats:
-		v.Floats = append(v.Floats, source.Floats[from:to]...)
+		v.Floats = append(Grow(v.Floats, to-from), source.Floats[from:to]...)
 	case LayoutDecimals:
-		v.Decimals = append(v.Decimals, source.Decimals[from:to]...)
+		v.Decimals = append(Grow(v.Decimals, to-from), source.Decimals[from:to]...)
 	case LayoutBytes:
 		v.appendOffsets(source.Offsets[from:to+1], len(v.Data))
-		v.Data = append(v.Data, source.Data[source.Offsets[from]:source.Offsets[to]]...)
+		values := source.Data[source.Offsets[from]:source.Offsets[to]]
+		v.Data = append(Grow(v.Data, len(values)), values...)
 	case LayoutList:
 		v.appendOffsets(source.Offsets[from:to+1], v.Children[0].Len())
 		v.Children[0].AppendRange(source.Children[0], source.Offsets[from], source.Offsets[to])
@@ -197,12 +197,7 @@ func (v *Vector) AppendRows(source *Vector, rows []int32) {
 	case LayoutDecimals:
 		Gather(&v.Decimals, source.Decimals, rows)
 	case LayoutBytes:
-		data, offsets := v.Data, extend(&v.Offsets, len(rows))
-		for i, row := range rows {
-			data = append(data, source.Data[source.Offsets[row]:source.Offsets[row+1]]...)
-			offsets[i] = len(data)
-		}
-		v.Data = data
+		v.gatherBytes(source, rows)
 	case LayoutList:
 		for _, row := range rows {
 			v.Children[0].AppendRange(source.Children[0], source.Offsets[row], source.Offsets[row+1])
@@ -251,19 +246,4 @@ func (v *Vector) Size() int {
 		size += child.Size()
 	}
 	return size
-}
-
-// Gather appends source[row] to *target for each of rows.
-func Gather[T any](target *[]T, source []T, rows []int32) {
-	added := extend(target, len(rows))
-	for i, row := range rows {
-		added[i] = source[row]
-	}
-}
-
-// extend lengthens *s by n elements, which it returns for the caller to fill.
-func extend[T any](s *[]T, n int) []T {
-	old := len(*s)
-	*s = slices.Grow(*s, n)[:old+n]
-	return (*s)[old:][:n]
 }
