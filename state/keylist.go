@@ -79,8 +79,10 @@ func (l *KeyList) Encode(columns []*tuple.Vector, from, to int) {
 	case tuple.LayoutBytes:
 		l.encodeStrings(columns, from)
 	default:
-		for i := range l.keys {
-			l.keys[i] = l.encodeRow(columns, from+i)
+		if !l.encodeFlat(columns, from) {
+			for i := range l.keys {
+				l.keys[i] = l.encodeRow(columns, from+i)
+			}
 		}
 		return
 	}
@@ -142,12 +144,16 @@ func (l *KeyList) encodeRow(columns []*tuple.Vector, row int) key {
 
 func (l *KeyList) addLong(hash uint64, encoded []byte) key {
 	k := key{hash, longKey | uint64(len(l.long))}
+	l.long = tuple.Grow(l.long, binary.MaxVarintLen64+len(encoded))
 	l.long = append(binary.AppendUvarint(l.long, uint64(len(encoded))), encoded...)
 	return k
 }
 
 func (l *KeyList) longBytes(k key) []byte {
 	rest := l.long[k.hi&^longKey:]
+	if n := rest[0]; n < 0x80 {
+		return rest[1:][:n]
+	}
 	n, width := binary.Uvarint(rest)
 	return rest[width:][:n]
 }

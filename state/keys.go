@@ -109,7 +109,9 @@ func (t *Keys) probe(list *KeyList, places, ids []int32, insert bool) []int32 {
 		t.guess(hashes[:n], found, insert)
 		for unsure := t.verify(list, places[:n], found); unsure != 0; unsure &= unsure - 1 {
 			i := bits.TrailingZeros64(unsure)
-			found[i] = t.search(list, list.keys[places[i]], hashes[i], insert)
+			if k := list.keys[places[i]]; !k.isLong() || int(found[i]) >= t.Span() || !t.sameLong(t.list.keys[found[i]], list, k) {
+				found[i] = t.search(list, k, hashes[i], insert)
+			}
 		}
 		places, found = places[n:], found[n:]
 	}
