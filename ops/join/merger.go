@@ -55,7 +55,8 @@ func (m *merger) advance(watermark int64) (done bool, err error) {
 		return true, nil
 	}
 	m.current, m.aging = nil, nil
-	return true, m.kept.compact()
+	m.kept.compact()
+	return true, nil
 }
 
 func (m *merger) merge(watermark int64) (done bool) {

@@ -133,7 +133,7 @@ func (p *prober) release(watermark int64) (done bool, err error) {
 		return false, err
 	}
 	if p.holdWatermark(); done && p.kept.isSparse() {
-		return true, p.kept.compact()
+		p.kept.compact()
 	}
 	return done, nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"unsafe"
+
+	"github.com/weirstream/weir/tuple"
 )
 
 // entry is a kept row, and the last time that it waits for.
@@ -26,6 +28,9 @@ type queue struct {
 	scratch  []entry
 	len      int
 }
+
+// reserve makes room for some more pushes.
+func (q *queue) reserve(entries int) { q.unsorted = tuple.Grow(q.unsorted, entries) }
 
 func (q *queue) push(e entry) {
 	q.unsorted = append(q.unsorted, e)
@@ -81,7 +86,7 @@ func (q *queue) settle() {
 // merge adds newer to older from the back, so it moves only the entries that overlap.
 func merge(older, newer []entry) []entry {
 	i := len(older) - 1
-	older = append(older, newer...)
+	older = append(tuple.Grow(older, len(newer)), newer...)
 	for j := len(newer) - 1; j >= 0; {
 		if i >= 0 && older[i].until > newer[j].until {
 			older[i+j+1] = older[i]

@@ -13,6 +13,9 @@ import (
 // smallStore is the bytes of rows below which a store is not worth compacting.
 const smallStore = 32 << 10
 
+// mostRoom is for how many times its live rows a compacted store may keep memory.
+const mostRoom = 6
+
 var (
 	errBehindWatermark = errors.New("the row's time is behind the watermark")
 	errTooManyRows     = errors.New("one partition cannot keep more than 2^31 rows of a side; set max_delay, or raise the parallelism")
@@ -146,32 +149,55 @@ func (s *store) keep(side int, from source, rows []int32) error {
 
 // keepKeyed is keep for rows whose keys have been inserted.
 func (s *store) keepKeyed(side int, from source, rows, keys []int32) error {
-	to, form := &s.shelves[side], s.plan.timing.form
+	to := &s.shelves[side]
 	first := to.rows.Len
 	if first+len(rows) > math.MaxInt32 {
 		return errTooManyRows
 	}
 	to.rows.AppendRows(from.rows, rows)
-	to.keys, to.live = append(to.keys, keys...), to.live+len(rows)
+	to.matched = appendMatched(to.matched, first, from.matched, rows)
+	s.enrol(side, keys)
+	return nil
+}
+
+// appendMatched marks, from first on, those of rows that are in matched.
+func appendMatched(to tuple.Bitmap, first int, matched tuple.Bitmap, rows []int32) tuple.Bitmap {
+	if len(matched) == 0 {
+		return to
+	}
+	for i, row := range rows {
+		if matched.Has(int(row)) {
+			to.Add(first + i)
+		}
+	}
+	return to
+}
+
+// enrol queues and indexes the last rows of a shelf, whose keys are given.
+func (s *store) enrol(side int, keys []int32) {
+	to, form := &s.shelves[side], s.plan.timing.form
+	first := len(to.keys)
+	to.keys, to.live = append(tuple.Grow(to.keys, len(keys)), keys...), to.live+len(keys)
 	if len(to.rows.Times) > first {
 		to.earliest = min(to.earliest, slices.Min(to.rows.Times[first:]))
 	}
 	usesTime, indexed := s.plan.timing.usesTime(), form != asOf && (form != table || side == right)
-	for i, row := range rows {
+	if to.queue.reserve(len(keys)); indexed {
+		to.index.reserve(len(keys))
+	}
+	for i, key := range keys {
 		var t int64
 		if usesTime {
-			t = from.rows.Times[row]
+			t = to.rows.Times[first+i]
 		}
 		_, until := s.reach.span(side, t)
 		to.queue.push(entry{until, int32(first + i)})
-		if indexed {
-			to.index.add(keys[i], t)
-		}
-		if from.matched.Has(int(row)) {
-			to.matched.Add(first + i)
+		if indexed && usesTime {
+			to.index.add(key, t)
+		} else if indexed {
+			to.index.addUntimed(key)
 		}
 	}
-	return nil
 }
 
 // isSparse reports whether most rows or keys are dead, so that their removal pays for a compaction.
@@ -181,19 +207,25 @@ func (s *store) isSparse() bool {
 	return held > 2*live && l.rows.Size()+r.rows.Size()+16*held > smallStore
 }
 
-// compact builds the store anew from its live rows, as a restore would. That frees the
-// other rows, their keys and all spare capacity. Row numbers and key ids change.
-func (s *store) compact() error {
+// compact builds the store anew from its live rows, as a restore would. That drops the
+// other rows and their keys. Row numbers and key ids change. The memory is used again,
+// unless it is far more than is needed.
+func (s *store) compact() {
 	old := s.shelves
-	*s = store{plan: s.plan, c: s.c, reach: s.reach}
-	for side := range old {
-		s.shelves[side] = shelf{source: source{rows: old[side].rows.Empty()}, earliest: tuple.AfterTime}
-		if old[side].live == 0 {
-			continue
-		}
-		if err := s.keep(side, old[side].source, old[side].liveRows()); err != nil {
-			return err
-		}
+	reuses := cap(old[left].keys)+cap(old[right].keys)+s.ids.Len()/2 <= mostRoom*(old[left].live+old[right].live)
+	if s.ids.Reset(); !reuses {
+		*s = store{plan: s.plan, c: s.c, reach: s.reach}
 	}
-	return nil
+	for side := range old {
+		from, to := &old[side], &s.shelves[side]
+		live := from.liveRows()
+		from.rows.Retain(live)
+		*to = shelf{source: source{from.rows, appendMatched(nil, 0, from.matched, live)}, earliest: tuple.AfterTime}
+		if reuses {
+			to.keys, to.index = from.keys[:0], from.index.emptied()
+		} else {
+			to.rows = to.rows.Clone()
+		}
+		s.enrol(side, s.keysOf(side, to.rows, s.allRows(to.rows), (*state.Keys).Insert))
+	}
 }
