@@ -11,6 +11,9 @@ import (
 // leastGarbage is how many displaced rows are not worth collecting.
 const leastGarbage = 64
 
+// mostDeferred is the greatest limit at which a heap is cheap to search for rows not yet copied.
+const mostDeferred = 128
+
 // board is the best entries of each key. A key's entries form a heap with the worst
 // on top, so one comparison turns away a row that cannot place.
 type board struct {
@@ -20,10 +23,19 @@ type board struct {
 	slots []int32      // the heaps' places in rows
 	rows  *tuple.Batch // only appended to, and rebuilt once half of it is displaced
 	live  int
+
+	// offered is the batch that is being taken in. Until settle copies them, its rows are
+	// in the heaps as their complements, so one that the same batch displaces costs no copy.
+	offered *tuple.Batch
+	changed []int32 // the ids whose heaps have such rows
+	placed  []int32
 }
 
 // heap is a stretch of a board's slots.
-type heap struct{ at, len, cap int32 }
+type heap struct {
+	at, len, cap int32
+	changed      bool
+}
 
 func newBoard(q *query) *board { return &board{q: q, rows: tuple.NewBatch(q.entries)} }
 
@@ -39,35 +51,84 @@ func (q *query) compare(a *tuple.Batch, i int32, b *tuple.Batch, j int32) int {
 	return order
 }
 
-func (b *board) worse(i, j int32) bool { return b.q.compare(b.rows, i, b.rows, j) > 0 }
+// entry returns where the row in a slot lies.
+func (b *board) entry(slot int32) (*tuple.Batch, int32) {
+	if slot < 0 {
+		return b.offered, ^slot
+	}
+	return b.rows, slot
+}
 
-// offer takes in a row of entries, which have no event times, if it places for the key.
-func (b *board) offer(id int32, entries *tuple.Batch, row int32) {
-	if int(id) == len(b.heaps) {
-		b.heaps = append(b.heaps, heap{})
-	}
-	h := b.heap(id)
-	full := len(h) == b.q.limit
-	if full && b.q.compare(entries, row, b.rows, h[0]) >= 0 {
-		return
-	}
-	added := int32(b.rows.Len)
-	b.rows.AppendRange(entries, int(row), int(row)+1)
-	if !full {
-		b.push(id, added)
-		return
-	}
-	b.replaceWorst(h, added)
+func (b *board) worse(i, j int32) bool {
+	first, i := b.entry(i)
+	second, j := b.entry(j)
+	return b.q.compare(first, i, second, j) > 0
+}
+
+// offer takes in those of the rows of entries, which have no event times, that place for their keys.
+func (b *board) offer(ids []int32, entries *tuple.Batch, rows []int32) {
+	b.contest(ids, entries, rows)
+	b.rows.AppendRows(entries, b.settle())
 	if b.rows.Len > 2*b.live+leastGarbage {
 		b.collect()
 	}
 }
 
+// contest puts rows into the heaps. It copies them only if the limit is beyond mostDeferred.
+func (b *board) contest(ids []int32, entries *tuple.Batch, rows []int32) {
+	b.offered = entries
+	for i, row := range rows {
+		id, slot := ids[i], ^row
+		if int(id) == len(b.heaps) {
+			b.heaps = append(tuple.Grow(b.heaps, 1), heap{})
+		}
+		h := b.heap(id)
+		full := len(h) == b.q.limit
+		if full && !b.worse(h[0], slot) {
+			continue
+		}
+		if held := &b.heaps[id]; b.q.limit > mostDeferred {
+			slot = int32(b.rows.Len)
+			b.rows.AppendRange(entries, int(row), int(row)+1)
+		} else if !held.changed {
+			held.changed, b.changed = true, append(b.changed, id)
+		}
+		if full {
+			b.replaceWorst(h, slot)
+		} else {
+			b.push(id, slot)
+		}
+	}
+}
+
+// reset empties the board and keeps its memory.
+func (b *board) reset() {
+	b.keys.Reset()
+	b.rows.Reset()
+	b.heaps, b.slots, b.live = b.heaps[:0], b.slots[:0], 0
+}
+
+// settle returns the offered rows that have kept a place, and numbers them as the next of rows.
+func (b *board) settle() []int32 {
+	b.placed = b.placed[:0]
+	for _, id := range b.changed {
+		b.heaps[id].changed = false
+		h := b.heap(id)
+		for i, slot := range h {
+			if slot < 0 {
+				h[i], b.placed = int32(b.rows.Len+len(b.placed)), append(b.placed, ^slot)
+			}
+		}
+	}
+	b.offered, b.changed = nil, b.changed[:0]
+	return b.placed
+}
 func (b *board) push(id, row int32) {
 	held := &b.heaps[id]
 	if held.len == held.cap {
-		moved := heap{at: int32(len(b.slots)), len: held.len, cap: min(max(2*held.cap, 4), int32(b.q.limit))}
-		b.slots = append(append(b.slots, b.heap(id)...), make([]int32, moved.cap-moved.len)...)
+		moved := *held
+		moved.at, moved.cap = int32(len(b.slots)), min(max(2*held.cap, 4), int32(b.q.limit))
+		b.slots = append(append(tuple.Grow(b.slots, int(moved.cap)), b.heap(id)...), make([]int32, moved.cap-moved.len)...)
 		*held = moved
 	}
 	held.len++
@@ -106,6 +167,7 @@ func (b *board) kept() []int32 {
 func (b *board) collect() {
 	old := b.rows
 	b.rows = old.Empty()
+	b.rows.Reserve(2*b.live+leastGarbage, old)
 	b.rows.AppendRows(old, b.kept())
 	next := int32(0)
 	for id := range int32(len(b.heaps)) {
@@ -129,4 +191,6 @@ func (b *board) hasUnsent(id int32) bool {
 	return slices.ContainsFunc(b.heap(id), func(row int32) bool { return unsent[row] })
 }
 
-func (b *board) size() int { return b.keys.Size() + 12*cap(b.heaps) + 4*cap(b.slots) + b.rows.Size() }
+func (b *board) size() int {
+	return b.keys.Size() + 16*cap(b.heaps) + 4*(cap(b.slots)+cap(b.changed)+cap(b.placed)) + b.rows.Size()
+}

@@ -81,9 +81,7 @@ func (ps *panes) add(entries *tuple.Batch, rows []int32) {
 // offer takes rows of the entries whose keys were last encoded.
 func (ps *panes) offer(to *board, entries *tuple.Batch, rows []int32) {
 	ps.ids = to.keys.Insert(&ps.encoded, rows, ps.ids[:0])
-	for i, row := range rows {
-		to.offer(ps.ids[i], entries, row)
-	}
+	to.offer(ps.ids, entries, rows)
 }
 
 // firstFrom returns the place of the first pane that starts at t or later.

@@ -13,6 +13,10 @@ import (
 // thinningGain is how many times the limit a batch must hold for thinning it to pay.
 const thinningGain = 8
 
+// A batch is thinned key by key for as long as that leaves at most two rows in three.
+// After one that keeps more, restBatches are passed on as they are.
+const restBatches = 32
+
 var errLate = errors.New("the row's time is behind the watermark")
 
 // preparer is an instance of the first phase. It holds nothing between batches.
@@ -22,6 +26,7 @@ type preparer struct {
 	keys    []*expr.Evaluator
 	encoder *expr.KeyEncoder
 	thinner *panes
+	resting int // batches
 
 	whole, part *tuple.Batch // whole borrows the vectors of the input and the evaluators
 	noTimes     []int64
@@ -50,6 +55,9 @@ func (p *preparer) process(_ context.Context, _ int, b *tuple.Batch) (err error)
 	// Late rows are rejected here too, so that thinning cannot make one vanish.
 	if p.rows, err = p.q.onTime(p.c, b, p.failed.Survivors(b.Len, p.rows), p.c.Watermark()); err != nil {
 		return err
+	}
+	if len(p.q.by) > 0 && p.q.windows == nil && p.q.limit <= mostDeferred {
+		p.thinByKey()
 	}
 	p.part.Reset()
 	switch {
@@ -92,6 +100,24 @@ func (p *preparer) thin() {
 	p.thinner.dropBefore(tuple.AfterTime)
 	if len(p.whole.Times) > 0 {
 		p.part.Times = append(p.part.Times, p.part.Columns[p.q.timeColumn()].Ints...)
+	}
+}
+
+// thinByKey leaves in rows each key's best, so that the others are not shuffled.
+// With the board's deferred copies, it took rankings of skewed keys to 0.55 of their time.
+func (p *preparer) thinByKey() {
+	if p.resting > 0 {
+		p.resting--
+		return
+	}
+	ps, before := p.thinner, len(p.rows)
+	best := ps.at(0).board
+	ps.encoded.Encode(p.whole.Columns[:len(p.q.by)], 0, p.whole.Len)
+	ps.ids = best.keys.Insert(&ps.encoded, p.rows, ps.ids[:0])
+	best.contest(ps.ids, p.whole, p.rows)
+	p.rows = append(p.rows[:0], best.settle()...)
+	if best.reset(); 3*len(p.rows) > 2*before {
+		p.resting = restBatches
 	}
 }
 

@@ -174,3 +174,32 @@ func TestAgainstAModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), example.Run)
 	}
 }
+
+// Without a window, batches are thinned by key, but not at a limit whose rows are copied one by one.
+func TestNoWindowAgainstASort(t *testing.T) {
+	for _, limit := range []int{1, 3, 129} {
+		random := rand.New(rand.NewPCG(uint64(limit), 0))
+		example := ot.Example{
+			Operator: top.Top{By: byKey, OrderBy: "v desc", Limit: limit}, Inputs: []ot.Input{{Schema: "k: string, v: int"}},
+			NoRestore: "a checkpoint after each of so many rows is slow",
+		}
+		values := map[string][]int{}
+		for range 4 {
+			var rows []string
+			for range 150 {
+				k, v := string(rune('a'+random.IntN(3))), random.IntN(400)
+				values[k], rows = append(values[k], v), append(rows, fmt.Sprintf(`{"k":%q,"v":%d}`, k, v))
+			}
+			example.Script = append(example.Script, ot.Rows(rows...))
+		}
+		var want []string
+		for k, all := range values {
+			slices.Sort(all)
+			for rank := 1; rank <= min(limit, len(all)); rank++ {
+				want = append(want, fmt.Sprintf(`{"k":%q,"v":%d,"rank":%d}`, k, all[len(all)-rank], rank))
+			}
+		}
+		example.Script = append(example.Script, ot.End(), ot.Expect(want...).InAnyOrder())
+		t.Run(fmt.Sprint("limit ", limit), example.Run)
+	}
+}
