@@ -44,6 +44,7 @@ func (b *bag) Add(selected Selection, inputs []*tuple.Vector, times []int64) {
 	for i, column := range b.columns {
 		column.AppendRows(inputs[i], selected.Rows)
 	}
+	b.previous = tuple.Grow(b.previous, len(selected.IDs))
 	for i, id := range selected.IDs {
 		b.previous = append(b.previous, b.newest.of[id])
 		b.newest.of[id] = int32(len(b.previous))

@@ -25,7 +25,11 @@ func Distinct(inner Plan, args []Argument) Plan {
 	plan := inner
 	plan.Partial, plan.Growing = bagPartial(types, inner.Ordered), true
 	plan.New = func() Accumulator {
-		return &distinct{bag: newBag(types, inner.Ordered), newInner: inner.New, buffers: buffers}
+		a := &distinct{bag: newBag(types, inner.Ordered), newInner: inner.New, buffers: buffers}
+		if !inner.Ordered && !inner.Growing {
+			a.running = inner.New()
+		}
+		return a
 	}
 	return plan
 }
@@ -36,6 +40,7 @@ type distinct struct {
 	arrivals []int64    // by entry, if ordered
 	clock    int64
 	newInner func() Accumulator
+	running  Accumulator // if not nil, it has had every entry, so that a result need not read them
 	buffers  *sync.Pool
 }
 
@@ -48,20 +53,36 @@ type distinctBuffers struct {
 
 // lookUp sets entries to the entry of each row, which is past the bag's end if it is new.
 func (b *distinctBuffers) lookUp(seen *state.Keys, selected Selection, inputs []*tuple.Vector) {
+	n := len(selected.Rows)
+	for len(b.places) < n {
+		b.places = append(b.places, int32(len(b.places)))
+	}
+	if len(b.pairs) == 2 && inputs[0].Type.Layout() == tuple.LayoutInts {
+		b.keys.EncodePairs(selected.IDs, inputs[0], selected.Rows)
+	} else {
+		b.encode(selected, inputs)
+	}
+	b.entries = seen.Insert(&b.keys, b.places[:n], b.entries[:0])
+}
+
+func (b *distinctBuffers) encode(selected Selection, inputs []*tuple.Vector) {
 	groups := b.pairs[0]
 	groups.Reset()
-	b.places = b.places[:0]
-	for i, id := range selected.IDs {
-		groups.Data = binary.AppendUvarint(groups.Data, uint64(id)) // short, so that with an int it is an inline key
+	for _, id := range selected.IDs {
+		groups.Data = binary.AppendUvarint(groups.Data, uint64(id)) // short, so that more keys are inline
 		groups.EndBytes()
-		b.places = append(b.places, int32(i))
 	}
 	for i, column := range b.pairs[1:] {
 		column.Reset()
 		column.AppendRows(inputs[i], selected.Rows)
 	}
-	b.keys.Encode(b.pairs, 0, len(b.places))
-	b.entries = seen.Insert(&b.keys, b.places, b.entries[:0])
+	b.keys.Encode(b.pairs, 0, len(selected.Rows))
+}
+
+func (a *distinct) Grow(groups int) {
+	if a.bag.Grow(groups); a.running != nil {
+		a.running.Grow(groups)
+	}
 }
 
 func (a *distinct) Add(selected Selection, inputs []*tuple.Vector, times []int64) {
@@ -75,7 +96,9 @@ func (a *distinct) Add(selected Selection, inputs []*tuple.Vector, times []int64
 		}
 	}
 	b.fresh = fresh
-	a.bag.Add(fresh, inputs, times)
+	if a.bag.Add(fresh, inputs, times); a.running != nil {
+		a.running.Add(fresh, inputs, times)
+	}
 	if !a.ordered {
 		return
 	}
@@ -113,6 +136,10 @@ func (a *distinct) Merge(selected Selection, partial []*tuple.Vector) error {
 }
 
 func (a *distinct) Result(ids []int32, result *tuple.Vector, failed *expr.Failures) {
+	if a.running != nil {
+		a.running.Result(ids, result, failed)
+		return
+	}
 	var selected Selection
 	groups := make([]int32, len(ids))
 	for i, id := range ids {
@@ -128,9 +155,17 @@ func (a *distinct) Result(ids []int32, result *tuple.Vector, failed *expr.Failur
 }
 
 func (a *distinct) Reset() {
-	a.bag.Reset()
+	if a.bag.Reset(); a.running != nil {
+		a.running.Reset()
+	}
 	a.seen.Reset()
 	a.arrivals = a.arrivals[:0]
 }
 
-func (a *distinct) Size() int { return a.bag.Size() + a.seen.Size() + 8*cap(a.arrivals) }
+func (a *distinct) Size() int {
+	size := a.bag.Size() + a.seen.Size() + 8*cap(a.arrivals)
+	if a.running != nil {
+		size += a.running.Size()
+	}
+	return size
+}

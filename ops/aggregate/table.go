@@ -34,6 +34,7 @@ type tables struct {
 
 	ids, block, counting []int32
 	kept                 agg.Selection
+	passing              []filtered
 	inputs               []*tuple.Vector
 	moving               *tuple.Batch
 }
@@ -118,18 +119,63 @@ func (ts *tables) groupsOf(t *table, keys *state.KeyList, places []int32) []int3
 // add takes in some rows of a batch of evaluated columns, whose keys are given.
 func (ts *tables) add(t *table, b *tuple.Batch, keys *state.KeyList, rows []int32) {
 	all := agg.Selection{Rows: rows, IDs: ts.groupsOf(t, keys, rows)}
+	ts.passing = ts.passing[:0]
 	for i, accumulator := range t.accumulators {
-		ts.feed(accumulator, &ts.q.calls[i], all, b, b.Times)
+		c := &ts.q.calls[i]
+		ts.feedPassing(accumulator, c, ts.passingFilter(c.filter, all, b), b, b.Times)
 	}
 	ts.size += t.measure()
 }
 
+// filtered is the rows of a batch for which one filter holds.
+type filtered struct {
+	filter int
+	agg.Selection
+}
+
+// passingFilter narrows all by a filter, once for all the calls that share it.
+func (ts *tables) passingFilter(filter int, all agg.Selection, b *tuple.Batch) agg.Selection {
+	if filter == everyRow {
+		return all
+	}
+	for _, known := range ts.passing {
+		if known.filter == filter {
+			return known.Selection
+		}
+	}
+	ts.passing = slices.Grow(ts.passing, 1)[:len(ts.passing)+1]
+	added := &ts.passing[len(ts.passing)-1]
+	added.filter, added.Selection = filter, narrow(added.Selection, all, b.Columns[filter])
+	return added.Selection
+}
+
+// narrow returns the selected rows for which a condition holds, in the memory of into.
+// It does not branch on the condition.
+func narrow(into, selected agg.Selection, condition *tuple.Vector) agg.Selection {
+	n, kept := len(selected.Rows), 0
+	rows, ids := slices.Grow(into.Rows[:0], n)[:n], slices.Grow(into.IDs[:0], n)[:n]
+	for i, row := range selected.Rows {
+		rows[kept], ids[kept] = row, selected.IDs[i]
+		step := 0
+		if condition.Bools[row] {
+			step = 1
+		}
+		if condition.IsNull(int(row)) {
+			step = 0
+		}
+		kept += step
+	}
+	return agg.Selection{Rows: rows[:kept], IDs: ids[:kept]}
+}
+
 // feed gives a call's accumulator those of the selected rows that count for it.
 func (ts *tables) feed(accumulator agg.Accumulator, c *call, selected agg.Selection, b *tuple.Batch, times []int64) {
-	if c.filter != everyRow {
-		filter := b.Columns[c.filter]
-		selected = ts.keep(selected, func(row int) bool { return holds(filter, row) })
-	}
+	ts.passing = ts.passing[:0]
+	ts.feedPassing(accumulator, c, ts.passingFilter(c.filter, selected, b), b, times)
+}
+
+// feedPassing is feed for rows that have passed the call's filter.
+func (ts *tables) feedPassing(accumulator agg.Accumulator, c *call, selected agg.Selection, b *tuple.Batch, times []int64) {
 	ts.inputs = ts.inputs[:0]
 	for _, column := range c.inputs {
 		input := b.Columns[column]
