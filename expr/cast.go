@@ -27,6 +27,8 @@ func castNode(n *node, to tuple.Type, lenient bool) (*node, error) {
 		return castNode(stringConstant(n.digits), to, lenient)
 	case n.typ.Kind() == tuple.KindInt && to.Kind() == tuple.KindFloat:
 		return kernelNode(spelled, to, args, nullGivesNull, stateless(intsToFloats)), nil
+	case n.typ.Kind() == tuple.KindInt && to.Kind() == tuple.KindDecimal && to.Scale() < intDigits && to.Precision()-to.Scale() >= intDigits:
+		return kernelNode(spelled, to, args, nullGivesNull, stateless(intsToDecimals)), nil
 	}
 	convert := newConverter(n.shape(), to, lenient)
 	if convert == nil {

@@ -98,6 +98,10 @@ func (how comparison) run(c *call) {
 		for i := range out {
 			out[i] = (a.StringAt(i) < b.StringAt(i)) != how.negated
 		}
+	case layout == tuple.LayoutDecimals && !how.equality:
+		for i := range out {
+			out[i] = lessDecimal(a.Decimals[i], b.Decimals[i]) != how.negated
+		}
 	default:
 		for i := range out {
 			order := tuple.Compare(a, i, b, i)

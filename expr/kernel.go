@@ -105,6 +105,8 @@ type row struct {
 	scratch []byte
 	order   []int32
 	zones   memo[*time.Location]
+	search  quickSearch
+	spelled spelling
 }
 
 func (r *row) has(k int) bool              { return k < len(r.args) }

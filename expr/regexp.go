@@ -29,7 +29,16 @@ func regexpFunctions() []function {
 
 type pattern struct {
 	*regexp.Regexp
+	quick  *quickPattern // or nil
 	global bool
+}
+
+// firstMatch is FindStringSubmatchIndex on the first argument. The result is valid until the next call.
+func (r *row) firstMatch(p pattern) []int {
+	if match, done := r.search.find(p.quick, p.NumSubexp(), r.string(0)); done {
+		return match
+	}
+	return p.FindStringSubmatchIndex(r.string(0))
 }
 
 // withPattern finishes a form whose second argument is a pattern, and adds the options.
@@ -67,10 +76,13 @@ func parsePattern(source, options string, whole bool) (pattern, error) {
 		source = "(?s)" + source
 	}
 	compiled, err := regexp.Compile(source)
-	return pattern{compiled, strings.Contains(options, "g")}, err
+	return pattern{compiled, newQuickPattern(source), strings.Contains(options, "g")}, err
 }
 
-func regexpMatches(r *row, p pattern) error { return r.putBool(p.MatchString(r.string(0))) }
+func regexpMatches(r *row, p pattern) error {
+	match, done := r.search.find(p.quick, p.NumSubexp(), r.string(0))
+	return r.putBool(done && match != nil || !done && p.MatchString(r.string(0)))
+}
 
 // matchedGroup reports whether the group took part in the match.
 func matchedGroup(s string, match []int, group int64) (string, bool) {
@@ -81,7 +93,7 @@ func matchedGroup(s string, match []int, group int64) (string, bool) {
 }
 
 func regexpExtract(r *row, p pattern) error {
-	part, _ := matchedGroup(r.string(0), p.FindStringSubmatchIndex(r.string(0)), r.intOr(2, 0))
+	part, _ := matchedGroup(r.string(0), r.firstMatch(p), r.intOr(2, 0))
 	return r.putString(part)
 }
 

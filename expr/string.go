@@ -24,18 +24,14 @@ func stringFunctions() []function {
 		define("concat_ws", "The same, with a separator between them.",
 			takes(aString.named("separator"), anyValue).more(anyValue).binds("string", asText(seesNulls, concatWithSeparator))),
 		define("length len char_length character_length array_length", "The number of characters or elements.",
-			one.gives(tuple.Int, func(r *row) error { return r.putInt(runeCount(r.string(0))) }),
+			one.runs(tuple.Int, nullGivesNull, lengths),
 			takes(aList).gives(tuple.Int, func(r *row) error {
 				_, from, to := r.list(0)
 				return r.putInt(int64(to - from))
 			})),
 		define("strlen octet_length", "The number of bytes.", one.gives(tuple.Int, byteLength), takes(someBytes).gives(tuple.Int, byteLength)),
-		define("upper ucase", "In upper case.", one.gives(tuple.String, func(r *row) error {
-			return r.putData(appendMapped(r.out.Data, r.string(0), unicode.ToUpper))
-		})),
-		define("lower lcase", "In lower case.", one.gives(tuple.String, func(r *row) error {
-			return r.putData(appendMapped(r.out.Data, r.string(0), unicode.ToLower))
-		})),
+		define("upper ucase", "In upper case.", one.runs(tuple.String, nullGivesNull, changingCase(true))),
+		define("lower lcase", "In lower case.", one.runs(tuple.String, nullGivesNull, changingCase(false))),
 		define("trim", "Without spaces, or these characters, at both ends.", trimmed.gives(tuple.String, trimming(strings.Trim))),
 		define("ltrim", "The same at the start.", trimmed.gives(tuple.String, trimming(strings.TrimLeft))),
 		define("rtrim", "The same at the end.", trimmed.gives(tuple.String, trimming(strings.TrimRight))),
@@ -295,6 +291,9 @@ func cutPart(s, separator string) (part, rest string, more bool) {
 
 func splitPart(r *row) error {
 	s, separator, index := r.string(0), r.string(1), r.int(2)
+	if len(separator) == 1 && index > 0 {
+		return r.putData(append(r.out.Data, nthPart(r.bytes(0), separator[0], index-1)...))
+	}
 	if index < 0 && separator == "" {
 		index += runeCount(s) + 1
 	} else if index < 0 {
