@@ -106,8 +106,9 @@ func (b *bench) cores(ctx context.Context, names []string) error {
 		return nil
 	}
 	section("Two cores against one", fmt.Sprintf(
-		"Wall time of Weir under `taskset`, over %s trades. Figures are medians of %s.", grouped(b.rows), b.rounds()))
-	heading("workload", "one core, s", "two cores, s", "speed on two ÷ on one")
+		"Wall time of Weir under `taskset`, over %s trades. The last column shows how much the cores hinder each other: "+
+			"it is the speed of two separate runs, one on each core. Figures are medians of %s.", grouped(b.rows), b.rounds()))
+	heading("workload", "one core, s", "two cores, s", "speed on two ÷ on one", "two separate runs ÷ one")
 	for _, name := range names {
 		w, err := b.workload(ctx, name)
 		if err != nil {
@@ -116,14 +117,16 @@ func (b *bench) cores(ctx context.Context, names []string) error {
 		on := func(count int, out string) []string {
 			return append([]string{"taskset", "-c", strings.Join(cpus[:count], ",")}, w.command(out)...)
 		}
-		costs, dir, err := b.race(ctx, on(1, "one.csv"), on(2, "two.csv"))
+		const sideBySide = `a=$1 b=$2; shift 2; taskset -c $a "$@" -p out=a.csv & taskset -c $b "$@" -p out=b.csv && wait $!`
+		apart := slices.Concat([]string{"sh", "-c", sideBySide, "sh"}, cpus[:2], w.weir)
+		costs, dir, err := b.race(ctx, on(1, "one.csv"), on(2, "two.csv"), apart)
 		if err != nil {
 			return err
 		}
 		if err := db.checkAll(ctx, dir, w.want, "one.csv", "two.csv"); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		row(name, fixed(costs[0].wall, 2), fixed(costs[1].wall, 2), fixed(costs[0].wall/costs[1].wall, 2))
+		row(name, fixed(costs[0].wall, 2), fixed(costs[1].wall, 2), fixed(costs[0].wall/costs[1].wall, 2), fixed(2*costs[0].wall/costs[2].wall, 2))
 	}
 	return nil
 }
