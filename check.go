@@ -61,6 +61,9 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	}
 	recovery := p.findRecovery(config)
 	settings.Remembered = recovery.remembered(p.origin(), config.DropState)
+	if cluster := config.Cluster; cluster != nil {
+		settings.Environment.Role, settings.Remembered, settings.Rejects = cluster.Role, cluster.Remembered, cluster.Rejects
+	}
 	built, problems := plan.Build(p.name, p.Graph, settings)
 	if built != nil && recovery.isDefault && !built.Endless() {
 		if recovery.store, recovery.err = nil, nil; len(settings.Remembered) > 0 {

@@ -62,6 +62,18 @@ type Config struct {
 	// Terminal says that Stdout is one.
 	Terminal bool
 	Logger   *slog.Logger
+
+	// Cluster has the pipeline planned for a cluster, and not to be started here. Package flink sets it.
+	Cluster *Cluster
+}
+
+// Cluster is what planning for a cluster needs.
+type Cluster struct {
+	Role operator.Role
+	// Remembered is what the submitter's typechecks found, by operator.
+	Remembered map[string]map[string]string
+	// Rejects takes the place of the rejects file.
+	Rejects operator.Operator
 }
 
 func (c Config) withDefaults(pipeline string) Config {

@@ -19,3 +19,16 @@ func (p *Plan) Notes() []string { return p.plan.Notes }
 
 // Explain describes the physical plan.
 func (p *Plan) Explain() Explanation { return p.plan.Explain() }
+
+// Physical composes the deferred composites, and returns the plan as the engine's own
+// packages see it. Its type is not part of the API.
+func (p *Plan) Physical() (*plan.Plan, error) {
+	problems := p.plan.Compose()
+	if problems == nil {
+		problems = fileClashes(p.plan)
+	}
+	if problems != nil {
+		return nil, &CheckError{p.pipeline.locate(problems)}
+	}
+	return p.plan, nil
+}

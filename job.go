@@ -34,12 +34,11 @@ type Job struct {
 // Start builds and starts every operator, from the last checkpoint if there is one.
 // Cancelling ctx ends the job at once, with that error; [Job.Stop] ends it in order.
 func (p *Plan) Start(ctx context.Context) (*Job, error) {
-	problems := p.plan.Compose()
-	if problems == nil {
-		problems = fileClashes(p.plan)
+	if p.config.Cluster != nil {
+		return nil, errors.New("this plan is for a cluster")
 	}
-	if problems != nil {
-		return nil, &CheckError{p.pipeline.locate(problems)}
+	if _, err := p.Physical(); err != nil {
+		return nil, err
 	}
 	c := p.config
 	run, err := runtime.Start(ctx, p.plan, runtime.Config{

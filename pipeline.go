@@ -42,7 +42,16 @@ func New(name string) *Pipeline {
 // Load reads a pipeline file that uses the registry's operators. Params override
 // the defaults of its parameters.
 func Load(path string, registry operator.Registry, params map[string]string) (*Pipeline, error) {
-	file, err := pipefile.Load(path, registry, params)
+	return LoadCaptured(path, registry, params, nil)
+}
+
+// Capture is the files and variables that loading and checking a pipeline file have read.
+// Once it is Sealed, it stands in for them, on any machine. It holds no secret's variable.
+type Capture = pipefile.Capture
+
+// LoadCaptured is [Load] through a capture.
+func LoadCaptured(path string, registry operator.Registry, params map[string]string, capture *Capture) (*Pipeline, error) {
+	file, err := pipefile.Load(path, registry, params, capture)
 	if err != nil {
 		return nil, err
 	}

@@ -98,7 +98,7 @@ func (p *Plan) admit(saved *checkpoint.Checkpoint) error {
 
 // Guarantee says what happens to rows if the run is killed and started again.
 func (p *Plan) Guarantee() string {
-	if p.recovery.store == nil {
+	if p.recovery.store == nil && p.config.Cluster == nil {
 		return "none: the run keeps no checkpoints, so after a crash it starts over"
 	}
 	var forgetful, repeating, eager []string

@@ -114,7 +114,7 @@ type Lifetime interface {
 
 // Shared returns the T that an operator's partitions have in common, which create
 // makes for the first to ask. It lasts until they have all shut down, and is then
-// closed if it is an [io.Closer]. Partitions use it concurrently.
+// closed if it is an [io.Closer]. Partitions use it concurrently. On a cluster each has its own.
 func Shared[T any](c Context, create func() (T, error)) (T, error) { return share(c, false, create) }
 
 // Session is like [Shared], but the value outlives instances: it lasts through

@@ -178,6 +178,9 @@ func InOrder(input Stream) Output {
 type Source struct {
 	Endless  bool
 	Parallel bool // it runs in every partition, and they share out the work
+	// Independent says that they do so without [Shared] or [Session], each asking only for
+	// its own splits. On a cluster, any other source runs in one partition.
+	Independent bool
 	// ManySplits says that rows come from more than one split, and so have no one order.
 	ManySplits bool
 	// Replays says that reading can go on from a saved position, so that a crash loses no row.

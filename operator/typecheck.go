@@ -38,7 +38,23 @@ type Environment struct {
 	Stdout io.Writer // safe for concurrent use
 	// Terminal is set if Stdout is a terminal.
 	Terminal bool
+	// Role says where the typecheck runs.
+	Role Role
 }
+
+// Role is a process's part in running a pipeline.
+type Role uint8
+
+// The roles. On a cluster the submitter checks the pipeline first, and each worker then
+// checks it again, with what the submitter's typechecks put in [Plan.Remember].
+const (
+	Alone Role = iota
+	Submitter
+	Worker
+)
+
+// OnCluster reports whether each partition will run in a process of its own, on any machine.
+func (e Environment) OnCluster() bool { return e.Role != Alone }
 
 // Typecheck is what an operator's typecheck can see, and where it reports mistakes.
 type Typecheck struct {

@@ -53,7 +53,9 @@ func (Read) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	decodable := connector.CheckDecoding(tc, r.Decoding, postings)
-	r = r.checkLimits(tc)
+	if r = r.checkLimits(tc); tc.OnCluster() {
+		tc.Report("listen", errors.New("on a cluster, clients could not know which machine listens; have them write to a broker"))
+	}
 	address, err := listenAddress(r.Listen)
 	exposed := !tc.Report("listen", err) && !isLoopback(address) && (!r.Token.IsSet() || !r.TLS.IsOn())
 	if exposed && !r.Insecure {

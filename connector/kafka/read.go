@@ -76,6 +76,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	plan := decodable.Plan(supply)
 	plan.Source.Parallel, plan.Source.ManySplits, plan.Source.Replays, plan.Source.Input = true, true, true, input
+	plan.Source.Independent = true
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		return newReader(c, r, start, decodable)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -66,7 +65,7 @@ func (b *body) section(d deferred, of string) *setting.Node {
 
 // graph reads the operators. A node with a mistake gets no Operator.
 func (b *body) graph() operator.Graph {
-	graph := operator.Graph{Params: b.scope.value, Resources: os.DirFS(b.scope.dir)}
+	graph := operator.Graph{Params: b.scope.value, Resources: b.capture.folder(b.scope.dir)}
 	b.inner = map[string]*body{}
 	for _, entry := range b.operators.Entries {
 		graph.Nodes = append(graph.Nodes, b.node(entry))

@@ -128,7 +128,7 @@ func (b *body) admit(d *definition, at *setting.Node) bool {
 // newBody binds the parameters. A required one that is not given has no usable value.
 func (d *definition) newBody(name string, given map[string]param) *body {
 	b := &body{
-		document: d.home.document, root: d.entry.Value, operators: d.operators, scope: scope{dir: d.home.scope.dir},
+		document: d.home.document, root: d.entry.Value, operators: d.operators, scope: scope{capture: d.home.capture, dir: d.home.scope.dir},
 		mistakes: slices.Clone(d.slips), name: name, definition: d,
 	}
 	params := map[string]param{}

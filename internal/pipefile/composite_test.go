@@ -22,7 +22,7 @@ func loadFiles(t *testing.T, files map[string]string) *File {
 			t.Fatal(err)
 		}
 	}
-	f, err := Load(filepath.Join(dir, "main.yaml"), registry, nil)
+	f, err := Load(filepath.Join(dir, "main.yaml"), registry, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

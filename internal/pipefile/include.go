@@ -41,8 +41,8 @@ func (l *loader) open(path, text string) (*body, error) {
 		return nil, err
 	}
 	d := &document{loader: l, tree: tree, composites: map[string]*definition{}}
-	l.documents[realPath(path)] = d
-	return &body{document: d, root: tree.root, scope: scope{dir: filepath.Dir(path)}, mistakes: tree.mistakes}, nil
+	l.documents[l.capture.realPath(path)] = d
+	return &body{document: d, root: tree.root, scope: scope{capture: l.capture, dir: filepath.Dir(path)}, mistakes: tree.mistakes}, nil
 }
 
 // realPath is the same for every way to spell a file's path.
@@ -92,7 +92,7 @@ func (b *body) declare(at *setting.Node, d *definition) {
 // include returns the file that node names, or nil after a mistake.
 func (b *body) include(node *setting.Node) *document {
 	var path string
-	variables := scope{dir: realPath(b.scope.dir)}
+	variables := scope{capture: b.capture, dir: b.capture.realPath(b.scope.dir)}
 	if mistakes := setting.Decode(node, variables.text, &path); mistakes != nil {
 		b.mistakes = append(b.mistakes, mistakes...)
 		return nil
@@ -100,7 +100,7 @@ func (b *body) include(node *setting.Node) *document {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(b.scope.dir, path)
 	}
-	included, known := b.documents[realPath(path)]
+	included, known := b.documents[b.capture.realPath(path)]
 	if start := slices.Index(b.reading, included); start >= 0 {
 		var cycle []string
 		for _, d := range b.reading[start:] {
@@ -112,7 +112,7 @@ func (b *body) include(node *setting.Node) *document {
 	if known {
 		return included
 	}
-	text, err := readFile(path)
+	text, err := b.capture.readFile(path)
 	if err != nil {
 		b.report(node, err)
 		return nil
@@ -123,7 +123,7 @@ func (b *body) include(node *setting.Node) *document {
 func (b *body) readLibrary(path, text string, at *setting.Node) *document {
 	top, err := b.open(path, text)
 	if err != nil {
-		b.documents[realPath(path)] = nil
+		b.documents[b.capture.realPath(path)] = nil
 		b.report(at, err)
 		return nil
 	}

@@ -30,6 +30,7 @@ type File struct {
 
 // loader is what one load keeps across files.
 type loader struct {
+	capture     *Capture
 	builtIn     operator.Registry
 	documents   map[string]*document // by real path
 	reading     []*document          // the chain of includes
@@ -40,17 +41,17 @@ type loader struct {
 }
 
 // Load reads the pipeline file at path, with params in place of its defaults. It
-// fails only if the file cannot be read or is no YAML mapping.
-func Load(path string, registry operator.Registry, params map[string]string) (*File, error) {
-	text, err := readFile(path)
+// fails only if the file cannot be read or is no YAML mapping. Capture may be nil.
+func Load(path string, registry operator.Registry, params map[string]string, capture *Capture) (*File, error) {
+	text, err := capture.readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return loadText(path, text, registry, params)
+	return loadText(path, text, registry, params, capture)
 }
 
-func loadText(path, text string, registry operator.Registry, params map[string]string) (*File, error) {
-	l := &loader{builtIn: registry, documents: map[string]*document{}}
+func loadText(path, text string, registry operator.Registry, params map[string]string, capture *Capture) (*File, error) {
+	l := &loader{capture: capture, builtIn: registry, documents: map[string]*document{}}
 	top, err := l.open(path, text)
 	if err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ var registry = operator.Registry{}.With(step{Wait: time.Second})
 
 // problems loads a file, typechecks its operators, and returns what is wrong.
 func problems(yaml string, params map[string]string) error {
-	f, err := loadText("p.yaml", yaml, registry, params)
+	f, err := loadText("p.yaml", yaml, registry, params, nil)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func TestParameterHasTheTypeOfItsDefault(t *testing.T) {
 		if c.given != "" {
 			given["x"] = c.given
 		}
-		f, err := loadText("p.yaml", "params:\n  x: "+c.standard+"\noperators: {a: {type: step}}", registry, given)
+		f, err := loadText("p.yaml", "params:\n  x: "+c.standard+"\noperators: {a: {type: step}}", registry, given, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -180,7 +180,7 @@ func TestBytesThatAreNoText(t *testing.T) {
 }
 
 func TestLocateTakesTheDeepestNodeThatExists(t *testing.T) {
-	f, err := loadText("p.yaml", "\noperators:\n  a:\n    type: step\n    from: [b, c]\n    schema:\n      x.y: int\n", registry, nil)
+	f, err := loadText("p.yaml", "\noperators:\n  a:\n    type: step\n    from: [b, c]\n    schema:\n      x.y: int\n", registry, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,8 +37,9 @@ func textParam(text string) param {
 
 // scope is everything that ${…} can name.
 type scope struct {
-	dir    string
-	params map[string]param
+	capture *Capture
+	dir     string
+	params  map[string]param
 }
 
 func (s *scope) lookup(name string) (param, error) {
@@ -53,9 +53,9 @@ func (s *scope) lookup(name string) (param, error) {
 		return textParam(s.dir), nil
 	}
 	if variable, ok := strings.CutPrefix(name, "env:"); ok {
-		text, set := os.LookupEnv(variable)
-		if !set {
-			return param{}, fmt.Errorf("the environment variable %s is not set", variable)
+		text, err := s.capture.variable(variable)
+		if err != nil {
+			return param{}, err
 		}
 		return textParam(text), nil
 	}

@@ -97,7 +97,7 @@ func (p *Plan) addEntries(d *deferred, whole *Step, sources [][]*OutPort) (ok bo
 	}
 	if whole.IsSource() {
 		source := whole.Plan.Source
-		source.Parallel = !d.single
+		source.Parallel, source.Independent = !d.single, true
 		return add("start", door{0, operator.Plan{Source: source, Outputs: []operator.Output{pulse, pulse}}})
 	}
 	for _, in := range whole.In {
@@ -220,7 +220,7 @@ func (p *Plan) composeAll(d *deferred) {
 		for _, port := range openErrors(p.Operators[first:]) {
 			port.layout = layout{}
 			for _, like := range lastEntry.Errors.Edges {
-				join(port, like.To).route(like.To.Step.Partitions(), false)
+				join(port, like.To).route(like.To.Step.Partitions(), like.To.Step.Stage.elastic, false)
 			}
 		}
 	}

@@ -42,6 +42,8 @@ type Step struct {
 	Errors   *OutPort
 	Late     *OutPort // of a source
 	Stage    *Stage
+
+	alone bool // a parallel source whose partitions could not be apart
 }
 
 // InPort is an input of a step.
@@ -107,6 +109,10 @@ type Stage struct {
 	Steps      []*Step
 	Partitions int
 	Why        string // it has that many partitions
+
+	// elastic says that it is on a cluster, and has as many partitions as the run. Such a stage
+	// has the same steps at any parallelism, since the cluster keeps state by stage.
+	elastic bool
 }
 
 // Partition is the partition of a deferred composite that the operator was composed for, or [Every].

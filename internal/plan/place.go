@@ -19,6 +19,7 @@ type layout struct {
 	sorted   operator.Sorting // in each partition, and as a whole if there is one order
 
 	chunked bool // the partitions hold numbered chunks of one order
+	apart   bool // each partition holds whole splits, in their order
 	keyed   bool // the order holds for each key only
 	// ownMarks names the operator whose partitions each put marks of their own into the stream.
 	ownMarks string
@@ -40,7 +41,11 @@ func (p *Plan) place(step *Step) (ok bool) {
 		}
 	case step.IsSource():
 		step.Stage = p.newStage(p.partitionsOf(step, nil))
-		rows := layout{chunked: step.Stage.Partitions > 1, balanced: step.Plan.Source.Parallel}
+		step.Stage.elastic = p.isElastic(step)
+		rows := layout{chunked: step.Stage.Partitions > 1, balanced: step.Plan.Source.Parallel && !step.alone}
+		if step.KeepsOwnTime() {
+			rows.chunked, rows.apart = false, true
+		}
 		if step.Plan.Source.ManySplits {
 			rows.disorder = step.Operator.Name + " reads several splits"
 		}
@@ -63,14 +68,15 @@ func (p *Plan) placeConsumer(step *Step) {
 		sources = append(sources, in.sources())
 	}
 	partitions, why := p.partitionsOf(step, sources)
-	edges := step.Edges()
+	edges, elastic := step.Edges(), p.isElastic(step)
 	for _, edge := range edges {
-		edge.route(partitions, len(edges) == 1)
+		edge.route(partitions, elastic, len(edges) == 1)
 	}
 	if edges[0].Exchange == Fused {
 		step.Stage = edges[0].From.Step.Stage
 	} else {
 		step.Stage = p.newStage(partitions, why)
+		step.Stage.elastic = elastic
 	}
 	for _, in := range step.In {
 		if disorder := in.layout().disorder; disorder != "" && in.Needs.Order == operator.NeedOrder {
@@ -119,7 +125,7 @@ func (s *Step) describeOutputs(rows layout) {
 // isSingle reports whether the step runs in one partition at any parallelism.
 func (s *Step) isSingle() bool {
 	if s.IsSource() {
-		return !s.Plan.Source.Parallel
+		return !s.Plan.Source.Parallel || s.alone
 	}
 	return s.Plan.Parallelism == operator.NoParallelism || s.needs(operator.Single)
 }
@@ -145,6 +151,12 @@ func (s *Step) needs(distribution operator.Distribution) bool {
 	return slices.ContainsFunc(s.In, func(in *InPort) bool { return in.Needs.Distribution == distribution })
 }
 
+// followsInputs reports whether the step has as many partitions as what feeds it, unless it is told otherwise.
+func (s *Step) followsInputs() bool {
+	return s.Plan.Parallelism == operator.AsSource ||
+		s.Plan.Parallelism != operator.AsConfigured && s.needs(operator.Any) && !s.needs(operator.ByHash) && !s.needs(operator.Balanced)
+}
+
 func (p *Plan) partitionsOf(step *Step, sources [][]*OutPort) (partitions int, why string) {
 	name, asked := step.Operator.Name, step.Operator.Options.Parallelism
 	switch {
@@ -156,10 +168,10 @@ func (p *Plan) partitionsOf(step *Step, sources [][]*OutPort) (partitions int, w
 		return asked, "as set for " + name
 	case step.IsSource():
 		return p.settings.Parallelism, "the source shares out its work"
-	case step.Plan.Parallelism == operator.AsSource:
+	case step.followsInputs():
 	case step.needs(operator.ByHash):
 		return p.settings.Parallelism, name + " works by key"
-	case step.Plan.Parallelism == operator.AsConfigured, step.needs(operator.Balanced), !step.needs(operator.Any):
+	default:
 		return p.settings.Parallelism, name + " runs in every partition"
 	}
 	for port, ports := range sources {
@@ -173,26 +185,29 @@ func (p *Plan) partitionsOf(step *Step, sources [][]*OutPort) (partitions int, w
 }
 
 // route chooses the cheapest exchange that meets the consumer's needs.
-func (e *Edge) route(partitions int, alone bool) {
+func (e *Edge) route(partitions int, elastic, alone bool) {
 	needs, rows, producers := e.To.Needs, e.From.layout, e.From.Step.Partitions()
-	same := producers == partitions
+	alike, several := e.From.Step.Stage.elastic == elastic, partitions > 1 || elastic
+	same := producers == partitions && (alike || !rows.chunked)
 	switch {
 	case partitions == 1 && producers > 1:
 		e.Exchange, e.Why = Gather, "one partition needs every row"
-	case partitions > 1 && needs.Distribution == operator.Full && (!same || !rows.full):
+	case several && needs.Distribution == operator.Full && (!same || !rows.full):
 		e.Exchange, e.Why = Broadcast, "every partition needs every row"
-	case partitions > 1 && needs.Distribution == operator.ByHash && (!same || !rows.isHashedBy(needs.Keys)):
+	case several && needs.Distribution == operator.ByHash && (!same || !rows.isHashedBy(needs.Keys)):
 		e.Exchange, e.Why = Shuffle, "equal keys must meet: "+columnNames(e.To.Schema, needs.Keys)
-	case partitions > 1 && needs.Distribution == operator.Balanced && (!same || !rows.balanced):
+	case several && needs.Distribution == operator.Balanced && (!same || !rows.balanced):
 		e.Exchange, e.Why = Balance, "each partition is to get an equal share"
-	case !same && !rows.keyed:
+	case !same && !rows.keyed && !rows.apart:
 		e.Exchange, e.Why = Balance, "the number of partitions changes"
-	case alone && same:
+	case alone && same && alike:
 		e.Exchange = Fused
+	case alone && same:
+		e.Exchange, e.Why = Forward, "only one of the two follows the run's parallelism"
 	case same:
 		e.Exchange, e.Why = Forward, "several streams meet, and rows stay in their partition"
 	default:
-		e.Exchange, e.Why = Forward, "the number of partitions changes, and each key's rows stay together"
+		e.Exchange, e.Why = Forward, "the number of partitions changes, and each key's or split's rows stay together"
 	}
 	switch ordered := needs.Order != operator.AnyOrder || len(needs.Sorted) > 0; e.Exchange {
 	case Gather, Shuffle, Broadcast:
@@ -242,6 +257,7 @@ func arriving(sources []*OutPort, needs operator.Input) layout {
 	if rows.disorder != "" || needs.Order == operator.AnyOrder && len(needs.Sorted) == 0 {
 		rows.sorted = nil
 	}
+	rows.apart = false
 	rows.hashedBy, rows.balanced, rows.full = nil, needs.Distribution == operator.Balanced, needs.Distribution == operator.Full
 	if needs.Distribution == operator.ByHash {
 		rows.hashedBy, rows.keyed = needs.Keys, true

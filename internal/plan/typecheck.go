@@ -44,6 +44,9 @@ func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
 	} else if asked > 1 && steps != nil && !slices.ContainsFunc(steps, func(step *Step) bool { return !step.isSingle() }) {
 		tc.Report("parallelism", fmt.Errorf("%s runs in one partition only", op.Definition.Type))
 	}
+	if tc.OnCluster() {
+		fitToCluster(tc, op, steps)
+	}
 	for _, mistake := range tc.Mistakes() {
 		p.report(op.Name, mistake.Setting, setting.NewRedactor(op.Operator).Err(mistake.Err))
 	}
@@ -134,7 +137,7 @@ func combined(streams []operator.Stream) operator.Stream {
 // graph. It reports to tc.
 func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (steps []*Step, composite *operator.Graph) {
 	for name, secret := range setting.Secrets(config) {
-		if _, err := secret.Reveal(); err != nil {
+		if _, err := secret.Reveal(); err != nil && tc.Role != operator.Submitter {
 			tc.Report(name, err)
 		}
 	}

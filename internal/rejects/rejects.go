@@ -39,8 +39,8 @@ func (f File) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	plan := operator.Plan{Inputs: []operator.Input{{Order: operator.AnyOrder}}, WritesFiles: []string{f.Path}}
 	sink, err := output.Growing(output.File{Path: f.Path, Meaning: "rejects in " + f.Path}, output.Growth{
 		Private: true, OnDemand: true, MaxSize: f.MaxSize,
-		Start:  func() error { return setAside(f.Path) },
-		Direct: func(operator.Context) (operator.Instance, error) { return f.appending(), setAside(f.Path) },
+		Start:  func() error { return SetAside(f.Path) },
+		Direct: func(operator.Context) (operator.Instance, error) { return f.appending(), SetAside(f.Path) },
 	})
 	if !isDevice {
 		plan.State = []state.Spec{sink.State}
@@ -76,8 +76,8 @@ func (f File) encoding(writing operator.Instance) operator.Instance {
 	return writing
 }
 
-// setAside renames an earlier run's file after the time it was last written.
-func setAside(path string) error {
+// SetAside renames an earlier run's file after the time it was last written.
+func SetAside(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil

@@ -88,7 +88,15 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
 	}
 	plan.Remember = r.remember(e.found)
+	stored, _ := in.(files)
+	if plan.Source.Independent = tc.OnCluster() && len(stored) > 1; tc.OnCluster() {
+		plan.Remember[listKey] = stored.list()
+	}
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		in := in
+		if plan.Source.Independent {
+			in, c = stored.shareOf(c)
+		}
 		if all, isStored := in.(files); isStored && e.columnar != nil {
 			return all.newColumnarReader(c, e.columnar, options, rules, r.MaxDelay != nil)
 		}
@@ -106,7 +114,11 @@ func (r Read) findInput(tc *operator.Typecheck) (input, error) {
 	if r.Follow {
 		return findFollowed(r.Path)
 	}
-	return findInput(tc, r.Path, r.Plugins.Remote)
+	in, err := findInput(tc, r.Path, r.Plugins.Remote)
+	if err != nil || !tc.OnCluster() {
+		return in, err
+	}
+	return onCluster(tc, in)
 }
 
 func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {

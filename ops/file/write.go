@@ -52,6 +52,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, err
 	}
 	to, err := findTarget(tc, w.Path, w.Plugins.Remote)
+	if err == nil && tc.OnCluster() && (to.kind == toStdout || to.kind == toDevice) {
+		err = fmt.Errorf("a cluster cannot write to %s, which belongs to this machine; write to a file, S3 or a connector", to.path)
+	}
 	if !tc.Report("path", err) {
 		w.checkRolling(tc, to)
 	}
