@@ -132,6 +132,10 @@ linters:
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/format
             - github.com/weirstream/weir/admin
+        flink:
+          files: ["**/flink/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/weirstream/weir/connector, desc: "the bridge knows no operator"}]
         below-admin:
           files: ["$all", "!**/admin/**", "!**/cli/**", "!**/cmd/**", "!**/examples/**", "!$test"]
           list-mode: lax

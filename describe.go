@@ -32,3 +32,9 @@ func (p *Plan) Physical() (*plan.Plan, error) {
 	}
 	return p.plan, nil
 }
+
+// Name returns the pipeline's name.
+func (p *Plan) Name() string { return p.pipeline.Name() }
+
+// Config returns the config that the plan was checked with, with the defaults filled in.
+func (p *Plan) Config() Config { return p.config }

@@ -85,6 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Pipeline files:", a.runCommand(), a.checkCommand(), a.explainCommand(), a.schemaCommand(), a.operatorsCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
 		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.checkpointCommand(), a.stopCommand())
+	root.AddCommand(a.flinkWorkerCommand())
 	return root
 }
 

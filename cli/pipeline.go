@@ -9,28 +9,35 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/flink"
 )
 
 // checked is a pipeline that has passed the check.
 type checked struct {
-	name   string
-	memory int64 // its limit in bytes, or 0
 	*weir.Plan
+	cluster *flink.Plan // nil unless it is to run on one
+	flags   *pipelineFlags
 }
 
-// pipelineCommand makes a command that loads and checks a pipeline file, and hands
-// its plan to use. Such commands have the same flags, so that one can stand in for another.
+// pipelineFlags is the flags of the commands that take a pipeline file. They are the same for
+// all, so that one can stand in for another.
+type pipelineFlags struct {
+	config        weir.Config
+	params        []string
+	state, memory string
+	flink         flinkFlags
+}
+
+// pipelineCommand makes a command that loads and checks a pipeline file, and hands its plan to use.
 func (a *app) pipelineCommand(name, summary string, use func(context.Context, checked) error) *cobra.Command {
-	var assignments []string
-	var state, memory string
-	config := weir.Config{
+	f := &pipelineFlags{config: weir.Config{
 		Stdin:    a.console.in,
 		Stdout:   a.console.out,
 		Terminal: a.console.outIsTerminal,
 		Logger:   slog.New(logHandler{to: a.console.err, stamped: !a.console.errIsTerminal}),
 
 		StateIfEndless: true,
-	}
+	}}
 	command := &cobra.Command{
 		Use:   name + " FILE",
 		Short: summary,
@@ -42,36 +49,54 @@ func (a *app) pipelineCommand(name, summary string, use func(context.Context, ch
 		},
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(command *cobra.Command, args []string) error {
-			params, err := parseAssignments("-p", assignments)
+			plan, err := a.check(command, args[0], f)
 			if err != nil {
 				return err
 			}
-			if config.Memory, err = memoryLimit(memory); err != nil {
-				return err
-			}
-			if command.Flags().Changed("state") {
-				if err := openState(command.Context(), state, &config); err != nil {
-					return err
-				}
-			}
-			pipeline, err := weir.Load(args[0], a.registry, params)
-			if err != nil {
-				return &exitError{statusUsage, err}
-			}
-			plan, err := pipeline.Check(config)
-			if err != nil {
-				return &exitError{statusUsage, err}
-			}
-			return use(command.Context(), checked{pipeline.Name(), config.Memory, plan})
+			return use(command.Context(), plan)
 		},
 	}
-	flags := command.Flags()
-	flags.StringArrayVarP(&assignments, "param", "p", nil, "set a parameter, as `NAME=VALUE`; may be repeated")
+	f.addTo(command)
+	return command
+}
+
+func (a *app) check(command *cobra.Command, path string, f *pipelineFlags) (checked, error) {
+	params, err := parseAssignments("-p", f.params)
+	if err != nil {
+		return checked{}, err
+	}
+	if f.config.Memory, err = memoryLimit(f.memory); err != nil {
+		return checked{}, err
+	}
+	if onFlink, err := f.onFlink(command); err != nil {
+		return checked{}, err
+	} else if onFlink {
+		return a.checkForFlink(command.Context(), path, params, f)
+	}
+	if command.Flags().Changed("state") {
+		if err := openState(command.Context(), f.state, &f.config); err != nil {
+			return checked{}, err
+		}
+	}
+	pipeline, err := weir.Load(path, a.registry, params)
+	if err != nil {
+		return checked{}, &exitError{statusUsage, err}
+	}
+	plan, err := pipeline.Check(f.config)
+	if err != nil {
+		return checked{}, &exitError{statusUsage, err}
+	}
+	return checked{Plan: plan, flags: f}, nil
+}
+
+func (f *pipelineFlags) addTo(command *cobra.Command) {
+	flags, config := command.Flags(), &f.config
+	flags.StringArrayVarP(&f.params, "param", "p", nil, "set a parameter, as `NAME=VALUE`; may be repeated")
 	flags.IntVar(&config.Parallelism, "parallelism", 0, "run `N` partitions side by side (default: the cores)")
 	flags.IntVar(&config.BatchSize, "batch-size", 0, "pass at most `N` rows at a time")
 	flags.StringVar(&config.Rejects, "rejects", "", "write rejected rows to `FILE` (default: .weir/NAME/rejects.jsonl)")
-	flags.StringVar(&memory, "memory", "", "use at most `SIZE` of memory, such as 2GB (default: 80% of the machine or cgroup)")
-	flags.StringVar(&state, "state", "",
+	flags.StringVar(&f.memory, "memory", "", "use at most `SIZE` of memory, such as 2GB (default: 80% of the machine or cgroup)")
+	flags.StringVar(&f.state, "state", "",
 		"keep checkpoints at `URL`: a folder, s3://BUCKET/PREFIX or none (default: .weir/NAME/state if a source is endless)")
 	flags.DurationVar(&config.CheckpointInterval, "checkpoint-interval", 0, "take a checkpoint every `DURATION` (default: 1s)")
 	flags.DurationVar(&config.Lease, "lease", 0, "let another run take over once this one is silent for `DURATION` (default: 3s)")
@@ -79,7 +104,7 @@ func (a *app) pipelineCommand(name, summary string, use func(context.Context, ch
 	flags.BoolVar(&config.Fresh, "fresh", false, "start over, without the saved state")
 	flags.StringVar(&config.From, "from", "", "start from the checkpoint that was kept as `NAME`")
 	flags.StringArrayVar(&config.DropState, "drop-state", nil, "start `OPERATOR` without its saved state; may be repeated")
-	return command
+	f.flink.addTo(command)
 }
 
 // parseAssignments reads a flag's NAME=VALUE pairs. The last value of a name counts.

@@ -41,17 +41,22 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 	defer signal.Stop(signals)
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	defer limitGoMemory(plan.memory)()
-
-	socket, err := admin.Listen(plan.name)
-	if err != nil {
-		a.console.say("warning: commands such as 'weir status' cannot reach this run: %v; set %s to another folder", err, admin.FolderVariable)
-	} else {
-		defer socket.Close(ctx)
+	run := a.runOnFlink
+	if plan.cluster == nil {
+		defer limitGoMemory(plan.Config().Memory)()
+		socket, err := admin.Listen(plan.Name())
+		if err != nil {
+			a.console.say("warning: commands such as 'weir status' cannot reach this run: %v; set %s to another folder", err, admin.FolderVariable)
+		} else {
+			defer socket.Close(ctx)
+		}
+		run = func(ctx context.Context, plan checked, stop <-chan struct{}) error {
+			return a.run(ctx, plan, socket, stop)
+		}
 	}
 
 	stop, outcome := make(chan struct{}), make(chan error, 1)
-	go func() { outcome <- a.run(ctx, plan, socket, stop) }()
+	go func() { outcome <- run(ctx, plan, stop) }()
 	select {
 	case err := <-outcome:
 		return err

@@ -63,19 +63,17 @@ func (s Secret) fill(variable func(name string) string) string {
 	return text.String()
 }
 
-// IsWrittenOut reports whether something secret stands in the setting itself, and not
-// in the environment: it names no variable, or is a URL with a password or a query. A URL
-// with neither is taken to give nothing away.
+// IsWrittenOut reports whether something secret may stand in the setting itself, and not in
+// the environment: it names no variable, or is a URL whose password is none.
 func (s Secret) IsWrittenOut() bool {
 	const stub = "0"
 	named := false
-	text := s.fill(func(string) string { named = true; return stub })
-	address, err := url.Parse(text)
-	if err != nil || address.Host == "" {
-		return !named && text != ""
+	address, err := url.Parse(s.fill(func(string) string { named = true; return stub }))
+	if err != nil || !named {
+		return s.IsSet() && !named
 	}
 	password, _ := address.User.Password()
-	return password != "" && password != stub || !named && address.RawQuery != "" && !strings.HasPrefix(address.RawQuery, "sslmode=")
+	return password != "" && password != stub
 }
 
 func (s Secret) String() string {

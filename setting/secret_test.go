@@ -56,3 +56,14 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 		t.Error("the error lost its cause")
 	}
 }
+
+func TestASecretKnowsIfItIsWrittenOut(t *testing.T) {
+	for written, want := range map[string]bool{
+		"hunter2": true, "${param}": true, "https://hooks.example.com/token": true, "postgres://me:pw@${env:HOST}/db": true,
+		"${env:X}": false, "Bearer ${env:X}": false, "postgres://me:${env:X}@db/db": false,
+	} {
+		if got := secretOf(t, written).IsWrittenOut(); got != want {
+			t.Errorf("%s: got %t", written, got)
+		}
+	}
+}

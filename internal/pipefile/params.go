@@ -74,7 +74,12 @@ func (s *scope) value(name string) (*tuple.Vector, bool) {
 
 // usesFailed reports whether anything under node names a parameter that has a mistake.
 func (s *scope) usesFailed(node *setting.Node) bool {
-	_, err := setting.Variables(s.text).Fill(node.Text)
+	_, err := setting.Variables(func(name string) (string, error) {
+		if p, declared := s.params[name]; declared && p.value == nil {
+			return "", errReported
+		}
+		return "", nil // a secret's variable must not be read
+	}).Fill(node.Text)
 	return errors.Is(err, errReported) || slices.ContainsFunc(node.Items, s.usesFailed) ||
 		slices.ContainsFunc(node.Entries, func(entry setting.Entry) bool { return s.usesFailed(entry.Value) })
 }

@@ -29,6 +29,8 @@ type inbox struct {
 	modelLanes int // that have not ended; other rows wait for them
 	// followers all bring the same chunks, from inside one partition of a deferred composite.
 	followers []*lane
+
+	starved func() // if set, it is called when there is room for a message, and none can be taken
 }
 
 // lane is the consumer's view of one queue.
@@ -75,7 +77,11 @@ func (in *inbox) connect(edge *plan.Edge, queues []*queue) {
 	if edge.Sequenced && !edge.Merge {
 		in.followers = append(in.followers, edgeInlet.lanes...)
 	}
-	if edge.To.HoldsTime() {
+	if edge.To.HoldsTime() && edge.From.Step.KeepsOwnTime() {
+		for _, l := range edgeInlet.lanes {
+			in.clocks = append(in.clocks, []*lane{l})
+		}
+	} else if edge.To.HoldsTime() {
 		clock, known := in.clockOf[edge.From.Step]
 		if !known {
 			clock, in.clockOf[edge.From.Step], in.clocks = len(in.clocks), len(in.clocks), append(in.clocks, nil)
@@ -103,6 +109,9 @@ func (in *inbox) deliverAmong(from, to int) bool {
 			in.receive(l, m)
 			return true
 		}
+	}
+	if in.starved != nil {
+		in.starved()
 	}
 	return false
 }

@@ -139,6 +139,10 @@ func (j *Job) initialise(m *member, reset bool) error {
 // finish takes the job's checkpoints until it ends, clears up, and returns why it failed.
 func (j *Job) finish() error {
 	j.checkpointer.serve()
+	return j.clearUp()
+}
+
+func (j *Job) clearUp() error {
 	j.awaitTasks()
 	j.release()
 	j.cleanUp()

@@ -59,6 +59,7 @@ func newMember(op *plan.Operator, session *sharedValues) *member {
 	m.redactor.Store(new(setting.NewRedactor(op.Operator)))
 	if op.IsSource() {
 		m.splits = newSplitSet(plans[0].Source, op.Steps[0].Partitions())
+		m.splits.apart = op.Steps[0].KeepsOwnTime()
 	}
 	return m
 }

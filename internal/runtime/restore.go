@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -71,12 +72,7 @@ func restoreProgress(nodes []*node, saved []checkpoint.Partition, ended map[*pla
 // shareOut gives rows that one partition saved to the nodes that now own them.
 func shareOut(nodes []*node, from int, spec state.Spec, rows *tuple.Batch) {
 	scope, keyColumns := spec.Scope, rows.Columns[:spec.Keys]
-	give := func(n *node, rows *tuple.Batch) {
-		if n.saved == nil {
-			n.saved = state.Snapshot{}
-		}
-		n.saved[spec.Name] = append(n.saved[spec.Name], rows)
-	}
+	give := func(n *node, rows *tuple.Batch) { n.addSaved(spec.Name, rows) }
 	for port, in := range nodes[0].step.In {
 		if spec.Name != inputName(port) {
 			continue
@@ -102,15 +98,33 @@ func shareOut(nodes []*node, from int, spec state.Spec, rows *tuple.Batch) {
 	case scope == state.Unkeyed || len(nodes) == 1:
 		give(nodes[from%len(nodes)], rows)
 	default:
+		for partition, part := range splitByKey(rows, keyColumns, len(nodes)) {
+			give(nodes[partition], part)
+		}
+	}
+}
+
+func (n *node) addSaved(name string, rows *tuple.Batch) {
+	if n.saved == nil {
+		n.saved = state.Snapshot{}
+	}
+	n.saved[name] = append(n.saved[name], rows)
+}
+
+// splitByKey yields the rows that each of some partitions owns, if there are any.
+func splitByKey(rows *tuple.Batch, keyColumns []*tuple.Vector, partitions int) iter.Seq2[int, *tuple.Batch] {
+	return func(yield func(int, *tuple.Batch) bool) {
 		var keys state.KeyList
 		keys.Encode(keyColumns, 0, rows.Len)
-		chosen := make([][]int32, len(nodes))
+		chosen := make([][]int32, partitions)
 		chooseByKey(&keys, chosen)
 		for partition, places := range chosen {
-			if len(places) > 0 {
-				part := rows.Empty()
-				part.AppendRows(rows, places)
-				give(nodes[partition], part)
+			if len(places) == 0 {
+				continue
+			}
+			part := rows.Empty()
+			if part.AppendRows(rows, places); !yield(partition, part) {
+				return
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,7 @@ type Run struct {
 	config   Config
 	began    time.Time
 	sessions map[*plan.Operator]*sharedValues
+	hosted   *Place // the only task that runs here, under a [Host]
 
 	// ending is cancelled when the run is to begin no further job.
 	ending context.Context
@@ -65,14 +67,19 @@ type Run struct {
 	elapsed  time.Duration // once it is over
 }
 
-// Start begins a run. Unless that is a standby, it returns when rows flow; if they
-// cannot, all that was opened has been closed. Cancelling ctx ends the run at once.
-func Start(ctx context.Context, p *plan.Plan, config Config) (*Run, error) {
+func newRun(ctx context.Context, p *plan.Plan, config Config) *Run {
 	r := &Run{plan: p, config: config, began: time.Now(), sessions: map[*plan.Operator]*sharedValues{}, done: make(chan struct{})}
 	for _, op := range p.Operators {
 		r.sessions[op] = new(sharedValues)
 	}
 	r.ending, r.end = context.WithCancel(ctx)
+	return r
+}
+
+// Start begins a run. Unless that is a standby, it returns when rows flow; if they
+// cannot, all that was opened has been closed. Cancelling ctx ends the run at once.
+func Start(ctx context.Context, p *plan.Plan, config Config) (*Run, error) {
+	r := newRun(ctx, p, config)
 	r.job = newJob(r, operator.Recovery{Standby: config.Standby}, nil)
 	r.job.neverRuns()
 	flowing := make(chan struct{})
@@ -98,15 +105,20 @@ func (r *Run) main(ctx context.Context, flowing func()) {
 	}
 	r.end()
 	r.dismissStandby()
+	err = cmp.Or(err, r.closeSessions())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err, r.elapsed = err, time.Since(r.began)
+	close(r.done)
+}
+
+func (r *Run) closeSessions() (err error) {
 	for op, session := range r.sessions {
 		if closeErr := session.close(); closeErr != nil && err == nil {
 			err = &OperatorError{op.Name, setting.NewRedactor(op.Operator).Err(closeErr)}
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.err, r.elapsed = err, time.Since(r.began)
-	close(r.done)
+	return err
 }
 
 func (r *Run) attempts(ctx context.Context, flowing func()) error {

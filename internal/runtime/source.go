@@ -118,8 +118,8 @@ func isOwnName(name string) bool   { return strings.HasPrefix(name, ownPrefix) }
 func (s *sourceNode) emitUnsplit(b *tuple.Batch) {
 	if s.own == nil {
 		// The other partitions' splits hold time back from now on, before they have spoken.
-		for partition := range s.node.step.Partitions() {
-			s.splits.get(ownName(partition))
+		for _, peer := range s.node.member.nodes[0] {
+			s.splits.get(ownName(peer.partition))
 		}
 		s.own = s.splits.get(ownName(s.node.partition))
 	}

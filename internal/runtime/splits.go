@@ -25,6 +25,10 @@ type splitSet struct {
 	live   state.Timers // the splits that hold the watermark, by their greatest time
 	idle   map[*split]bool
 
+	// apart says that other partitions have sets of their own, so that this one is idle as
+	// soon as it has nothing live, once it has asked for anything.
+	apart, asked bool
+
 	resumedAt int64 // the watermark that was restored, which the clock may have moved
 
 	lastChunk uint64
@@ -94,7 +98,7 @@ func (s *splitSet) get(name string) *split {
 	defer s.mu.Unlock()
 	found := s.find(name)
 	if !found.known {
-		found.known = true
+		found.known, s.asked = true, true
 		s.hear(found)
 	}
 	return found
@@ -204,10 +208,11 @@ func (s *splitSet) watermark() (watermark int64, idle bool, again time.Duration)
 			greatest = max(greatest, each.greatest)
 		}
 	}
-	if greatest == tuple.BeforeTime {
+	followsClock := idle && s.rules.FollowClock
+	if idle = idle || s.apart && s.asked && !anyLive; greatest == tuple.BeforeTime {
 		return greatest, idle, again
 	}
-	if idle && s.rules.FollowClock {
+	if followsClock {
 		greatest = max(greatest, s.resumedAt+s.rules.MaxDelay.Microseconds())
 		greatest, again = greatest+(now-s.heard).Truncate(followClockTick).Microseconds(), followClockTick
 	}

@@ -11,6 +11,7 @@ import (
 // task runs one partition of a stage.
 type task struct {
 	job   *Job
+	place Place
 	nodes []*node // each after the one that feeds it
 	inbox *inbox  // nil if the first node is a source
 

@@ -11,8 +11,8 @@ import (
 func (j *Job) wire() {
 	tasksOf := map[*plan.Stage][]*task{}
 	for _, stage := range j.plan.Stages {
-		for range stage.Partitions {
-			t := &task{job: j, alarm: make(chan struct{}, 1), ended: make(chan struct{})}
+		for partition := range stage.Partitions {
+			t := &task{job: j, place: Place{stage, partition}, alarm: make(chan struct{}, 1), ended: make(chan struct{})}
 			t.settled.Store(unsettled)
 			tasksOf[stage], j.tasks = append(tasksOf[stage], t), append(j.tasks, t)
 		}
@@ -38,7 +38,9 @@ func (j *Job) wire() {
 			m.nodes, j.nodes = append(m.nodes, nodesOf[step]), append(j.nodes, nodesOf[step]...)
 		}
 	}
-	j.setPaces()
+	if j.run.hosted == nil { // sources in different processes cannot wait for each other
+		j.setPaces()
+	}
 	j.unfinished.Store(int64(len(j.nodes)))
 }
 
@@ -90,14 +92,22 @@ func (j *Job) connectAll(edge *plan.Edge, producers, consumers []*node) {
 	for partition, producer := range producers {
 		r := &route{edge: edge, chosen: make([][]int32, len(consumers))}
 		for i, consumer := range consumers {
+			if !j.runs(producer.task) && !j.runs(consumer.task) {
+				continue
+			}
 			q := &queue{edge: edge, producer: producer.task, consumer: consumer.task}
 			q.backlog.batchSize = j.batchSize
 			r.queues, inbound[i] = append(r.queues, q), append(inbound[i], q)
 		}
-		r.home = r.queues[partition%len(consumers)]
-		producer.outputs[port].routes = append(producer.outputs[port].routes, r)
+		if j.runs(producer.task) {
+			r.home = r.queues[partition%len(consumers)]
+			producer.outputs[port].routes = append(producer.outputs[port].routes, r)
+		}
 	}
 	for i, consumer := range consumers {
 		consumer.task.inbox.connect(edge, inbound[i])
 	}
 }
+
+// runs reports whether a task runs in this process.
+func (j *Job) runs(t *task) bool { return j.run.hosted == nil || *j.run.hosted == t.place }

@@ -1,0 +1,127 @@
+// Package flink runs a pipeline on an Apache Flink cluster. Flink schedules, shuffles, takes
+// checkpoints and fails over. Each of its subtasks runs this very program as a child process,
+// which runs one of Weir's tasks, with the same operators as on one machine.
+//
+// [Check] gives a [Plan], and [Plan.Submit] a [Job]. The program must call [Work] when it is
+// started with [WorkerCommand], as package cli does.
+package flink
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/rejects"
+	"github.com/weirstream/weir/operator"
+)
+
+// Config says how a pipeline is run. Each zero value is the default.
+type Config struct {
+	// Address is the JobManager's REST endpoint, as HOST:PORT or a URL. A jar needs none.
+	Address string
+	// WorkerBinary is this program, built for the TaskManagers; by default the running one.
+	WorkerBinary string
+
+	// Parallelism is by default the cluster's parallelism.default, or without a cluster 1.
+	Parallelism, BatchSize int
+	// Memory limits each worker process; by default nothing does.
+	Memory int64
+	// Rejects is the file on this machine to which rejected rows come back.
+	Rejects string
+
+	// State is the folder for checkpoints and savepoints, as a path or one of Flink's URLs; by
+	// default the cluster's. A finite pipeline is resumed only if it is set.
+	State              string
+	CheckpointInterval time.Duration
+	// Fresh starts over, and From starts from the savepoint at that path.
+	Fresh bool
+	From  string
+	// DropState names operators that may lose their saved state, and do.
+	DropState []string
+}
+
+// Plan is a pipeline that has passed the check for a cluster.
+type Plan struct {
+	*weir.Plan
+	config     Config
+	submission submission
+	cluster    *cluster          // nil without an address
+	settings   map[string]string // the cluster's
+}
+
+// Check loads and checks a pipeline file. It refuses what cannot work on a cluster.
+func Check(ctx context.Context, path string, registry operator.Registry, params map[string]string, config Config) (p *Plan, err error) {
+	if config.Fresh && config.From != "" || config.CheckpointInterval < 0 {
+		return nil, errors.New("a run starts with --fresh or with --from, and its checkpoint interval cannot be negative")
+	}
+	p = &Plan{config: config}
+	var unreachable error // a pipeline's own mistakes come first
+	if config.Address != "" {
+		if p.cluster, err = newCluster(config.Address); err != nil {
+			return nil, err
+		}
+		p.settings, unreachable = p.cluster.settings(ctx)
+	}
+	usual, _ := strconv.Atoi(p.settings["parallelism.default"])
+	p.submission = submission{
+		ID: strings.ToLower(rand.Text()[:12]), Path: path, Params: params,
+		Parallelism: cmp.Or(config.Parallelism, usual, 1), BatchSize: config.BatchSize, Memory: config.Memory, DropState: config.DropState,
+	}
+	if p.Plan, err = p.submission.check(registry, weir.Cluster{Role: operator.Submitter, Rejects: rejects.Archive{}}); err != nil {
+		return nil, err
+	}
+	p.config.Rejects = cmp.Or(config.Rejects, p.Config().Rejects)
+	return p, unreachable
+}
+
+// flinkURL makes a path absolute, as Flink wants it.
+func flinkURL(location string) (string, error) {
+	if location == "" || strings.Contains(location, ":/") {
+		return location, nil
+	}
+	path, err := filepath.Abs(location)
+	return "file://" + filepath.ToSlash(path), err
+}
+
+// options returns the settings of Flink on which the bridge depends, and those that the user gave.
+func (p *Plan) options() (map[string]string, error) {
+	interval := fmt.Sprintf("%d ms", max(10, cmp.Or(p.config.CheckpointInterval, p.Config().CheckpointInterval).Milliseconds()))
+	options := map[string]string{
+		"execution.runtime-mode":                                           "STREAMING",
+		"execution.buffer-timeout.interval":                                "5 ms",
+		"execution.checkpointing.interval":                                 interval,
+		"execution.checkpointing.min-pause":                                "10 ms",
+		"execution.checkpointing.mode":                                     "EXACTLY_ONCE",
+		"execution.checkpointing.unaligned.enabled":                        "false",
+		"execution.checkpointing.max-concurrent-checkpoints":               "1",
+		"execution.checkpointing.checkpoints-after-tasks-finish":           "false",
+		"execution.checkpointing.externalized-checkpoint-retention":        "NO_EXTERNALIZED_CHECKPOINTS",
+		"pipeline.object-reuse":                                            "true",
+		"state.backend.type":                                               "hashmap",
+		"state.changelog.enabled":                                          "false",
+		"restart-strategy.type":                                            "exponential-delay",
+		"restart-strategy.exponential-delay.attempts-before-reset-backoff": "10",
+		"restart-strategy.exponential-delay.reset-backoff-threshold":       "2 min",
+	}
+	resumes, err := p.resumes()
+	if resumes {
+		options["execution.checkpointing.externalized-checkpoint-retention"] = "RETAIN_ON_CANCELLATION"
+	}
+	if p.config.State != "" && err == nil {
+		options["execution.checkpointing.dir"], err = flinkURL(p.config.State)
+	}
+	return options, err
+}
+
+// resumes reports whether the same command goes on from where the last job ended.
+func (p *Plan) resumes() (bool, error) {
+	physical, err := p.Physical()
+	return err == nil && (physical.Endless() || p.config.State != ""), err
+}

@@ -1,0 +1,149 @@
+package flink
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/rejects"
+)
+
+// trail is what this machine keeps of a pipeline's latest job, so that the same command can go on with it.
+type trail struct {
+	Origin string `json:"origin"` // the pipeline file, and any --state
+	Job    string `json:"job"`
+	// Ended says that the rest is known: the snapshot to resume from, or that it ran to its end.
+	Ended    bool   `json:"ended"`
+	Snapshot string `json:"snapshot"`
+	Finished bool   `json:"finished"`
+}
+
+func readTrail(path string) (t trail, err error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return t, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &t)
+	}
+	if err != nil {
+		return t, fmt.Errorf("%s: %w; name a savepoint with --from, or start over with --fresh", path, err)
+	}
+	return t, nil
+}
+
+// write does nothing without a path.
+func (t trail) write(path string) error {
+	if path == "" {
+		return nil
+	}
+	text, err := json.Marshal(t)
+	return cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", text, 0o600), os.Rename(path+".new", path))
+}
+
+// Submit starts the pipeline on the cluster. If it resumes, that is from where its last job
+// ended; and if that job is still running, it is returned instead, and says so.
+func (p *Plan) Submit(ctx context.Context) (*Job, error) {
+	resumes, err := p.resumes()
+	if err != nil {
+		return nil, err
+	}
+	j := &Job{cluster: p.cluster, name: p.Name(), rejects: p.config.Rejects}
+	if j.savepoints, err = flinkURL(cmp.Or(p.config.State, p.settings["execution.checkpointing.savepoint-dir"], p.checkpointFolder())); err != nil {
+		return nil, err
+	}
+	if cmp.Or(p.config.State, p.checkpointFolder()) == "" {
+		return nil, errors.New("the cluster has no execution.checkpointing.dir; name a folder for checkpoints with --state")
+	}
+	origin, err := filepath.Abs(p.submission.Path)
+	if err != nil {
+		return nil, err
+	}
+	if origin += " " + p.config.State; resumes {
+		j.trailFile = filepath.Join(".weir", j.name, "flink.json")
+		if j.WasRunning, err = p.findLastJob(ctx, j, origin); err != nil || j.WasRunning {
+			return j, err
+		}
+	}
+	if j.From, err = flinkURL(cmp.Or(p.config.From, j.trail.Snapshot)); err != nil {
+		return nil, err
+	}
+	return j, p.start(ctx, j, origin)
+}
+
+func (p *Plan) checkpointFolder() string {
+	return cmp.Or(p.settings["execution.checkpointing.dir"], p.settings["state.checkpoints.dir"])
+}
+
+// findLastJob fills in the job's trail, as far as it counts.
+func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (running bool, err error) {
+	restarts := p.config.Fresh || p.config.From != ""
+	if j.trail, err = readTrail(j.trailFile); j.trail.Job == "" {
+		if restarts {
+			err = nil
+		}
+		return false, err
+	}
+	if !j.trail.Ended {
+		var state string
+		if state, err = p.cluster.state(ctx, j.ID()); err == nil && hasEnded(state) {
+			err = j.noteEnd(ctx)
+		}
+		running = err == nil && !hasEnded(state)
+	}
+	switch forgotten := errors.Is(err, errNotFound); {
+	case running && (restarts || j.trail.Origin != origin):
+		return false, fmt.Errorf("%w: job %s of that name is still running", weir.ErrInUse, j.ID())
+	case restarts && (err == nil || forgotten):
+		j.trail = trail{}
+		return false, nil
+	case forgotten:
+		return false, fmt.Errorf("the cluster no longer knows job %s, the last of this pipeline; "+
+			"name its latest checkpoint with --from, or start over with --fresh", j.ID())
+	case err == nil && j.trail.Origin != origin:
+		return false, fmt.Errorf("%s belongs to another pipeline or --state (%s); use another name, or start over with --fresh", j.trailFile, j.trail.Origin)
+	case err == nil && j.trail.Finished:
+		return false, fmt.Errorf("%w, as job %s; --fresh runs it again", weir.ErrFinished, j.ID())
+	default:
+		return running, err
+	}
+}
+
+func (p *Plan) start(ctx context.Context, j *Job, origin string) error {
+	jar, err := p.cluster.upload(ctx, func(w io.Writer) error { return p.WriteJar(ctx, w) })
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_ = p.cluster.call(context.WithoutCancel(ctx), http.MethodDelete, "jars/"+jar, nil, new(struct{}))
+	}() // it only takes room
+	id, before := make([]byte, 16), j.trail
+	j.stoppedAt = ""
+	_, _ = rand.Read(id) // it never fails
+	// The trail comes first, so that a job cannot be running without one.
+	if j.trail = (trail{Origin: origin, Job: hex.EncodeToString(id), Snapshot: j.From}); j.From == "" {
+		err = rejects.SetAside(j.rejects)
+	}
+	if err = cmp.Or(err, j.trail.write(j.trailFile)); err != nil {
+		return err
+	}
+	err = p.cluster.call(ctx, http.MethodPost, "jars/"+jar+"/run", struct {
+		Job       string `json:"jobId"`
+		Savepoint string `json:"savepointPath,omitempty"`
+		Drops     bool   `json:"allowNonRestoredState"`
+	}{j.ID(), j.From, len(p.config.DropState) > 0}, new(struct{}))
+	if err != nil && !errors.Is(err, ErrUnreachable) {
+		return errors.Join(err, before.write(j.trailFile))
+	}
+	return err
+}

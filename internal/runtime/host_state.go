@@ -1,0 +1,196 @@
+package runtime
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
+)
+
+// TaskRecord is what a hosted task saves besides its key groups. At a restore each partition
+// of the stage gets them all. Its JSON form is described in docs/checkpoint-format.md.
+type TaskRecord struct {
+	Partition int `json:"partition"`
+	// Feeds names the steps that feed the stage.
+	Feeds string `json:"feeds"`
+	// Operators have one partition in each step of this stage, and none in the others. The
+	// blocks only say which state there is.
+	Operators []checkpoint.Operator `json:"operators"`
+	// Untouched is the splits that are as they were restored. Another partition may have moved them on.
+	Untouched []checkpoint.Split `json:"untouched"`
+	// Broadcast is that state, in the form of a key group's. Only the first partition saves it.
+	Broadcast []byte `json:"broadcast"`
+}
+
+func stepKey(n *node) string { return fmt.Sprintf("%s[%d]", n.member.Key(), n.step.Phase) }
+
+func (h *Host) feeds() string {
+	var names []string
+	for _, edge := range h.task.nodes[0].step.Edges() {
+		names = append(names, edge.From.Step.Name())
+	}
+	return strings.Join(names, ", ")
+}
+
+// Save returns the state at the barrier that has passed, with the rows by key group. Rows
+// with no key are in the partition's first group.
+func (h *Host) Save() (TaskRecord, map[int][]byte) {
+	b, place := h.cut.Swap(nil), h.task.place
+	record, groups := TaskRecord{Partition: place.Partition, Feeds: h.feeds()}, map[int][]byte{}
+	firstGroup := (place.Partition*state.KeyGroups + place.Stage.Partitions - 1) / place.Stage.Partitions
+	finished := true
+	for _, n := range h.task.nodes {
+		saved := b.saved[n]
+		finished = finished && saved.Finished
+		for _, block := range saved.Blocks {
+			switch spec, _ := specNamed(n.step.Plan.State, block.State); {
+			case spec.Scope == state.Keyed:
+				for group, rows := range splitByKey(block.Rows, block.Rows.Columns[:spec.Keys], state.KeyGroups) {
+					groups[group] = appendRows(groups[group], n, spec.Name, rows)
+				}
+			case spec.Scope == state.Unkeyed:
+				groups[firstGroup] = appendRows(groups[firstGroup], n, spec.Name, block.Rows)
+			case n.partition == 0:
+				record.Broadcast = appendRows(record.Broadcast, n, spec.Name, block.Rows)
+			}
+		}
+		saved.Blocks = slices.CompactFunc(slices.Clone(saved.Blocks), func(a, b *checkpoint.Block) bool { return a.State == b.State && a.Pruned == b.Pruned })
+		op := checkpoint.Operator{Name: n.member.Key(), Type: n.member.Definition.Type, Input: n.member.Basis(), Steps: make([]checkpoint.Step, len(n.member.Steps))}
+		op.Steps[n.step.Phase] = checkpoint.Step{State: n.step.Plan.State, Columns: n.step.UsedColumns(), Partitions: []checkpoint.Partition{saved}}
+		if n.source != nil {
+			op.Splits, record.Untouched = h.byChange(b.splits[n.member])
+		}
+		record.Operators = append(record.Operators, op)
+	}
+	if finished {
+		h.finishedAt.CompareAndSwap(0, b.number)
+	}
+	return record, groups
+}
+
+// byChange sorts saved splits into those that this task has added or changed, and the others.
+func (h *Host) byChange(saved []checkpoint.Split) (changed, untouched []checkpoint.Split) {
+	for _, now := range saved {
+		was, restored := h.restoredSplits[now.Name]
+		if restored && bytes.Equal(now.Position, was.Position) && now.Greatest == was.Greatest && now.Finished == was.Finished {
+			untouched = append(untouched, now)
+		} else {
+			changed = append(changed, now)
+		}
+	}
+	return changed, untouched
+}
+
+func appendRows(dst []byte, n *node, name string, rows *tuple.Batch) []byte {
+	for _, field := range [][]byte{[]byte(stepKey(n)), []byte(name), tuple.AppendBatch(nil, rows)} {
+		dst = append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+	}
+	return dst
+}
+
+// Restore takes in the records of every partition that the stage had, but for the operators
+// to drop. It refuses state that no longer fits.
+func (h *Host) Restore(records []TaskRecord, drop []string) error {
+	slices.SortFunc(records, func(a, b TaskRecord) int { return a.Partition - b.Partition })
+	hosted, elsewhere, ended := map[string]*node{}, map[*plan.Operator]bool{}, map[*plan.Step]bool{}
+	for _, n := range h.job.nodes {
+		// The tasks that feed this one vouch for themselves, unless they are others than before.
+		if elsewhere[n.member.Operator], ended[n.step] = true, records[0].Feeds == h.feeds(); n.step.Stage == h.task.place.Stage {
+			hosted[stepKey(n)], ended[n.step] = n, false
+		}
+	}
+	h.restoring, h.restoredSplits = map[string]*node{}, map[string]checkpoint.Split{}
+	for _, was := range mergeRecords(records) {
+		phase := slices.IndexFunc(was.Steps, func(step checkpoint.Step) bool { return step.Partitions != nil })
+		name, _, _ := strings.Cut(was.Name, "#")
+		n, reason := hosted[fmt.Sprintf("%s[%d]", was.Name, phase)], "the pipeline has no operator of that name in this stage any more"
+		if n != nil {
+			reason = misfit(n.member.Operator, was, elsewhere)
+		}
+		if reason == "" && hasFinished(was) && records[0].Feeds != h.feeds() && name != plan.RejectsName {
+			reason = "it had finished, and now has other input"
+		}
+		switch {
+		case slices.Contains(drop, name), reason != "" && !holdsState(was):
+		case reason != "":
+			return &OperatorError{name, fmt.Errorf("its saved state would be lost: %s; allow that with --drop-state %q, or start over with --fresh", reason, name)}
+		default:
+			h.restoreStep(n, was, ended)
+		}
+	}
+	return h.RestoreGroup(records[0].Broadcast)
+}
+
+func (h *Host) restoreStep(n *node, was *checkpoint.Operator, ended map[*plan.Step]bool) {
+	nodes, saved := n.member.nodes[n.step.Phase], was.Steps[n.step.Phase].Partitions
+	ended[n.step] = restoreProgress(nodes, saved, ended)
+	if at := slices.IndexFunc(nodes, func(n *node) bool { return n.task == h.task }); at >= 0 {
+		if h.restoring[stepKey(n)] = nodes[at]; n.source != nil {
+			n.member.splits.load(was.Splits, nodes[at].watermark)
+			for _, split := range n.member.splits.save() {
+				h.restoredSplits[split.Name] = split
+			}
+		}
+	}
+}
+
+// mergeRecords returns each step with all its partitions. An untouched split counts only if
+// no partition has changed or forgotten it.
+func mergeRecords(records []TaskRecord) (merged []*checkpoint.Operator) {
+	byStep, untouched := map[string]*checkpoint.Operator{}, map[string]int{}
+	for _, record := range records {
+		for _, split := range record.Untouched {
+			untouched[split.Name]++
+		}
+		for _, op := range record.Operators {
+			phase := slices.IndexFunc(op.Steps, func(step checkpoint.Step) bool { return step.Partitions != nil })
+			key := fmt.Sprint(op.Name, phase)
+			if first := byStep[key]; first != nil {
+				first.Steps[phase].Partitions = append(first.Steps[phase].Partitions, op.Steps[phase].Partitions...)
+				first.Splits = append(first.Splits, op.Splits...)
+			} else {
+				byStep[key], merged = &op, append(merged, &op)
+			}
+		}
+	}
+	for _, split := range records[0].Untouched {
+		if untouched[split.Name] == len(records) {
+			merged[0].Splits = append(merged[0].Splits, split)
+		}
+	}
+	return merged
+}
+
+var errDamagedGroup = errors.New("the saved state of a key group is damaged")
+
+// RestoreGroup follows Restore, for each key group that the partition now owns.
+func (h *Host) RestoreGroup(group []byte) error {
+	for len(group) > 0 {
+		var fields [3][]byte
+		for i := range fields {
+			length, size := binary.Uvarint(group)
+			if size <= 0 || length > uint64(len(group)-size) {
+				return errDamagedGroup
+			}
+			fields[i], group = group[size:][:length], group[size:][length:]
+		}
+		n := h.restoring[string(fields[0])]
+		if n == nil {
+			continue // its state is dropped
+		}
+		spec, _ := specNamed(n.step.Plan.State, string(fields[1]))
+		rows, err := tuple.DecodeBatch(fields[2], spec.Schema)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errDamagedGroup, err)
+		}
+		n.addSaved(spec.Name, rows)
+	}
+	return nil
+}
