@@ -120,35 +120,36 @@ func (f *flink) ask(words ...string) error {
 
 // cpu returns the JVM's CPU seconds so far, less those of its JIT compilers.
 // Each job generates new classes, whose compilation a long job would not notice.
-func (f *flink) cpu() (float64, error) {
-	process := fmt.Sprintf("/proc/%d/", f.jvm.Process.Pid)
-	_, total, err := cpuOf(process + "stat")
+func (f *flink) cpu() (float64, error) { return jvmCPU(strconv.Itoa(f.jvm.Process.Pid)) }
+
+// jvmCPU is [flink.cpu] for any JVM. It counts the child processes that have ended too.
+func jvmCPU(id string) (float64, error) {
+	process := "/proc/" + id + "/"
+	_, total, children, err := cpuOf(process + "stat")
 	if err != nil {
 		return 0, err
 	}
 	threads, err := filepath.Glob(process + "task/*/stat")
 	for _, thread := range threads {
 		// Other threads may end meanwhile.
-		if name, seconds, err := cpuOf(thread); err == nil && strings.Contains(name, " CompilerThre") {
+		if name, seconds, _, err := cpuOf(thread); err == nil && strings.Contains(name, " CompilerThre") {
 			total -= seconds
 		}
 	}
-	return total, err
+	return total + children, err
 }
 
 // cpuOf reads a name, and user plus system time, from a stat file in /proc.
-func cpuOf(path string) (name string, seconds float64, err error) {
-	const utime, stime, ticksPerSecond = 11, 12, 100 // Fields are counted from the end of the name.
+func cpuOf(path string) (name string, own, children float64, err error) {
+	const first, ticksPerSecond = 11, 100 // Fields are counted from the end of the name.
 	stat, err := os.ReadFile(path)
 	if err != nil {
-		return "", 0, err
+		return "", 0, 0, err
 	}
 	end := bytes.LastIndexByte(stat, ')')
 	fields := strings.Fields(string(stat[end+1:]))
-	if end < 0 || len(fields) <= stime {
-		return "", 0, fmt.Errorf("%s is cut short", path)
-	}
-	user, userErr := strconv.Atoi(fields[utime])
-	system, systemErr := strconv.Atoi(fields[stime])
-	return string(stat[bytes.IndexByte(stat, '(')+1 : end]), float64(user+system) / ticksPerSecond, errors.Join(userErr, systemErr)
+	var ticks [4]float64
+	_, err = fmt.Sscan(strings.Join(fields[min(first, len(fields)):], " "), &ticks[0], &ticks[1], &ticks[2], &ticks[3])
+	name = string(stat[bytes.IndexByte(stat, '(')+1 : max(end, 0)])
+	return name, (ticks[0] + ticks[1]) / ticksPerSecond, (ticks[2] + ticks[3]) / ticksPerSecond, err
 }

@@ -27,6 +27,7 @@ var parts = []part{
 	{"files", workloads, (*bench).files},
 	{"nexmark", queries, (*bench).nexmark},
 	{"cores", []string{"w2", "w4"}, (*bench).cores},
+	{"flink", nil, (*bench).onFlink},
 	{"engine", nil, (*bench).engine},
 }
 

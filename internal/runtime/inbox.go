@@ -92,7 +92,11 @@ func (in *inbox) connect(edge *plan.Edge, queues []*queue) {
 
 // deliver takes one message, from each lane in turn, and reports whether there was any.
 func (in *inbox) deliver() bool {
-	return in.deliverAmong(in.next, len(in.lanes)) || in.deliverAmong(0, in.next)
+	delivered := in.deliverAmong(in.next, len(in.lanes)) || in.deliverAmong(0, in.next)
+	if !delivered && in.starved != nil {
+		in.starved()
+	}
+	return delivered
 }
 
 func (in *inbox) deliverAmong(from, to int) bool {
@@ -109,9 +113,6 @@ func (in *inbox) deliverAmong(from, to int) bool {
 			in.receive(l, m)
 			return true
 		}
-	}
-	if in.starved != nil {
-		in.starved()
 	}
 	return false
 }

@@ -78,7 +78,9 @@ func (j *Job) launch(ctx context.Context) {
 	for _, t := range j.tasks {
 		go t.run()
 	}
-	go j.sampleRates()
+	if j.run.hosted == nil {
+		go j.sampleRates()
+	}
 }
 
 // startOperators builds and starts every operator, and lets rows flow. Those that
