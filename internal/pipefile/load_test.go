@@ -115,7 +115,7 @@ operators:
     from: {left: a, right: [a.late, c]}
     where: symbol = ${who}
   c: {type: step, from: a, path: "${who}"}
-`, registry, map[string]string{"who": "${file}: #"})
+`, registry, map[string]string{"who": "${file}: #"}, nil)
 	if err != nil || f.problems != nil {
 		t.Fatal(err, f)
 	}
