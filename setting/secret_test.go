@@ -67,3 +67,12 @@ func TestASecretKnowsIfItIsWrittenOut(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretsInGo(t *testing.T) {
+	t.Setenv("WEIR_TEST_TOKEN", "abc")
+	for shown, secret := range map[string]setting.Secret{"${env:WEIR_TEST_TOKEN}": setting.SecretFromEnv("WEIR_TEST_TOKEN"), "***": setting.SecretOf("abc")} {
+		if text, err := secret.Reveal(); err != nil || text != "abc" || secret.String() != shown {
+			t.Errorf("%v reveals %q, %v", secret, text, err)
+		}
+	}
+}

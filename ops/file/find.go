@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/file/follow"
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -47,7 +48,7 @@ func findInput(tc *operator.Typecheck, path string, remotes Remotes) (input, err
 }
 
 func filesInFolder(folder string) (files, error) {
-	paths, err := visibleEntries(folder)
+	paths, err := follow.Visible(folder)
 	if err != nil {
 		return nil, output.Named(folder, err)
 	}
@@ -56,17 +57,6 @@ func filesInFolder(folder string) (files, error) {
 		err = fmt.Errorf("the folder %s holds no files; to read its subfolders, write %s", folder, filepath.Join(folder, "**"))
 	}
 	return found, err
-}
-
-func visibleEntries(folder string) ([]string, error) {
-	entries, err := os.ReadDir(folder)
-	var paths []string
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	return paths, err
 }
 
 func filesOfGlob(pattern string) (files, error) {
@@ -97,7 +87,7 @@ func regularFiles(paths []string) (files, error) {
 }
 
 func noSuchFile(path string) error {
-	neighbours, _ := visibleEntries(filepath.Dir(path)) // only for a hint
+	neighbours, _ := follow.Visible(filepath.Dir(path)) // only for a hint
 	for i, neighbour := range neighbours {
 		neighbours[i] = filepath.Base(neighbour)
 	}

@@ -20,7 +20,8 @@ func Match(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
-		return visibleIn(path)
+		paths, err := Visible(path)
+		return paths, unlessGone(path, err)
 	case err == nil:
 		return []string{filepath.Clean(path)}, nil
 	case strings.ContainsAny(path, "*?[{"):
@@ -36,7 +37,8 @@ func Match(path string) ([]string, error) {
 	}
 }
 
-func visibleIn(folder string) ([]string, error) {
+// Visible returns the paths in a folder that are not hidden.
+func Visible(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	var paths []string
 	for _, entry := range entries {
@@ -44,7 +46,7 @@ func visibleIn(folder string) ([]string, error) {
 			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
 	}
-	return paths, unlessGone(folder, err)
+	return paths, err
 }
 
 // unlessGone drops the error of a file that is not there, which may happen at any moment.
@@ -108,7 +110,7 @@ func (l *listing) beside(path string) []entry {
 	folder := filepath.Dir(path)
 	entries, listed := l.folders[folder]
 	if !listed {
-		paths, _ := visibleIn(folder)
+		paths, _ := Visible(folder)
 		for _, path := range slices.DeleteFunc(paths, l.passOver) {
 			if e, err := look(path); err == nil {
 				entries = append(entries, e)

@@ -26,23 +26,10 @@ func EachLayout(t *testing.T, test func(*testing.T, weir.Config)) {
 	}
 }
 
-type configured struct {
-	operator.Operator
-	options weir.Options
-}
-
-// With gives an operator of a chain its options.
-func With(options weir.Options, op operator.Operator) operator.Operator {
-	return configured{op, options}
-}
-
 func build(chain []operator.Operator) *weir.Pipeline {
 	pipeline := weir.New("test")
 	var from []operator.Wiring
 	for i, op := range chain {
-		if c, ok := op.(configured); ok {
-			op, from = c.Operator, append(from, c.options)
-		}
 		from = []operator.Wiring{pipeline.Add(fmt.Sprint("step", i), op, from...)}
 	}
 	return pipeline
