@@ -100,6 +100,11 @@ func TestDecoding(t *testing.T) {
 			[]string{"b;a\nx;1", "c\n2"},
 			`{"a":1,"b":"x"}`, "[{message 1 c\n2}]",
 		},
+		"numbers and dates as in Germany": {
+			connector.Decoding{Schema: tuple.MustSchema("x: float, d: date"), Format: connector.TSV, Decimal: ",", DateFormat: "day_first"},
+			[]string{"1.234,5\t01.03.2026"},
+			`{"x":1234.5,"d":"2026-03-01"}`, "[]",
+		},
 		"raw": {
 			connector.Decoding{Schema: tuple.MustSchema("s: string"), Format: connector.Raw},
 			[]string{"a\nb", "\xff", ""},

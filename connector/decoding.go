@@ -3,10 +3,8 @@ package connector
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/format"
@@ -22,9 +20,11 @@ type Decoding struct {
 	Format Format        `weir:"format" doc:"The format of a payload, which may hold any number of records; by default json, which takes objects and arrays of them in any layout. With raw, the whole payload is one value."`
 	Schema *tuple.Schema `weir:"schema" doc:"The columns to read from each record. Without it, lines gives the column line and raw the column payload; other formats need it."`
 	Dialect
-	Zone     string            `weir:"zone" doc:"The time zone of timestamps that name none; by default UTC."`
-	Metadata map[string]string `weir:"metadata" doc:"Further columns, each named with the property of the message that it holds. They follow the schema's, in the order of their names."`
-	Where    expr.SQL          `weir:"where" doc:"Rows that fail this are passed over before their event time is taken."`
+	Zone       string            `weir:"zone" doc:"The time zone of timestamps that name none; by default UTC."`
+	Decimal    string            `weir:"decimal" doc:"The decimal mark in csv and tsv, a point or a comma; the other one then marks thousands."`
+	DateFormat string            `weir:"date_format" doc:"day_first or month_first, for dates such as 01/03/2026, or a pattern such as %d.%m.%y %H:%M."`
+	Metadata   map[string]string `weir:"metadata" doc:"Further columns, each named with the property of the message that it holds. They follow the schema's, in the order of their names."`
+	Where      expr.SQL          `weir:"where" doc:"Rows that fail this are passed over before their event time is taken."`
 	source.Time
 
 	// Columnar is set for a program that links Parquet or Arrow.
@@ -110,12 +110,9 @@ func (d Decoding) recordSchema(tc *operator.Typecheck) *tuple.Schema {
 
 // reader returns what makes the readers of payloads, or nil after reporting a mistake.
 func (d Decoding) reader(tc *operator.Typecheck, records *tuple.Schema) func(used []bool) (payloadReader, error) {
-	zone, err := time.LoadLocation(d.Zone)
-	if err != nil {
-		tc.Report("zone", fmt.Errorf("%q is not a time zone, such as America/New_York", d.Zone))
-	}
+	spelling := file.CheckSpelling(tc, d.Decimal, d.DateFormat, d.Zone)
 	options := func(used []bool) format.DecodeOptions {
-		return format.DecodeOptions{Schema: records, Used: used, Zone: zone}
+		return format.DecodeOptions{Schema: records, Used: used, Zone: spelling.Zone, Notation: spelling.Notation}
 	}
 	name := cmp.Or(d.Format, JSON)
 	switch text := d.text(tc, name, records); {

@@ -122,7 +122,8 @@ func (r Read) findInput(tc *operator.Typecheck) (input, error) {
 }
 
 func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
-	options := format.DecodeOptions{Schema: r.Schema, Inferred: r.Schema == nil}
+	options := CheckSpelling(tc, r.Decimal, r.DateFormat, r.Zone)
+	options.Schema, options.Inferred = r.Schema, r.Schema == nil
 	switch {
 	case r.Schema != nil && r.Schema.Len() == 0:
 		tc.Report("schema", errors.New("it has no columns; leave it out to have them inferred"))
@@ -131,19 +132,24 @@ func (r Read) decodeOptions(tc *operator.Typecheck) format.DecodeOptions {
 	case r.Types != nil:
 		options.Fixed = r.Types.Fields()
 	}
-	switch r.Decimal {
+	return options
+}
+
+// CheckSpelling reports mistakes in the settings decimal, date_format and zone, and returns the options that they stand for.
+func CheckSpelling(tc *operator.Typecheck, decimal, dateFormat, zone string) (options format.DecodeOptions) {
+	switch decimal {
 	case "":
 	case ".", ",":
-		options.Notation.Decimal = r.Decimal[0]
+		options.Notation.Decimal = decimal[0]
 	default:
 		tc.Report("decimal", errors.New(`it must be "." or ","`))
 	}
-	if !tc.Report("date_format", csv.CheckDates(r.DateFormat)) {
-		options.Notation.Dates = r.DateFormat
+	if !tc.Report("date_format", csv.CheckDates(dateFormat)) {
+		options.Notation.Dates = dateFormat
 	}
-	if r.Zone != "" {
+	if zone != "" {
 		var err error
-		options.Zone, err = text.Zone(r.Zone)
+		options.Zone, err = text.Zone(zone)
 		tc.Report("zone", err)
 	}
 	return options
