@@ -26,6 +26,7 @@ type pipelineFlags struct {
 	params        []string
 	state, memory string
 	flink         flinkFlags
+	listen        listenFlags
 }
 
 // pipelineCommand makes a command that loads and checks a pipeline file, and hands its plan to use.
@@ -105,6 +106,7 @@ func (f *pipelineFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&config.From, "from", "", "start from the checkpoint that was kept as `NAME`")
 	flags.StringArrayVar(&config.DropState, "drop-state", nil, "start `OPERATOR` without its saved state; may be repeated")
 	f.flink.addTo(command)
+	f.listen.addTo(command)
 }
 
 // parseAssignments reads a flag's NAME=VALUE pairs. The last value of a name counts.

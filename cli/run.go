@@ -17,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/admin/web"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -44,6 +45,12 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 	run := a.runOnFlink
 	if plan.cluster == nil {
 		defer limitGoMemory(plan.Config().Memory)()
+		server, err := listen(plan)
+		if err != nil {
+			return err
+		} else if server != nil {
+			defer server.Close(ctx)
+		}
 		socket, err := admin.Listen(plan.Name())
 		if err != nil {
 			a.console.say("warning: commands such as 'weir status' cannot reach this run: %v; set %s to another folder", err, admin.FolderVariable)
@@ -51,7 +58,7 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 			defer socket.Close(ctx)
 		}
 		run = func(ctx context.Context, plan checked, stop <-chan struct{}) error {
-			return a.run(ctx, plan, socket, stop)
+			return a.run(ctx, plan, socket, server, stop)
 		}
 	}
 
@@ -84,8 +91,8 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 	return &exitError{statusFailed, errors.New("ended at once by a second signal")}
 }
 
-// run serves the job on the socket, unless that is nil.
-func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, stop <-chan struct{}) error {
+// run serves the job on the socket and the server, either of which may be nil.
+func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, server *web.Server, stop <-chan struct{}) error {
 	job, err := plan.Start(ctx)
 	if err != nil {
 		return exitFor(err)
@@ -97,6 +104,10 @@ func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, stop 
 	}
 	if socket != nil {
 		socket.Serve(job)
+	}
+	if server != nil {
+		server.Serve(job)
+		a.console.say("The console is at %s", server.Link())
 	}
 	a.showProgress(job, stop)
 	var stopErr error

@@ -1,0 +1,161 @@
+// Package web serves a job on a network port: the console, the control API, metrics and
+// health. It is what `weir run --listen` uses, and a program that embeds the engine can too:
+//
+//	server, err := web.Listen(web.Config{Address: "8080"})
+//	...
+//	defer server.Close(ctx)
+//	job, err := plan.Start(ctx)
+//	...
+//	server.Serve(job)
+//	fmt.Println(server.Link())
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/admin/console"
+	"github.com/weirstream/weir/admin/metrics"
+)
+
+// answerGrace bounds the wait for a client that does not take its last answer.
+const answerGrace = time.Second
+
+// Server is a port on which one job is watched and steered.
+type Server struct {
+	url, link string
+	http      http.Server
+	ended     chan struct{} // closed once it accepts no more
+	served    atomic.Pointer[served]
+}
+
+// served is a job and its handlers.
+type served struct {
+	job                   *weir.Job
+	console, api, metrics http.Handler
+}
+
+// Listen takes the port. Call it before the job starts, so that a port which is taken
+// costs no output. Until [Server.Serve], the server is healthy and not ready.
+func Listen(config Config) (*Server, error) {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	host, address, err := config.resolve()
+	if err != nil {
+		return nil, &ConfigError{err}
+	}
+	g, err := newGuard(config, host)
+	if err != nil {
+		return nil, &ConfigError{err}
+	}
+	network := "tcp"
+	if address.IP.To4() != nil {
+		network = "tcp4" // else 0.0.0.0 would open IPv6 too
+	}
+	listener, err := net.ListenTCP(network, address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, cmp.Or(errors.Unwrap(err), err))
+	}
+	if address.IP.IsUnspecified() {
+		host = "localhost"
+	}
+	scheme := "http://"
+	if g.certificate != nil {
+		scheme = "https://"
+	}
+	s := &Server{url: scheme + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))}
+	if s.link = s.url + "/"; config.Token == "" {
+		s.link += "#token=" + g.token
+	}
+	s.accept(listener, g, config.Logger)
+	return s, nil
+}
+
+func newGuard(config Config, host string) (g guard, err error) {
+	if g.token, err = config.token(); err != nil {
+		return g, err
+	}
+	if g.hosts, err = config.hostNames(host); err != nil {
+		return g, err
+	}
+	g.certificate, err = loadCertificate(config)
+	return g, err
+}
+
+// accept speaks HTTP/1.1 alone, where a client that stops reading is seen on its connection.
+func (s *Server) accept(listener net.Listener, g guard, logger *slog.Logger) {
+	listener = impatientListener{netutil.LimitListener(listener, maxConnections)}
+	if g.certificate != nil {
+		listener = tls.NewListener(listener, &tls.Config{GetCertificate: g.certificate.forHandshake, MinVersion: tls.VersionTLS12})
+	}
+	s.http = http.Server{
+		Handler:           g.sameSite(s.routes(g)),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug), // any stranger can fail a handshake
+	}
+	s.ended = make(chan struct{})
+	go func() {
+		defer close(s.ended)
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("no longer listening", "url", s.url, "error", err)
+		}
+	}()
+}
+
+func (s *Server) routes(g guard) http.Handler {
+	page := s.onceServed(func(job *served) http.Handler { return job.console })
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.Handle("GET /{$}", page)
+	mux.Handle("GET /assets/", page)
+	mux.Handle("/console/", g.withToken(page))
+	mux.Handle("/v1/", g.withToken(s.onceServed(func(job *served) http.Handler { return job.api })))
+	mux.Handle("GET /metrics", g.withToken(s.onceServed(func(job *served) http.Handler { return job.metrics })))
+	return mux
+}
+
+func (s *Server) onceServed(handler func(*served) http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if job := s.served.Load(); job != nil {
+			handler(job).ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Retry-After", "1")
+		refuse(w, http.StatusServiceUnavailable, "the pipeline is still starting")
+	})
+}
+
+// Serve answers for the job in the background, until [Server.Close]. Call it once.
+func (s *Server) Serve(job *weir.Job) {
+	s.served.Store(&served{job, console.New(job), admin.NewHandler(job), metrics.NewHandler(job)})
+}
+
+// URL returns the scheme, host and port.
+func (s *Server) URL() string { return s.url }
+
+// Link returns the console's address. It holds the token, unless the config gave that.
+func (s *Server) Link() string { return s.link }
+
+// Close gives the port up. Answers that are under way, such as that to the command which
+// ended the job, get a moment to leave unless ctx is cancelled.
+func (s *Server) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, answerGrace)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close()
+	}
+	<-s.ended
+}

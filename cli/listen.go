@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/admin/web"
+)
+
+// tokenVariable holds the token, which as a flag every user could see.
+const tokenVariable = "WEIR_TOKEN"
+
+// listenFlags is the flags that open a network port.
+type listenFlags struct{ web.Config }
+
+func (f *listenFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.Address, "listen", "", "serve the console, the API and metrics at `[HOST:]PORT` (default host: loopback)")
+	flags.StringVar(&f.CertFile, "tls-cert", "", "with --listen, use the TLS certificate in `FILE`")
+	flags.StringVar(&f.KeyFile, "tls-key", "", "with --listen, use the TLS key in `FILE`")
+	flags.BoolVar(&f.AllowPlaintext, "allow-plaintext", false, "with --listen, permit a host beyond loopback without TLS")
+	flags.StringArrayVar(&f.Hosts, "allow-host", nil, "with --listen, also answer to the host `NAME`; may be repeated")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		for _, name := range []string{"tls-cert", "tls-key", "allow-plaintext", "allow-host"} {
+			if flags.Changed(name) && f.Address == "" {
+				return fmt.Errorf("--%s needs --listen", name)
+			}
+		}
+		return nil
+	}
+}
+
+// listen returns nil if no port was asked for.
+func listen(plan checked) (*web.Server, error) {
+	config := plan.flags.listen.Config
+	if config.Address == "" {
+		return nil, nil
+	}
+	token, given := os.LookupEnv(tokenVariable)
+	if given && token == "" { // a secret that went missing must not be replaced by one in the log
+		return nil, &exitError{statusUsage, fmt.Errorf("%s is empty; unset it to have a token made", tokenVariable)}
+	}
+	config.Token, config.Logger = token, plan.Config().Logger
+	server, err := web.Listen(config)
+	if errors.Is(err, web.ErrPlaintext) {
+		err = fmt.Errorf("%w; give --tls-cert and --tls-key, or --allow-plaintext", err)
+	}
+	if _, mistaken := errors.AsType[*web.ConfigError](err); mistaken {
+		return nil, &exitError{statusUsage, err}
+	} else if err != nil {
+		return nil, &exitError{statusFailed, err}
+	}
+	return server, nil
+}
