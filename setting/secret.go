@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -64,16 +66,26 @@ func (s Secret) fill(variable func(name string) string) string {
 }
 
 // IsWrittenOut reports whether something secret may stand in the setting itself, and not in
-// the environment: it names no variable, or is a URL whose password is none.
+// the environment: it names no variable, or has a password that is none.
 func (s Secret) IsWrittenOut() bool {
 	const stub = "0"
 	named := false
-	address, err := url.Parse(s.fill(func(string) string { named = true; return stub }))
-	if err != nil || !named {
-		return s.IsSet() && !named
+	text := s.fill(func(string) string { named = true; return stub })
+	return s.IsSet() && !named || slices.ContainsFunc(passwordsIn(text), func(password string) bool { return password != "" && password != stub })
+}
+
+var (
+	// Neither needs the text to be a valid URL, since one that is not is what errors quote.
+	userPassword  = regexp.MustCompile(`://[^:/?#]*:([^/?#]*)@`)
+	namedPassword = regexp.MustCompile(`(?i)(?:^|[\s?&])(?:ssl)?password\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s&]*))`)
+)
+
+// passwordsIn returns the passwords of URLs, and of lists such as "host=db password=x", as written.
+func passwordsIn(text string) (passwords []string) {
+	for _, match := range slices.Concat(userPassword.FindAllStringSubmatch(text, -1), namedPassword.FindAllStringSubmatch(text, -1)) {
+		passwords = append(passwords, match[1:]...)
 	}
-	password, _ := address.User.Password()
-	return password != "" && password != stub
+	return passwords
 }
 
 func (s Secret) String() string {
@@ -87,14 +99,14 @@ func (s Secret) String() string {
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // Spellings returns the texts that must not be shown: the whole, each variable's value,
-// and a URL's password, as written and decoded.
+// and any password in it, as written and decoded.
 func (s Secret) Spellings() []string {
 	var spellings []string
 	whole := s.fill(func(name string) string {
 		spellings = append(spellings, os.Getenv(name))
 		return os.Getenv(name)
 	})
-	spellings = append(spellings, whole)
+	spellings = append(append(spellings, whole), passwordsIn(whole)...)
 	if address, err := url.Parse(whole); err == nil {
 		password, _ := address.User.Password()
 		_, written, _ := strings.Cut(address.User.String(), ":")

@@ -57,9 +57,19 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 	}
 }
 
+func TestAPasswordIsBlankedWhereverItStands(t *testing.T) {
+	for _, text := range []string{"host=db password=hunter2 user=me", "host=db password = 'hunter2'", "postgres://me:hunter2@db:port/"} {
+		if got := setting.NewRedactor(login{URL: setting.SecretOf(text)}).Text("not hunter2"); got != "not "+setting.Hidden {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
 func TestASecretKnowsIfItIsWrittenOut(t *testing.T) {
 	for written, want := range map[string]bool{
 		"hunter2": true, "${param}": true, "https://hooks.example.com/token": true, "postgres://me:pw@${env:HOST}/db": true,
+		"postgres://${env:HOST}/db?password=pw": true, "host=${env:HOST} password='p w'": true, "postgres://me:100%@${env:HOST}": true,
+		"host=db password=${env:X}": false, "postgres://db:5432/db?user=a@b&password=${env:X}": false,
 		"${env:X}": false, "Bearer ${env:X}": false, "postgres://me:${env:X}@db/db": false,
 	} {
 		if got := secretOf(t, written).IsWrittenOut(); got != want {
