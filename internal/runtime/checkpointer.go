@@ -124,6 +124,9 @@ func (c *checkpointer) take(request checkpointRequest) checkpointReply {
 	}
 	status.At, status.Took = time.Now(), time.Since(began)
 	c.taken.Store(&status)
+	if c.writer != nil {
+		j.run.checkpoints.add(keptCheckpoints, TakenCheckpoint{status.Number, status.At, status.Took, status.Written})
+	}
 	if request.keep != "" {
 		err = c.writer.Keep(context.WithoutCancel(j.ctx), request.keep)
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/state"
 )
 
@@ -141,8 +140,7 @@ func (j *Job) restart(m *member, options RestartOptions) error {
 	if m.splits != nil {
 		m.splits.renew(plans[0].Source, options.Reset)
 	}
-	m.config = config
-	m.redactor.Store(new(setting.NewRedactor(config)))
+	m.configure(config)
 	m.plans.Store(&plans)
 	if err := j.initialise(m, options.Reset); err != nil {
 		return errors.Join(timedOut, err, j.retire(m, true))
@@ -182,8 +180,7 @@ func (j *Job) inheritSettings(earlier *Job) {
 			j.logger.Warn("an operator goes back to the settings that the run began with", "operator", m.Name)
 			continue
 		}
-		m.config = was.config
-		m.redactor.Store(new(setting.NewRedactor(was.config)))
+		m.configure(was.config)
 		m.plans.Store(&plans)
 		if m.splits != nil {
 			m.splits.renew(plans[0].Source, false)

@@ -199,6 +199,7 @@ func (i *instance) Reject(reject operator.Reject) error {
 		n.job.awaitEarlierChunks(n)
 		return i.mistake(errors.New(describe(reject)))
 	}
+	n.remember(reject)
 	n.rejected.Add(1)
 	out := n.errorsOutput()
 	if edges := out.port.Edges; len(edges) > 0 && edges[0].To.Step.Operator.Name == plan.RejectsName && n.job.firstReject.Load() == nil {

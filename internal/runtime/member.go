@@ -28,7 +28,7 @@ type member struct {
 	pace    pace
 
 	// The settings in force, which a restart can change.
-	config   operator.Operator // belongs to the command in progress
+	config   operator.Operator // the command in progress sets it, under mu
 	plans    atomic.Pointer[[]operator.Plan]
 	redactor atomic.Pointer[setting.Redactor]
 
@@ -62,6 +62,13 @@ func newMember(op *plan.Operator, session *sharedValues) *member {
 		m.splits.apart = op.Steps[0].KeepsOwnTime()
 	}
 	return m
+}
+
+func (m *member) configure(config operator.Operator) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.config = config
+	m.redactor.Store(new(setting.NewRedactor(config)))
 }
 
 func (m *member) currentPlans() []operator.Plan { return *m.plans.Load() }

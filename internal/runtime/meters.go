@@ -16,6 +16,7 @@ type meters struct {
 	discarded       atomic.Int64 // by on_error: drop
 	dropped         atomic.Int64 // while suspended
 	counters        sync.Map     // name to *atomic.Int64
+	rejections      ring[Rejection]
 
 	busy       atomic.Int64 // nanoseconds in its own callbacks
 	busyAtCall atomic.Int64 // when the latest began

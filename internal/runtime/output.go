@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/state"
@@ -14,6 +15,7 @@ type output struct {
 	fused  []*node
 	routes []*route
 	taps   *tapSet
+	sent   atomic.Int64 // rows
 
 	pending   *tuple.Batch // rows that were emitted one at a time
 	loan      loan         // and those that follow them
@@ -72,6 +74,7 @@ func (o *output) sendRows(b *tuple.Batch, chunk uint64, batchSize int) {
 	if !o.port.Timed && len(b.Times) > 0 {
 		b = &tuple.Batch{Schema: b.Schema, Columns: b.Columns, Len: b.Len}
 	}
+	o.sent.Add(int64(b.Len))
 	o.offerToTaps(b)
 	if b.Len <= batchSize {
 		o.send(message{kind: rowsMessage, batch: b, chunk: chunk})

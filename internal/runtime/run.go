@@ -31,6 +31,8 @@ type Config struct {
 	BatchSize int
 	Logger    *slog.Logger
 	Memory    int64 // 0 for no limit
+	// NoRates leaves the counts unsampled, so that a fake clock can skip ahead at no cost.
+	NoRates bool
 
 	// Store is nil for a run with no checkpoints, which then needs none of what follows.
 	Store              storage.Store
@@ -59,6 +61,8 @@ type Run struct {
 	ending context.Context
 	end    context.CancelFunc
 	done   chan struct{}
+
+	checkpoints ring[TakenCheckpoint]
 
 	mu       sync.Mutex
 	job      *Job // the latest

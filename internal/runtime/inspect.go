@@ -1,0 +1,154 @@
+package runtime
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+)
+
+const (
+	keptRejects     = 20      // of each operator
+	keptRejectBytes = 2 << 10 // of each text in one
+	keptCheckpoints = 120
+)
+
+// Flow is the figures of one link.
+type Flow struct {
+	Rows       int64 `json:"rows"`        // sent since the job began
+	QueuedRows int64 `json:"queued_rows"` // waiting on the link
+	// Pressure is how full its fullest queue is, from 0 to 1. At 1 the producer has to wait.
+	Pressure float64 `json:"pressure"`
+}
+
+// Flows returns the figures of each path. It never waits for a task.
+func (j *Job) Flows(paths []plan.Path) []Flow {
+	sent, waiting := map[*plan.OutPort]int64{}, map[*plan.Edge]Flow{}
+	wait := func(edge *plan.Edge, rows, bytes int64) {
+		waiting[edge] = waiting[edge].with(Flow{QueuedRows: rows, Pressure: min(1, float64(bytes)/backlogLimit)})
+	}
+	for _, n := range j.nodes {
+		for _, out := range n.outputs {
+			sent[out.port] += out.sent.Load()
+			for _, r := range out.routes {
+				for _, q := range r.queues {
+					wait(r.edge, q.rows.Load(), q.size.Load())
+				}
+			}
+		}
+		// What is parked before a node with several edges is not told apart by edge.
+		if edges := n.step.Edges(); len(edges) == 1 {
+			wait(edges[0], n.parkedRows.Load(), n.parkedBytes.Load())
+			if edges[0].Exchange == plan.Fused && n.blocked.Load() {
+				wait(edges[0], 0, backlogLimit) // a direct call has no queue, and passes the pressure on
+			}
+		}
+	}
+	flows := make([]Flow, len(paths))
+	for i, path := range paths {
+		for _, port := range path.Ports {
+			flows[i].Rows += sent[port]
+		}
+		for _, edge := range path.Edges {
+			flows[i] = flows[i].with(waiting[edge])
+		}
+	}
+	return flows
+}
+
+func (f Flow) with(other Flow) Flow {
+	return Flow{f.Rows + other.Rows, f.QueuedRows + other.QueuedRows, max(f.Pressure, other.Pressure)}
+}
+
+// Settings returns the settings in force of an operator. A composite has none.
+func (j *Job) Settings(name string) ([]setting.Value, error) {
+	if _, err := j.plan.Select(name); err != nil {
+		return nil, err
+	}
+	for _, m := range j.declared() {
+		if m.Name == name {
+			m.mu.Lock()
+			config := m.config
+			m.mu.Unlock()
+			return append(setting.Values(config), setting.Values(m.Options)...), nil
+		}
+	}
+	return nil, nil
+}
+
+// Rejection is a row that was rejected. Long texts are cut short.
+type Rejection struct {
+	At       time.Time       `json:"at"`
+	Operator string          `json:"operator"`
+	Reason   operator.Reason `json:"reason"`
+	Message  string          `json:"message"`
+	Position string          `json:"position,omitempty"`
+	Data     string          `json:"data,omitempty"`
+}
+
+func (n *node) remember(reject operator.Reject) {
+	n.rejections.add(keptRejects, Rejection{
+		time.Now(), n.member.Name, reject.Reason, shorten(reject.Message), shorten(reject.Position), shorten(reject.Data),
+	})
+}
+
+// shorten copies what it cuts, so that the long text is not kept alive.
+func shorten(text string) string {
+	if len(text) <= keptRejectBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:keptRejectBytes], "") + "…"
+}
+
+// LatestRejects returns the last rejects of an operator or a composite, the newest first.
+func (j *Job) LatestRejects(name string) ([]Rejection, error) {
+	operators, err := j.plan.Select(name)
+	var latest []Rejection
+	for _, n := range j.nodes {
+		if slices.Contains(operators, n.member.Operator) {
+			latest = append(latest, n.rejections.list()...)
+		}
+	}
+	slices.SortStableFunc(latest, func(a, b Rejection) int { return a.At.Compare(b.At) })
+	slices.Reverse(latest)
+	return latest[:min(len(latest), keptRejects)], err
+}
+
+// TakenCheckpoint is a checkpoint that a run has committed.
+type TakenCheckpoint struct {
+	Number  uint64        `json:"number"`
+	At      time.Time     `json:"at"`
+	Took    time.Duration `json:"took_ns"`
+	Written int64         `json:"written"` // bytes that were new in it
+}
+
+// Checkpoints returns the last checkpoints of all the run's jobs, the oldest first.
+func (r *Run) Checkpoints() []TakenCheckpoint { return r.checkpoints.list() }
+
+// ring keeps the last items that were added. Any goroutine may use it.
+type ring[T any] struct {
+	mu     sync.Mutex
+	items  []T
+	oldest int
+}
+
+func (r *ring[T]) add(limit int, item T) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.items) < limit {
+		r.items = append(r.items, item)
+		return
+	}
+	r.items[r.oldest], r.oldest = item, (r.oldest+1)%limit
+}
+
+// list returns a copy of the items, the oldest first.
+func (r *ring[T]) list() []T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Concat(r.items[r.oldest:], r.items[:r.oldest])
+}
