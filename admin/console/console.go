@@ -1,17 +1,71 @@
 // Package console is the live console of a job: an embedded page, and the data that it
 // needs beyond the control API of package admin.
+//
+//	GET /console/topology               a weir.Topology
+//	GET /console/layout?open=NAME…      where to draw it, with these composites open
+//	GET /console/figures?wait           the latest figures; with wait, in a second or at the job's end
+//	GET /console/operator?name=NAME     settings, counters and latest rejects
+//	GET /console/rows?stream=NAME.PORT  sampled rows as they come, each a JSON array of texts
 package console
 
 import (
+	"crypto/rand"
 	"embed"
+	"encoding/json"
 	"net/http"
 
 	"github.com/weirstream/weir"
 )
 
-//go:embed index.html
+//go:embed index.html assets
 var files embed.FS
+
+// policy lets the page load and call nothing but its own server, and make no markup from text.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+type console struct {
+	job      *weir.Job
+	topology weir.Topology
+	run      string // tells a page that was left open that another run has the address now
+}
 
 // New returns the console of a job: the page at /, its files under /assets/, and its
 // data under /console/. It trusts every caller, so whoever serves it guards /console/.
-func New(_ *weir.Job) http.Handler { return http.FileServerFS(files) }
+// The page's buttons call admin.NewHandler, which must be served under /v1/.
+func New(job *weir.Job) http.Handler {
+	c, mux := console{job, job.Topology(), rand.Text()}, http.NewServeMux()
+	mux.Handle("GET /{$}", http.FileServerFS(files))
+	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
+	mux.HandleFunc("GET /console/topology", func(w http.ResponseWriter, _ *http.Request) { answer(w, c.topology, nil) })
+	mux.HandleFunc("GET /console/layout", func(w http.ResponseWriter, r *http.Request) {
+		drawing, err := layOut(c.topology, r.URL.Query()["open"])
+		answer(w, drawing, err)
+	})
+	mux.HandleFunc("GET /console/figures", c.figures)
+	mux.HandleFunc("GET /console/operator", c.operator)
+	mux.HandleFunc("GET /console/rows", c.rows)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func answer[T weir.Topology | layout | figures | details](w http.ResponseWriter, body T, err error) {
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(body) // the caller has gone
+}
+
+// refuse answers as the control API does.
+func refuse(w http.ResponseWriter, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusConflict)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()}) // the caller has gone
+}

@@ -1,0 +1,49 @@
+// The token, and the calls that carry it.
+
+const tokenKey = "weir.token";
+
+/** The server has refused the token. */
+export class Unauthorized extends Error {}
+
+export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
+
+export const keepToken = (token) => sessionStorage.setItem(tokenKey, token);
+
+/** Moves a token out of the address and the history, and reports whether there was one. */
+export function takeTokenFromAddress() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token === null) return false;
+  keepToken(token);
+  history.replaceState(null, "", location.pathname + location.search);
+  return true;
+}
+
+async function call(method, path, query, signal) {
+  const token = sessionStorage.getItem(tokenKey);
+  if (!/^[ -~]+$/.test(token ?? "")) throw new Unauthorized(); // no header could carry it
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, signal, headers: { Authorization: `Bearer ${token}` } });
+  if (response.status === 401) throw new Unauthorized();
+  if (!response.ok) {
+    const refusal = await response.json().catch(() => ({}));
+    throw new Error(refusal.error ?? `The server answered ${response.status}.`);
+  }
+  return response;
+}
+
+const patience = 15_000;
+
+export const get = async (what, query = {}) => (await call("GET", `console/${what}`, query, AbortSignal.timeout(patience))).json();
+
+export const command = (verb, query = {}) => call("POST", `v1/${verb}`, query);
+
+/** Hands on a stream's rows as they come, until it ends or the signal aborts. */
+export async function watchRows(stream, signal, take) {
+  const response = await call("GET", "console/rows", { stream }, signal);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+    const lines = (rest + piece.value).split("\n");
+    rest = lines.pop();
+    take(lines.map((line) => JSON.parse(line)));
+  }
+}

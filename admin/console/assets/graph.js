@@ -1,0 +1,137 @@
+// The graph: which composites are open, and moving about in it by keyboard.
+
+import { get } from "./api.js";
+import { Box } from "./box.js";
+import { byId, say, setText, svg } from "./dom.js";
+import { Edge } from "./edge.js";
+import { isWithin } from "./model.js";
+import { Viewport } from "./viewport.js";
+
+const directions = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const zoomStep = 1.25;
+const panStep = 80;
+
+export class Graph {
+  #viewport = new Viewport(byId("viewport"), byId("canvas"));
+  #model;
+  #select;
+  #composites;
+  #open = new Set();
+  #wanted = this.#open; // what is open once the latest layout has come
+  #boxes = new Map();
+  #edges = [];
+  #current = ""; // the box that Tab stops at
+  #selected = null;
+
+  constructor(model, select) {
+    this.#model = model;
+    this.#select = select;
+    this.#composites = [...model.operators.values()].filter((op) => op.composite).map((op) => op.name);
+    byId("zoom-in").addEventListener("click", () => this.#viewport.zoom(zoomStep));
+    byId("zoom-out").addEventListener("click", () => this.#viewport.zoom(1 / zoomStep));
+    byId("fit").addEventListener("click", () => this.#viewport.fit());
+    byId("open-all").hidden = this.#composites.length === 0;
+    byId("open-all").addEventListener("click", () => this.draw(this.#allOpen ? [] : this.#composites));
+    byId("viewport").addEventListener("keydown", (event) => this.#key(event));
+  }
+
+  get #allOpen() {
+    return this.#open.size === this.#composites.length;
+  }
+
+  /** Draws the graph with the named composites open. */
+  async draw(open) {
+    const wanted = (this.#wanted = new Set(open));
+    try {
+      const layout = await get("layout", [...wanted].map((name) => ["open", name]));
+      if (wanted !== this.#wanted) return;
+      this.#open = wanted;
+      say(byId("graph-error"), "");
+      this.#build(layout);
+    } catch (error) {
+      this.#wanted = this.#open;
+      say(byId("graph-error"), `The graph could not be drawn again: ${error.message}`);
+    }
+  }
+
+  #build(layout) {
+    const hadFocus = byId("canvas").contains(document.activeElement);
+    this.#boxes = new Map(layout.boxes.map((place) => {
+      const { name } = place;
+      const box = new Box(place, this.#model.operators.get(name), { select: () => this.#select(name), toggle: () => this.#toggle(name) });
+      box.element.addEventListener("focusin", (event) => {
+        this.#makeCurrent(name);
+        if (event.target.matches(":focus-visible")) this.#viewport.reveal(box.button);
+      });
+      return [name, box];
+    }));
+    this.#edges = (layout.edges ?? []).map((edge) => new Edge(edge, this.#boxes.get(edge.from).layout, this.#boxes.get(edge.to).layout));
+    byId("canvas").replaceChildren(
+      svg("svg", { width: layout.width, height: layout.height, "aria-hidden": true }, ...this.#edges.map((edge) => edge.line)),
+      ...[...this.#boxes.values()].map((box) => box.element),
+      ...this.#edges.map((edge) => edge.label));
+    setText(byId("open-all"), this.#allOpen ? "Close all" : "Open all");
+    this.#viewport.resize(layout);
+    this.#makeCurrent(this.#shownAs(this.#current) ?? layout.boxes[0].name);
+    this.update(this.#selected);
+    if (hadFocus) this.focus();
+  }
+
+  /** The box of an operator, or of the innermost composite around it that has one. */
+  #shownAs(name) {
+    return [...this.#boxes.keys()].findLast((shown) => isWithin(name, shown));
+  }
+
+  #toggle(name) {
+    this.#current = name;
+    return this.draw(this.#wanted.has(name) ? [...this.#wanted].filter((open) => open !== name) : [...this.#wanted, name]);
+  }
+
+  #makeCurrent(name) {
+    this.#current = name;
+    for (const [each, box] of this.#boxes) box.tabbable = each === name;
+  }
+
+  focus() {
+    this.#boxes.get(this.#current)?.button.focus();
+  }
+
+  /** Opens the composites around an operator, and brings it into view. */
+  async reveal(name) {
+    if (!this.#boxes.has(name)) await this.draw([...this.#wanted, ...this.#composites.filter((outer) => name.startsWith(`${outer}/`))]);
+    if (!this.#boxes.has(name)) return;
+    this.#makeCurrent(name);
+    this.#viewport.reveal(this.#boxes.get(name).button);
+  }
+
+  update(selected) {
+    this.#selected = selected;
+    for (const part of [...this.#boxes.values(), ...this.#edges]) part.update(this.#model, selected);
+  }
+
+  #key(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const { op } = this.#boxes.get(this.#current);
+    const direction = directions[event.key];
+    const key = event.key.toLowerCase();
+    if (direction && event.shiftKey) this.#viewport.pan(-direction[0] * panStep, -direction[1] * panStep);
+    else if (direction) this.#nearest(direction)?.button.focus();
+    else if (key === "o" && (op.composite || op.parent)) this.#toggle(op.composite ? op.name : op.parent);
+    else if (key === "f") this.#viewport.fit();
+    else if (key === "+" || key === "=") this.#viewport.zoom(zoomStep);
+    else if (key === "-") this.#viewport.zoom(1 / zoomStep);
+    else return;
+    event.preventDefault();
+  }
+
+  /** The box that is next in a direction. Being off to the side counts against one. */
+  #nearest([dx, dy]) {
+    const from = this.#boxes.get(this.#current).centre;
+    const distance = ({ centre }) => {
+      const [x, y] = [centre.x - from.x, centre.y - from.y];
+      const ahead = x * dx + y * dy;
+      return ahead > 1 ? ahead + Math.abs(x * dy + y * dx) * (dx ? 8 : 0.4) : Infinity;
+    };
+    return [...this.#boxes.values()].filter((box) => distance(box) < Infinity).sort((a, b) => distance(a) - distance(b))[0];
+  }
+}
