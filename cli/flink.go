@@ -77,13 +77,16 @@ func (a *app) runOnFlink(ctx context.Context, plan checked, stop <-chan struct{}
 	case err != nil:
 		return exitFor(err)
 	case job.WasRunning:
-		a.console.say("The last job is still running, with the pipeline as it was then: %s", job.Page())
+		a.console.say("Nothing is submitted; the last job has the pipeline as it was then: %s", job.Page())
 	case job.From != "":
 		a.console.say("Resumed from %s: %s", job.From, job.Page())
 	default:
 		a.console.say("Submitted: %s", job.Page())
 	}
-	if plan.flags.flink.detach {
+	if job.MissingSlots > 0 {
+		a.console.say("warning: the cluster has too few free slots, by %d; unless it gets more, stop the job and lower --parallelism", job.MissingSlots)
+	}
+	if plan.flags.flink.detach && !job.HasEnded() {
 		return nil
 	}
 	outcome, err := job.Wait(ctx, stop, plan.flags.config.Logger)

@@ -17,6 +17,9 @@ func TestOnACluster(t *testing.T) {
 	c := startCluster(t)
 	t.Run("custom operators, rejects and counts", c.customOperators)
 	t.Run("a failure", c.failure)
+	t.Run("a binary for another platform", c.wrongBinary)
+	t.Run("a detached job, and a misspelt savepoint", c.detached)
+	t.Run("a savepoint on the way, and dropped state", c.savepointOnTheWay)
 	t.Run("Kafka through a savepoint", c.kafka)
 	t.Run("kills and a rescale", c.killsAndRescale)
 }

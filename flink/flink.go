@@ -98,6 +98,7 @@ func (p *Plan) options() (map[string]string, error) {
 		"execution.buffer-timeout.interval":                                "5 ms",
 		"execution.checkpointing.interval":                                 interval,
 		"execution.checkpointing.min-pause":                                "10 ms",
+		"execution.checkpointing.timeout":                                  "24 h", // a barrier waits behind a slow operator, and would again after a restart
 		"execution.checkpointing.mode":                                     "EXACTLY_ONCE",
 		"execution.checkpointing.unaligned.enabled":                        "false",
 		"execution.checkpointing.max-concurrent-checkpoints":               "1",

@@ -24,14 +24,18 @@ const (
 	newsInterval = 5 * time.Second
 	// patience outlasts the failover of a JobManager.
 	patience = 2 * time.Minute
+	// stopPatience is how long a savepoint is tried for. A job that lacks slots, or keeps restarting, can take none.
+	stopPatience = 20 * time.Second
 )
 
 // Job is a pipeline on a cluster. It goes on running if this program ends.
 type Job struct {
 	// From is the savepoint or checkpoint that it was started from, if any.
 	From string
-	// WasRunning says that nothing was submitted, since the pipeline's last job had not ended.
+	// WasRunning says that nothing was submitted, since the pipeline's last job had not been seen to end.
 	WasRunning bool
+	// MissingSlots is how many more it needs than were free. Some clusters grow by themselves.
+	MissingSlots int
 
 	cluster             *cluster
 	name                string
@@ -40,7 +44,7 @@ type Job struct {
 	trailFile           string // "" if it is not resumed
 	stoppedAt           string // the last snapshot, once that is known
 	lastFailure         int64
-	rejectsFetched      int // the length of the archive
+	rejectsFetched      string
 	firstReject         string
 }
 
@@ -49,6 +53,9 @@ func (j *Job) ID() string { return j.trail.Job }
 
 // Page is the job's address in Flink's web interface.
 func (j *Job) Page() string { return j.cluster.base.Redacted() + "/#/job/running/" + j.ID() }
+
+// HasEnded reports whether its end has been seen, so that [Job.Wait] only has the outcome to fetch.
+func (j *Job) HasEnded() bool { return j.trail.Ended }
 
 // Outcome is how a job ended.
 type Outcome struct {
@@ -59,10 +66,11 @@ type Outcome struct {
 }
 
 // Wait follows the job to its end, and brings its rejects back. Closing stop has it stopped
-// with a savepoint; or cancelled, if it is a finite job that would not be resumed.
+// with a savepoint; or cancelled, if it can take none, or is a finite job that would not be resumed.
 func (j *Job) Wait(ctx context.Context, stop <-chan struct{}, logger *slog.Logger) (Outcome, error) {
 	began := time.Now()
 	heard, asked := began, began
+	var refused time.Time // when a stop first was
 	for {
 		state, err := j.cluster.state(ctx, j.ID())
 		switch {
@@ -76,19 +84,17 @@ func (j *Job) Wait(ctx context.Context, stop <-chan struct{}, logger *slog.Logge
 		case err != nil && (ctx.Err() != nil || time.Since(heard) > patience):
 			return Outcome{}, fmt.Errorf("job %s may still be running: %w", j.ID(), err)
 		}
-		var stopping <-chan struct{} // a job that is starting can take no savepoint
-		if state == "RUNNING" || j.trailFile == "" {
-			stopping = stop
-		}
 		select {
 		case <-time.After(min(max(pollInterval, time.Since(began)/100), newsInterval)):
 		case <-ctx.Done():
-		case <-stopping:
-			if err := j.stop(ctx); err != nil {
-				logger.Warn("the job could not be stopped; trying again", "error", err)
-				time.Sleep(time.Second)
-			} else {
+		case <-stop:
+			if err := j.stop(ctx, j.trailFile == "" || !refused.IsZero() && time.Since(refused) > stopPatience); err == nil {
 				stop = nil
+			} else if time.Sleep(time.Second); refused.IsZero() {
+				refused = time.Now()
+				if state, _ := j.cluster.state(ctx, j.ID()); !hasEnded(state) {
+					logger.Warn("the job cannot be stopped just now; it is cancelled if that lasts", "error", err)
+				}
 			}
 		}
 	}
@@ -103,8 +109,8 @@ func (j *Job) passOnNews(ctx context.Context, logger *slog.Logger) {
 	_, _ = j.status(ctx)
 }
 
-func (j *Job) stop(ctx context.Context) error {
-	if j.trailFile == "" {
+func (j *Job) stop(ctx context.Context, cancels bool) error {
+	if cancels {
 		return j.cluster.call(ctx, http.MethodPatch, "jobs/"+j.ID(), nil, new(struct{}))
 	}
 	var trigger struct {
@@ -145,7 +151,9 @@ func (j *Job) noteEnd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.trail.Ended, j.trail.Snapshot = true, cmp.Or(j.stoppedAt, j.trail.Snapshot)
+	if j.trail.Ended = true; j.stoppedAt != "" {
+		j.trail.Snapshot, j.trail.Rewinds = j.stoppedAt, false
+	}
 	return j.trail.write(j.trailFile)
 }
 
@@ -174,13 +182,13 @@ func (j *Job) status(ctx context.Context) (weir.Status, error) {
 		n, _ := strconv.ParseInt(values[name], 10, 64) // 0 until a task has reported
 		return n
 	}
-	if encoded := values[rejectsName]; err == nil && encoded != "" && len(encoded) != j.rejectsFetched {
+	if encoded := values[rejectsName]; err == nil && encoded != "" && encoded != j.rejectsFetched {
 		var archive []byte
 		if archive, err = base64.StdEncoding.DecodeString(encoded); err == nil {
 			err = rejects.Unpack(archive, j.rejects)
 		}
 		if err == nil {
-			j.rejectsFetched, j.firstReject = len(encoded), describeFirst(archive)
+			j.rejectsFetched, j.firstReject = encoded, describeFirst(archive)
 		}
 	}
 	return weir.Status{

@@ -15,7 +15,25 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-var registry = all.Registry().With(dawdle{}, numbered{}, perPartition{})
+var registry = all.Registry().With(awaitCommits{}, dawdle{}, numbered{}, perPartition{})
+
+// awaitCommits is a sink that takes no rows between a Prepare and a Commit, as a busy write does.
+type awaitCommits struct{}
+
+func (awaitCommits) Define() operator.Definition {
+	return operator.Definition{Type: "await_commits", Inputs: operator.In()}
+}
+
+func (awaitCommits) Typecheck(*operator.Typecheck) (operator.Plan, error) {
+	return operator.Plan{Inputs: []operator.Input{{Distribution: operator.Balanced}}, New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		var wait error
+		return operator.Instance{
+			Batch:   func(context.Context, int, *tuple.Batch) error { return wait },
+			Prepare: func(context.Context, uint64) error { wait = operator.Later{Wait: operator.UntilWoken}; return nil },
+			Commit:  func(context.Context, uint64) error { wait = nil; c.Wake(); return nil },
+		}, nil
+	}}, nil
+}
 
 // dawdle is slow until the file hurry exists. Its first partition writes its own process
 // id and its TaskManager's into the file processes.

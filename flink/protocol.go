@@ -19,7 +19,7 @@ const (
 	place  kind = iota + 1 // stage, partition; the submission
 	record                 // a saved record. From the worker, it ends the answer to save.
 	group                  // key group; its rows. From the worker too.
-	start                  // the least epoch
+	start                  // the least epoch; the name of the history, if none is saved
 
 	// To the worker, once it has started.
 	data    // messages. From the worker: stage, partition; messages.

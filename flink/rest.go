@@ -106,6 +106,14 @@ func (c *cluster) settings(ctx context.Context) (map[string]string, error) {
 	return settings, err
 }
 
+func (c *cluster) freeSlots(ctx context.Context) (int, error) {
+	var answer struct {
+		Free int `json:"slots-available"`
+	}
+	err := c.call(ctx, http.MethodGet, "overview", nil, &answer)
+	return answer.Free, err
+}
+
 // upload sends the jar that write writes, and returns its id.
 func (c *cluster) upload(ctx context.Context, write func(io.Writer) error) (string, error) {
 	body, into := io.Pipe()
@@ -185,7 +193,7 @@ type snapshot struct {
 }
 
 // lastCommitted returns the snapshot from which a job that has ended can go on without repeating
-// output. A savepoint that was taken on the way, and not to stop, commits nothing.
+// output, if it took any. A savepoint that was taken on the way, and not to stop, commits nothing.
 func (c *cluster) lastCommitted(ctx context.Context, job string) (path string, err error) {
 	var cache struct {
 		Millis time.Duration `json:"refresh-interval"`
@@ -195,12 +203,12 @@ func (c *cluster) lastCommitted(ctx context.Context, job string) (path string, e
 	}
 	time.Sleep(cache.Millis * time.Millisecond) // nothing in the answer says how old it is
 	var answer struct {
-		Latest struct{ Completed, Savepoint, Restored snapshot }
+		Latest struct{ Completed, Savepoint snapshot }
 	}
 	err = c.call(ctx, http.MethodGet, "jobs/"+job+"/checkpoints", nil, &answer)
 	latest := answer.Latest
 	if latest.Savepoint.Type == "SYNC_SAVEPOINT" && latest.Savepoint.ID >= latest.Completed.ID {
 		return latest.Savepoint.Path, err
 	}
-	return cmp.Or(latest.Completed.Path, latest.Restored.Path), err
+	return latest.Completed.Path, err
 }

@@ -28,6 +28,8 @@ type submission struct {
 	Parallelism, BatchSize int
 	Memory                 int64
 	DropState              []string
+	// Rewinds says that the job starts from a savepoint that is not known to be the latest.
+	Rewinds bool
 
 	Fingerprint [sha256.Size]byte
 }

@@ -12,9 +12,12 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/rejects"
 )
 
@@ -26,6 +29,8 @@ type trail struct {
 	Ended    bool   `json:"ended"`
 	Snapshot string `json:"snapshot"`
 	Finished bool   `json:"finished"`
+	// Rewinds says that there may be output from after the snapshot.
+	Rewinds bool `json:"rewinds"`
 }
 
 func readTrail(path string) (t trail, err error) {
@@ -52,7 +57,7 @@ func (t trail) write(path string) error {
 }
 
 // Submit starts the pipeline on the cluster. If it resumes, that is from where its last job
-// ended; and if that job is still running, it is returned instead, and says so.
+// ended; and if that job is still running, or has finished unseen, it is returned instead, and says so.
 func (p *Plan) Submit(ctx context.Context) (*Job, error) {
 	resumes, err := p.resumes()
 	if err != nil {
@@ -75,18 +80,23 @@ func (p *Plan) Submit(ctx context.Context) (*Job, error) {
 			return j, err
 		}
 	}
-	if j.From, err = flinkURL(cmp.Or(p.config.From, j.trail.Snapshot)); err != nil {
-		return nil, err
+	next := trail{Origin: origin}
+	if !p.config.Fresh {
+		if next.Snapshot, err = flinkURL(cmp.Or(p.config.From, j.trail.Snapshot)); err != nil {
+			return nil, err
+		}
+		next.Rewinds = next.Snapshot != "" && (j.trail.Rewinds || !j.trail.Ended || j.trail.Finished || path.Clean(next.Snapshot) != path.Clean(j.trail.Snapshot))
 	}
-	return j, p.start(ctx, j, origin)
+	j.From, p.submission.Rewinds = next.Snapshot, next.Rewinds
+	return j, p.start(ctx, j, next)
 }
 
 func (p *Plan) checkpointFolder() string {
 	return cmp.Or(p.settings["execution.checkpointing.dir"], p.settings["state.checkpoints.dir"])
 }
 
-// findLastJob fills in the job's trail, as far as it counts.
-func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (running bool, err error) {
+// findLastJob fills in the job's trail, and reports whether the job that it names is to be followed.
+func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (follows bool, err error) {
 	restarts := p.config.Fresh || p.config.From != ""
 	if j.trail, err = readTrail(j.trailFile); j.trail.Job == "" {
 		if restarts {
@@ -94,7 +104,8 @@ func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (running 
 		}
 		return false, err
 	}
-	if !j.trail.Ended {
+	running, unseen := false, !j.trail.Ended
+	if unseen {
 		var state string
 		if state, err = p.cluster.state(ctx, j.ID()); err == nil && hasEnded(state) {
 			err = j.noteEnd(ctx)
@@ -105,36 +116,42 @@ func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (running 
 	case running && (restarts || j.trail.Origin != origin):
 		return false, fmt.Errorf("%w: job %s of that name is still running", weir.ErrInUse, j.ID())
 	case restarts && (err == nil || forgotten):
-		j.trail = trail{}
 		return false, nil
 	case forgotten:
 		return false, fmt.Errorf("the cluster no longer knows job %s, the last of this pipeline; "+
 			"name its latest checkpoint with --from, or start over with --fresh", j.ID())
 	case err == nil && j.trail.Origin != origin:
 		return false, fmt.Errorf("%s belongs to another pipeline or --state (%s); use another name, or start over with --fresh", j.trailFile, j.trail.Origin)
-	case err == nil && j.trail.Finished:
+	case err == nil && j.trail.Finished && !unseen:
 		return false, fmt.Errorf("%w, as job %s; --fresh runs it again", weir.ErrFinished, j.ID())
 	default:
-		return running, err
+		return running || j.trail.Finished, err // its rejects and counts have yet to come back
 	}
 }
 
-func (p *Plan) start(ctx context.Context, j *Job, origin string) error {
+// start submits the job, and replaces its trail with next.
+func (p *Plan) start(ctx context.Context, j *Job, next trail) error {
 	jar, err := p.cluster.upload(ctx, func(w io.Writer) error { return p.WriteJar(ctx, w) })
 	if err != nil {
 		return err
 	}
-	defer func() {
+	defer func() { // it only takes room
 		_ = p.cluster.call(context.WithoutCancel(ctx), http.MethodDelete, "jars/"+jar, nil, new(struct{}))
-	}() // it only takes room
-	id, before := make([]byte, 16), j.trail
-	j.stoppedAt = ""
-	_, _ = rand.Read(id) // it never fails
-	// The trail comes first, so that a job cannot be running without one.
-	if j.trail = (trail{Origin: origin, Job: hex.EncodeToString(id), Snapshot: j.From}); j.From == "" {
-		err = rejects.SetAside(j.rejects)
+	}()
+	if j.MissingSlots, err = p.missingSlots(ctx); err != nil {
+		return err
 	}
-	if err = cmp.Or(err, j.trail.write(j.trailFile)); err != nil {
+	if j.From == "" || next.Rewinds || slices.Contains(p.config.DropState, plan.RejectsName) {
+		err = rejects.SetAside(j.rejects) // the job's own will replace the file
+	}
+	id, before := make([]byte, 16), j.trail
+	_, _ = rand.Read(id) // it never fails
+	next.Job = hex.EncodeToString(id)
+	// The trail comes first, so that a job cannot be running without one.
+	if j.trail, j.stoppedAt = next, ""; err == nil {
+		err = j.trail.write(j.trailFile)
+	}
+	if err != nil {
 		return err
 	}
 	err = p.cluster.call(ctx, http.MethodPost, "jars/"+jar+"/run", struct {
@@ -142,8 +159,23 @@ func (p *Plan) start(ctx context.Context, j *Job, origin string) error {
 		Savepoint string `json:"savepointPath,omitempty"`
 		Drops     bool   `json:"allowNonRestoredState"`
 	}{j.ID(), j.From, len(p.config.DropState) > 0}, new(struct{}))
-	if err != nil && !errors.Is(err, ErrUnreachable) {
-		return errors.Join(err, before.write(j.trailFile))
+	if err == nil || errors.Is(err, ErrUnreachable) {
+		return err
+	}
+	if state, unknown := p.cluster.state(ctx, j.ID()); state == "FAILED" || errors.Is(unknown, errNotFound) {
+		return errors.Join(err, before.write(j.trailFile)) // it never began
 	}
 	return err
+}
+
+func (p *Plan) missingSlots(ctx context.Context) (missing int, err error) {
+	physical, err := p.Physical()
+	if err != nil {
+		return 0, err
+	}
+	free, err := p.cluster.freeSlots(ctx)
+	for _, stage := range physical.Stages { // they share slots
+		missing = max(missing, stage.Partitions-free)
+	}
+	return missing, err
 }

@@ -144,7 +144,10 @@ func (w *worker) restore() error {
 			err = w.host.RestoreGroup(body)
 		default:
 			w.recovery = operator.Recovery{
-				Enabled: true, ID: cmp.Or(last.History, w.submission.ID), Epoch: max(h.First, last.Epoch+1), Restored: last.Number, Latest: last.Number,
+				Enabled: true, ID: cmp.Or(last.History, string(body)), Epoch: max(h.First, last.Epoch+1), Restored: last.Number, Latest: last.Number,
+			}
+			if w.submission.Rewinds && last.Number > 0 && last.Submission != w.submission.ID {
+				w.recovery.Latest = max(w.recovery.Epoch, last.Number+1)
 			}
 			return nil
 		}
@@ -153,6 +156,10 @@ func (w *worker) restore() error {
 		}
 	}
 }
+
+// numberOf returns Weir's number for one of Flink's checkpoints. Flink's own come again after going back
+// to a savepoint, and a sink would take them for committed. The epoch, in milliseconds, rises faster.
+func (w *worker) numberOf(checkpoint uint64) uint64 { return w.recovery.Epoch + checkpoint }
 
 func readRecord(body []byte) (r savedRecord, err error) {
 	if err = json.Unmarshal(body, &r); r.Format > recordFormat {

@@ -12,7 +12,12 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-const figuresInterval = time.Second
+const (
+	figuresInterval = time.Second
+	// commitPatience is how long a sink may hold its input back for a commit. None follows a
+	// savepoint or an aborted checkpoint, and the next barrier is behind that input.
+	commitPatience = 5 * time.Second
+)
 
 // serveOutput answers the subtask's requests, and sends the task's output, in one order.
 func (w *worker) serveOutput() error {
@@ -21,6 +26,8 @@ func (w *worker) serveOutput() error {
 	var buffer []byte
 	var cut uint64   // the barrier that is under way
 	var passing bool // and has yet to be answered
+	safe := w.recovery.Restored
+	var overdue <-chan time.Time // the commit of what was last saved
 	busy := make(chan struct{})
 	close(busy)
 	err := cmp.Or(w.sendFigures(), w.send(started, 0, 0, nil))
@@ -39,17 +46,22 @@ func (w *worker) serveOutput() error {
 		case <-changed:
 		case <-ticker.C:
 			err = w.sendFigures()
+		case <-overdue:
+			go func(again uint64) { _, _ = w.host.Commit(again) }(safe) // an error ends the task
 		case <-w.host.Done():
 			return nil
 		case request := <-w.requests:
 			switch request.Kind {
 			case barrier:
-				cut, passing = request.First, true
+				cut, passing = w.numberOf(request.First), true
 				w.host.BeginBarrier(cut)
 			case save:
-				err = w.save(cut, request.First == 1)
+				err, overdue = w.save(cut, request.First == 1), time.After(commitPatience)
 			case commit:
-				go w.commit(request.First)
+				if safe = max(safe, w.numberOf(request.First)); safe == cut {
+					overdue = nil
+				}
+				go w.commit(safe)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 // of the stage gets them all. Its JSON form is described in docs/checkpoint-format.md.
 type TaskRecord struct {
 	Partition int `json:"partition"`
-	// Feeds names the steps that feed the stage.
+	// Feeds is a digest of the names of all the steps that lead to the stage.
 	Feeds string `json:"feeds"`
 	// Operators have one partition in each step of this stage, and none in the others. The
 	// blocks only say which state there is.
@@ -31,12 +32,25 @@ type TaskRecord struct {
 
 func stepKey(n *node) string { return fmt.Sprintf("%s[%d]", n.member.Key(), n.step.Phase) }
 
-func (h *Host) feeds() string {
-	var names []string
-	for _, edge := range h.task.nodes[0].step.Edges() {
-		names = append(names, edge.From.Step.Name())
+// upstream returns the steps that lead to the stage, however far back.
+func (h *Host) upstream() (steps []*plan.Step) {
+	steps, seen := []*plan.Step{h.task.nodes[0].step}, map[*plan.Step]bool{}
+	for i := 0; i < len(steps); i++ {
+		for _, edge := range steps[i].Edges() {
+			if from := edge.From.Step; !seen[from] {
+				steps, seen[from] = append(steps, from), true
+			}
+		}
 	}
-	return strings.Join(names, ", ")
+	return steps[1:]
+}
+
+func (h *Host) feeds() string {
+	hash := sha256.New()
+	for _, step := range h.upstream() {
+		_, _ = fmt.Fprintln(hash, step.Name())
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
 // Save returns the state at the barrier that has passed, with the rows by key group. Rows
@@ -100,9 +114,11 @@ func appendRows(dst []byte, n *node, name string, rows *tuple.Batch) []byte {
 func (h *Host) Restore(records []TaskRecord, drop []string) error {
 	slices.SortFunc(records, func(a, b TaskRecord) int { return a.Partition - b.Partition })
 	hosted, elsewhere, ended := map[string]*node{}, map[*plan.Operator]bool{}, map[*plan.Step]bool{}
+	// The tasks that feed this one vouch for themselves, unless they are others than before, or start again.
+	sameInput := records[0].Feeds == h.feeds() &&
+		!slices.ContainsFunc(h.upstream(), func(step *plan.Step) bool { return slices.Contains(drop, step.Operator.Name) })
 	for _, n := range h.job.nodes {
-		// The tasks that feed this one vouch for themselves, unless they are others than before.
-		if elsewhere[n.member.Operator], ended[n.step] = true, records[0].Feeds == h.feeds(); n.step.Stage == h.task.place.Stage {
+		if elsewhere[n.member.Operator], ended[n.step] = true, sameInput; n.step.Stage == h.task.place.Stage {
 			hosted[stepKey(n)], ended[n.step] = n, false
 		}
 	}
@@ -114,8 +130,9 @@ func (h *Host) Restore(records []TaskRecord, drop []string) error {
 		if n != nil {
 			reason = misfit(n.member.Operator, was, elsewhere)
 		}
-		if reason == "" && hasFinished(was) && records[0].Feeds != h.feeds() && name != plan.RejectsName {
-			reason = "it had finished, and now has other input"
+		if reason == "" && hasFinished(was) && name != plan.RejectsName &&
+			slices.ContainsFunc(n.step.Edges(), func(edge *plan.Edge) bool { return !ended[edge.From.Step] }) {
+			reason = "it had finished, and now has more input"
 		}
 		switch {
 		case slices.Contains(drop, name), reason != "" && !holdsState(was):

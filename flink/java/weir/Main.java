@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.configuration.Configuration;
@@ -36,6 +37,8 @@ public final class Main {
             .addSource(new Pulse(tasks, job.get("endless").asBoolean()), PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO)
             .name("checkpoints").uid("weir pulse").setParallelism(1);
 
+        // It is not in the jar, since sinks would take a second run of that for the first.
+        String history = UUID.randomUUID().toString().replace("-", "").substring(0, 12);
         List<SingleOutputStreamOperator<byte[]>> built = new ArrayList<>();
         for (JsonNode stage : stages) {
             DataStream<byte[]> input = null;
@@ -44,7 +47,7 @@ public final class Main {
                 input = input == null ? frames : input.union(frames);
             }
             built.add((input == null ? pulse : input).keyBy(new Routing(), Types.INT)
-                .transform(stage.get("name").asText(), pulse.getType(), new Stage(built.size(), partitions))
+                .transform(stage.get("name").asText(), pulse.getType(), new Stage(built.size(), partitions, history))
                 .uid("weir stage " + stage.get("id").asText())
                 .setParallelism(partitions[built.size()]).setMaxParallelism(Routing.KEY_GROUPS));
         }

@@ -41,6 +41,7 @@ final class Stage extends AbstractStreamOperator<byte[]> implements OneInputStre
 
     private final int index;
     private final int[] partitions; // of every stage
+    private final String history; // for state that has none yet
 
     private transient Worker worker;
     private transient MailboxExecutor mailbox;
@@ -52,9 +53,10 @@ final class Stage extends AbstractStreamOperator<byte[]> implements OneInputStre
     private transient long uncredited;
     private transient boolean stopping, closed;
 
-    Stage(int index, int[] partitions) {
+    Stage(int index, int[] partitions, String history) {
         this.index = index;
         this.partitions = partitions;
+        this.history = history;
     }
 
     @Override
@@ -94,7 +96,8 @@ final class Stage extends AbstractStreamOperator<byte[]> implements OneInputStre
 
     @Override
     public void open() throws Exception {
-        worker.send(Frame.START, board.epoch(getRuntimeContext().getTaskInfo().getAttemptNumber()), 0);
+        long epoch = board.epoch(getRuntimeContext().getTaskInfo().getAttemptNumber());
+        worker.send(Frame.START, epoch, 0, history.getBytes(StandardCharsets.UTF_8), 0);
         await(Frame.STARTED);
         mailPosted.set(false);
         postMail();
@@ -103,7 +106,7 @@ final class Stage extends AbstractStreamOperator<byte[]> implements OneInputStre
     @Override
     public void processElement(StreamRecord<byte[]> record) throws Exception {
         while (uncredited > WINDOW) {
-            handle(worker.take());
+            mailbox.yield(); // to the worker's output, and to the commit that a sink may be waiting for
         }
         uncredited += record.getValue().length - Routing.KEY_SIZE;
         worker.send(Frame.DATA, 0, 0, record.getValue(), Routing.KEY_SIZE);

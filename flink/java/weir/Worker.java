@@ -23,6 +23,8 @@ final class Worker {
     /** While this many frames wait, the worker's pipe fills, which holds it back. */
     private static final int WAITING_FRAMES = 8;
     private static final long SHUTDOWN_SECONDS = 15;
+    /** From here on, an exit status stands for a signal. */
+    private static final int KILLED = 128;
 
     private static Path binary; // of this job, on this TaskManager
 
@@ -81,15 +83,23 @@ final class Worker {
     }
 
     private void read(Runnable arrived, Thread logger) {
+        boolean spoke = false;
         try {
             try (DataInputStream output = new DataInputStream(process.getInputStream())) {
-                while (true) {
+                for (; ; spoke = true) {
                     offer(Frame.read(output), arrived);
                 }
             } catch (IOException | OutOfMemoryError e) {
-                String how = process.waitFor(1, TimeUnit.SECONDS) ? "ended with status " + process.exitValue() : "cannot be read: " + e;
+                boolean ended = process.waitFor(1, TimeUnit.SECONDS);
                 logger.join(1000);
-                offer(new Frame(Frame.FAILED, 1, 0, ("a worker process " + how + lastWords).getBytes(StandardCharsets.UTF_8)), arrived);
+                // Java hands a file that the system cannot run to a shell, so that too ends with a status.
+                boolean unfit = ended && !spoke && process.exitValue() < KILLED && lastWords.isEmpty();
+                String why = "a worker process " + (ended ? "ended with status " + process.exitValue() : "cannot be read: " + e) + lastWords;
+                if (unfit) {
+                    why += " before it began; --worker-binary must name this program, built for "
+                        + System.getProperty("os.name") + " on " + System.getProperty("os.arch");
+                }
+                offer(new Frame(Frame.FAILED, unfit ? 0 : 1, 0, why.getBytes(StandardCharsets.UTF_8)), arrived);
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
