@@ -1,0 +1,2 @@
+operators:
+  best: {type: big_totals, from: orders, over: 100.0}

@@ -1,0 +1,2 @@
+operators:
+  snippet: {type: aggregate, from: trades, by: symbol, select: avg(price) as mean}

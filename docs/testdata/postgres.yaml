@@ -1,0 +1,4 @@
+# With these the check needs no server.
+operators:
+  orders: {schema: "id: int, customer: int"}
+  located: {schema: "city: string"}

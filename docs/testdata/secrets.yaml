@@ -1,0 +1,2 @@
+operators:
+  snippet: {type: postgres_write, from: orders, table: orders}

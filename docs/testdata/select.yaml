@@ -1,0 +1,2 @@
+operators:
+  snippet: {type: map, from: orders}
