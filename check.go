@@ -72,7 +72,11 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		}
 	}
 	if built != nil {
-		problems = append(fileClashes(built), recovery.unknownDrops(built, config.DropState)...)
+		problems = fileClashes(built)
+	}
+	problems = p.locate(problems) // those that follow have no place in a file
+	if built != nil {
+		problems = append(problems, recovery.unknownDrops(built, config.DropState)...)
 	}
 	for _, err := range agg.CheckNames(p.Functions) {
 		problems = append(problems, &Problem{Err: err})
@@ -83,7 +87,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	if built != nil && recovery.store == nil && config.needsState() {
 		problems = append(problems, &Problem{Err: errors.New("this run keeps no checkpoints; say where they are with --state")})
 	}
-	if problems = p.locate(problems); len(problems) > 0 {
+	if len(problems) > 0 {
 		return nil, &CheckError{problems}
 	}
 	return &Plan{built, p, config, recovery}, nil

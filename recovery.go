@@ -148,7 +148,9 @@ func (r recovery) unknownDrops(p *plan.Plan, names []string) (problems []*Proble
 		known = append(known, op.Name)
 	}
 	for _, fit := range runtime.FitState(p, r.saved, nil) {
-		known = append(known, fit.Operator)
+		if !slices.Contains(known, fit.Operator) {
+			known = append(known, fit.Operator)
+		}
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) && !p.AwaitsComposing(name) {
