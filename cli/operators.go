@@ -10,23 +10,21 @@ import (
 	"github.com/weirstream/weir/internal/pipefile"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/tuple/suggest"
 )
 
 const textWidth = 80
 
 func (a *app) operatorsCommand() *cobra.Command {
 	var markdown bool
+	var file string
 	command := &cobra.Command{
-		Use:       "operators [TYPE]",
-		Short:     "List the operator types, or print the reference of one",
-		Args:      cobra.MaximumNArgs(1),
-		ValidArgs: a.registry.Types(),
+		Use:   "operators [TYPE]",
+		Short: "List the operator types, or print the reference of one",
+		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, types []string) error {
 			all := len(types) == 0
-			if all {
-				types = a.registry.Types()
-			}
-			references, err := referencesOf(a.registry, types)
+			references, err := a.references(file, types)
 			switch {
 			case err != nil:
 				return &exitError{statusUsage, err}
@@ -42,6 +40,7 @@ func (a *app) operatorsCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&markdown, "markdown", false, "print the reference as Markdown")
+	command.Flags().StringVarP(&file, "file", "f", "", "add the composites of the pipeline `FILE`")
 	return command
 }
 
@@ -61,6 +60,43 @@ func referencesOf(registry operator.Registry, types []string) ([]reference, erro
 		references[i] = reference{operator.DefinitionOf(op), setting.Describe(op)}
 	}
 	return references, nil
+}
+
+// references describes the named type, or else all: the registry's, and then the composites of a file.
+func (a *app) references(file string, types []string) ([]reference, error) {
+	references, err := referencesOf(a.registry, a.registry.Types())
+	if err != nil {
+		return nil, err
+	}
+	composites, err := a.compositesOf(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, composite := range composites {
+		references = append(references, reference{composite.Definition, composite.Settings})
+	}
+	if len(types) == 0 {
+		return references, nil
+	}
+	var known []string
+	for _, r := range references {
+		if r.Type == types[0] {
+			return []reference{r}, nil
+		}
+		known = append(known, r.Type)
+	}
+	return nil, suggest.Unknown("operator type", types[0], known)
+}
+
+func (a *app) compositesOf(path string) ([]pipefile.Type, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := pipefile.Load(path, a.registry, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	return file.Types()
 }
 
 // summary returns the first sentence of the doc.

@@ -1,0 +1,46 @@
+package pipefile
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+)
+
+// Type describes a composite that a file defines or includes.
+type Type struct {
+	operator.Definition
+	Settings []setting.Description
+}
+
+// Types returns the composites that the file can use, sorted. It fails with the file's
+// mistakes only if they may have left one out or cut it short.
+func (f *File) Types() ([]Type, error) {
+	var types []Type
+	whole := !f.top.incomplete
+	for _, name := range slices.Sorted(maps.Keys(f.top.composites)) {
+		d := f.top.composites[name]
+		types, whole = append(types, Type{d.Definition, d.settings()}), whole && !d.broken
+	}
+	if whole {
+		return types, nil
+	}
+	var mistakes []error
+	for _, problem := range f.Report(nil) {
+		mistakes = append(mistakes, problem)
+	}
+	return nil, errors.Join(mistakes...)
+}
+
+func (d *definition) settings() (settings []setting.Description) {
+	for _, entry := range d.params {
+		s := setting.Description{Name: entry.Key.Text, Form: new(argument).SettingForm(), Required: true}
+		if entry.Value.Shape != setting.Null {
+			s.Form, s.Doc, s.Required = d.home.tree.typeOf(entry.Value).String(), "By default "+entry.Value.Text+".", false
+		}
+		settings = append(settings, s)
+	}
+	return settings
+}
