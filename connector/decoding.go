@@ -85,6 +85,12 @@ func CheckDecoding[M any](tc *operator.Typecheck, settings Decoding, messages Me
 	return d
 }
 
+// Outline is the [source.Outline] of a source with these settings.
+func Outline[M any](tc *operator.Typecheck, settings Decoding, messages Messages[M], supply source.Supply) source.Outline {
+	schema := CheckDecoding(tc, settings, messages).Plan(supply).Outputs[0].Schema
+	return source.Outline{Schema: schema, Zone: settings.Zone, Where: settings.Where, Time: settings.Time, Supply: supply}
+}
+
 func (m Messages[M]) property(name string) (Property[M], error) {
 	var names []string
 	for _, property := range m.Properties {

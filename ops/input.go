@@ -2,6 +2,7 @@ package ops
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/weirstream/weir/ops/source"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
+	"github.com/weirstream/weir/tuple/text"
 )
 
 // Input is the source of rows that are sent to a running pipeline.
@@ -41,7 +43,17 @@ func (in Input) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if in.Schema == nil || in.Schema.Len() == 0 {
 		tc.Report("schema", errors.New("at least one column is required"))
 	}
-	names := in.Splits
+	return PlanInput(tc, in.Outline(tc)), nil
+}
+
+// Outline implements [source.Outliner].
+func (in Input) Outline(*operator.Typecheck) source.Outline {
+	return source.Outline{Schema: in.Schema, Splits: in.Splits, Time: in.Time, Supply: source.Endless}
+}
+
+// PlanInput plans a source that has this outline, with a schema, and takes its rows as [Input] does.
+func PlanInput(tc *operator.Typecheck, outline source.Outline) operator.Plan {
+	names := outline.Splits
 	if len(names) == 0 {
 		names = []string{tc.Name}
 	}
@@ -52,18 +64,20 @@ func (in Input) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			tc.Report("splits", fmt.Errorf("%q is there twice", name))
 		}
 	}
-	rules := in.Check(tc, in.Schema, "")
-	plan := rules.Plan(source.Endless)
+	zone, err := text.Zone(cmp.Or(outline.Zone, "UTC"))
+	tc.Report("zone", err)
+	rules := outline.Time.Check(tc, outline.Schema, outline.Where)
+	plan := rules.Plan(outline.Supply)
 	plan.Source.Receives, plan.Source.ManySplits = true, len(names) > 1
 	plan.New = func(_ context.Context, c operator.Context) (_ operator.Instance, err error) {
 		r := &receiver{emitter: c, stamper: rules.NewStamper(c), names: names}
 		for _, name := range names {
 			r.lines = append(r.lines, source.NewCounter(c.Split(name)))
 		}
-		r.decoder, err = jsonl.Format{}.NewDecoder(format.DecodeOptions{Schema: in.Schema, Used: r.stamper.Needed})
+		r.decoder, err = jsonl.Format{}.NewDecoder(format.DecodeOptions{Schema: outline.Schema, Used: r.stamper.Needed, Zone: zone})
 		return operator.Instance{Receive: r.receive, Pull: r.awaitEnd}, err
 	}
-	return plan, nil
+	return plan
 }
 
 type receiver struct {

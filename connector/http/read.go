@@ -50,6 +50,11 @@ func (Read) Define() operator.Definition {
 	}
 }
 
+// Outline implements [source.Outliner].
+func (r Read) Outline(tc *operator.Typecheck) source.Outline {
+	return connector.Outline(tc, r.Decoding, postings, source.Endless)
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	decodable := connector.CheckDecoding(tc, r.Decoding, postings)

@@ -37,8 +37,10 @@ func (c *Capture) ask(kind, subject string, find func(string) (string, error)) (
 
 func (c *Capture) readFile(path string) (string, error) { return c.ask("file", path, readFile) }
 
+const variableKind = "variable"
+
 func (c *Capture) variable(name string) (string, error) {
-	return c.ask("variable", name, func(name string) (string, error) {
+	return c.ask(variableKind, name, func(name string) (string, error) {
 		if text, set := os.LookupEnv(name); set {
 			return text, nil
 		}

@@ -48,7 +48,7 @@ func valueOf(text string) (*setting.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := newTree(source)
+	parsed, err := newTree(source, pipelineFile)
 	if err != nil {
 		return nil, err
 	}

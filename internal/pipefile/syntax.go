@@ -16,18 +16,23 @@ import (
 // mostMends bounds how often a file is parsed again to find its further slips.
 const mostMends = 16
 
+// fileKind words what a file is for: what it holds, and under which key.
+type fileKind struct{ holds, key string }
+
+var pipelineFile = fileKind{"pipeline", "operators"}
+
 // parse returns the file's one YAML mapping.
-func (s *source) parse() (*yaml.Node, error) {
+func (s *source) parse(kind fileKind) (*yaml.Node, error) {
 	documents, failure := s.documents()
 	switch {
 	case failure != nil:
 		return nil, s.explain(failure)
 	case len(documents) == 0:
-		return nil, problemAt(s.position(1, 0), errors.New("the file is empty; a pipeline needs operators"))
+		return nil, problemAt(s.position(1, 0), fmt.Errorf("the file is empty; a %s needs %s", kind.holds, kind.key))
 	case len(documents) > 1:
-		return nil, problemAt(s.positionOf(documents[1]), errors.New("a second YAML document starts here; a file holds one pipeline"))
+		return nil, problemAt(s.positionOf(documents[1]), fmt.Errorf("a second YAML document starts here; a file holds one %s", kind.holds))
 	case documents[0].Kind != yaml.MappingNode:
-		return nil, problemAt(s.positionOf(documents[0]), errors.New("this is no pipeline file: expected a YAML mapping with the key operators"))
+		return nil, problemAt(s.positionOf(documents[0]), fmt.Errorf("this is no %s file: expected a YAML mapping with the key %s", kind.holds, kind.key))
 	}
 	return documents[0], nil
 }

@@ -53,8 +53,8 @@ type tree struct {
 	tooLarge error
 }
 
-func newTree(s *source) (*tree, error) {
-	document, err := s.parse()
+func newTree(s *source, kind fileKind) (*tree, error) {
+	document, err := s.parse(kind)
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,9 @@ func (c *connector) connect(graph operator.Graph) (operators []*Operator) {
 		if name == "" || strings.IndexFunc(name, notNameRune) >= 0 {
 			c.report(node.Name, "", errors.New("an operator's name is made of letters, digits, _ and -"))
 		}
+		if node.Operator != nil && c.settings.Substitute != nil {
+			node.Operator = c.settings.Substitute(node.Name, node.Operator)
+		}
 		op := &Operator{Node: node, scope: c.scope}
 		if node.Operator != nil {
 			op.Definition = operator.DefinitionOf(node.Operator)

@@ -25,6 +25,9 @@ type Settings struct {
 	// connected to. Stage holds its first input until its second, variadic, has ended.
 	Rejects, Stage operator.Operator
 	Sort           func(operator.Sorting) operator.Operator
+
+	// Substitute, if set, gives the operator to plan in place of each node's, in composites too.
+	Substitute func(name string, op operator.Operator) operator.Operator
 }
 
 // Plan is a checked pipeline, laid out for running. Only [Plan.Compose] changes it.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/bubble"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -43,7 +44,7 @@ type run struct {
 
 // try runs the example one way, and returns what went wrong.
 func (e Example) try(t *testing.T, w way) error {
-	return inBubble(t, func(t *testing.T) error {
+	return bubble.Run(t, func(t *testing.T) error {
 		op := e.Operator
 		if (op == nil) == (e.Build == nil) {
 			return errors.New("an example has either an Operator or a Build")

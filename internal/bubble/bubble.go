@@ -1,4 +1,5 @@
-package operatortest
+// Package bubble runs the engine on a fake clock.
+package bubble
 
 import (
 	"errors"
@@ -11,8 +12,8 @@ import (
 	"testing/synctest"
 )
 
-// inBubble runs f with a fake clock, and adds to its error the goroutines that it leaves behind.
-func inBubble(t *testing.T, f func(*testing.T) error) (err error) {
+// Run runs f with a fake clock, and adds to its error the goroutines that it leaves behind.
+func Run(t *testing.T, f func(*testing.T) error) (err error) {
 	var leaked []string
 	defer func() {
 		if len(leaked) > 0 {

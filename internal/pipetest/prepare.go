@@ -1,0 +1,188 @@
+package pipetest
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/pipefile"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/sorting"
+	"github.com/weirstream/weir/ops/staging"
+	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/tuple/suggest"
+)
+
+// prepare plans the pipeline, and returns the action of each step. Its error is the test's mistakes.
+func (r *run) prepare() ([]action, error) {
+	if r.planPipeline(); len(r.found) > 0 {
+		return nil, r.found.err()
+	}
+	actions := make([]action, len(r.test.steps))
+	for i, s := range r.test.steps {
+		var err error
+		switch s.verb {
+		case advance:
+			actions[i] = func() error { time.Sleep(s.duration); return nil }
+		case expect:
+			actions[i], err = r.prepareExpect(s)
+		case fails:
+			actions[i] = func() error { return r.checkFailed(s.subject.value) }
+		default:
+			actions[i], err = r.prepareFeed(s)
+		}
+		r.found.add(s.node, err)
+	}
+	return actions, r.found.err()
+}
+
+func (r *run) planPipeline() {
+	t, registry := r.test, r.test.suite.registry
+	file, err := pipefile.Load(t.suite.pipeline.value, registry, t.Params.values(), pipefile.WithVariables(t.Env.values()))
+	if err != nil {
+		r.found.add(t.suite.pipeline.node, fmt.Errorf("the pipeline to test: %w", err))
+		return
+	}
+	t.Params.checkNames("parameter", file.Params(), &r.found)
+	for name, settings := range t.Replace {
+		r.replacements[name], err = t.suite.configure(settings.value)
+		r.found.add(settings.value, err)
+	}
+	if len(r.found) > 0 {
+		return
+	}
+	var problems []*plan.Problem
+	r.plan, problems = plan.Build(file.Name, file.Graph, plan.Settings{
+		Parallelism: 1, Rejects: r.rejects, Stage: staging.Stage{}, Sort: sorting.By, Substitute: r.substitute,
+		Environment: operator.Environment{Functions: registry.Functions(), Stdin: bufio.NewReader(strings.NewReader("")), Stdout: io.Discard},
+	})
+	if r.plan != nil {
+		problems = r.plan.Compose()
+	}
+	for _, err := range agg.CheckNames(registry.Functions()) {
+		problems = append(problems, &plan.Problem{Err: err})
+	}
+	for _, problem := range problems {
+		if replaced, ok := t.Replace[problem.Operator]; ok {
+			problem.Position = replaced.node.Position
+		}
+	}
+	r.found = file.Report(problems)
+	r.checkNames(len(r.found) == 0)
+}
+
+// checkNames reports what the test names and the pipeline lacks. A slip there is often why the
+// plan has failed, but the names inside composites are then not all known.
+func (r *run) checkNames(planned bool) {
+	sources := slices.Sorted(maps.Keys(r.sources))
+	check := func(what, name string, at *setting.Node, valid []string) {
+		if !planned {
+			valid = r.operators
+		}
+		hasMistake := slices.ContainsFunc(r.found, func(p *plan.Problem) bool { return p.Operator == name })
+		if !slices.Contains(valid, name) && (planned || !strings.Contains(name, "/") && !hasMistake) {
+			r.found.add(at, suggest.Unknown(what, name, valid))
+		}
+	}
+	for name, each := range r.test.Replace {
+		check("operator", name, each.node, r.operators)
+	}
+	for name, each := range r.test.Sources {
+		check("source", name, each.node, sources)
+	}
+	for _, s := range r.test.steps {
+		if s.feeds() {
+			check("source", s.subject.value, s.subject.node, sources)
+		}
+	}
+}
+
+// configure reads an operator's type and settings.
+func (s *Suite) configure(node *setting.Node) (operator.Operator, error) {
+	at := slices.IndexFunc(node.Entries, func(entry setting.Entry) bool { return entry.Key.Text == "type" })
+	if at < 0 {
+		return nil, errors.New("expected an operator's type and settings, such as {type: map, select: …}")
+	}
+	typeName := node.Entries[at].Value
+	prototype, err := s.registry.Lookup(typeName.Text)
+	if err != nil {
+		return nil, &setting.Error{Node: typeName, Err: err}
+	}
+	settings := *node
+	settings.Entries = slices.Delete(slices.Clone(node.Entries), at, at+1)
+	return pipefile.Configure(prototype, &settings, s.variable)
+}
+
+func (r *run) prepareFeed(s *step) (action, error) {
+	name := s.subject.value
+	source := r.sources[name]
+	splits, err := source.choose(s)
+	if err != nil {
+		return nil, err
+	}
+	var records []byte
+	for _, row := range s.rows.items {
+		if s.rows.file.node == nil { // a file may hold more than the source reads
+			r.found.add(row, checkKeys(row, source.schema.Fields(), "column"))
+		}
+		records = appendRecord(records, row, source.schema.Fields())
+	}
+	if s.verb == end {
+		source.open = slices.DeleteFunc(source.open, func(split string) bool { return slices.Contains(splits, split) })
+	}
+	return func() error {
+		for _, split := range splits {
+			r.deliver(name, operator.Delivery{Split: split, Records: records, Mark: s.verb == mark, End: s.verb == end})
+		}
+		return nil
+	}, nil
+}
+
+// choose returns the splits that a step is for.
+func (source *scriptedSource) choose(s *step) ([]string, error) {
+	switch split, isNamed := s.split.value, s.split.node != nil; {
+	case isNamed && !slices.Contains(source.splits, split):
+		err := suggest.Unknown("split", split, source.splits)
+		if len(source.splits) == 1 {
+			err = fmt.Errorf("unknown split %q; name them all first, as in sources: {%s: {splits: [a, b]}}", split, s.subject.value)
+		}
+		return nil, &setting.Error{Node: s.split.node, Err: err}
+	case len(source.open) == 0:
+		return nil, fmt.Errorf("an earlier step has ended %s", s.subject.value)
+	case isNamed && !slices.Contains(source.open, split):
+		return nil, fmt.Errorf("an earlier step has ended the split %q", split)
+	case isNamed:
+		return []string{split}, nil
+	case s.verb == end:
+		return slices.Clone(source.open), nil
+	case s.verb == send && len(source.splits) > 1:
+		return nil, fmt.Errorf("%s has several splits; set split to one of %s", s.subject.value, strings.Join(source.splits, ", "))
+	default:
+		return []string{source.open[0]}, nil
+	}
+}
+
+func (r *run) prepareExpect(s *step) (action, error) {
+	name := s.subject.value
+	if r.recorders[name] == nil {
+		ports, err := r.plan.Watched(name)
+		if err != nil {
+			return nil, &setting.Error{Node: s.subject.node, Err: err}
+		}
+		watcher := &recorder{ports: ports}
+		if problems := r.plan.Watch(ports, watcher); problems != nil {
+			return nil, problems[len(problems)-1].Err
+		}
+		r.recorders[name] = watcher
+	}
+	watcher := r.recorders[name]
+	want, err := newExpectation(s, watcher.schema)
+	return func() error { return want.compare(watcher.take()) }, err
+}

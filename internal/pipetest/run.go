@@ -1,0 +1,178 @@
+package pipetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/weirstream/weir/internal/bubble"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/runtime"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/tuple"
+)
+
+const batchSize = 8192
+
+// Failure says that the pipeline did not do what a test expects.
+type Failure struct {
+	Position setting.Position
+	Err      error
+}
+
+func (f *Failure) Error() string { return fmt.Sprintf("%s: %v", lineOf(f.Position), f.Err) }
+func (f *Failure) Unwrap() error { return f.Err }
+
+func lineOf(p setting.Position) string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Run runs the test up to its first [*Failure]. Any other error is the mistakes in the test
+// or its pipeline. A test that is not over within limit, in real time, fails and is left running.
+func (t *Test) Run(limit time.Duration) error {
+	done := make(chan error, 1)
+	go func() {
+		// Only package testing can make a bubble. It asks nothing of a T that is never failed,
+		// so a zero one will do, and there are no flags and no output.
+		done <- bubble.Run(new(testing.T), func(*testing.T) error { return newRun(t).perform() })
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(limit):
+		return &Failure{t.node.Position, fmt.Errorf("it was not over within %s; does an operator wait for something outside, or never rest?", limit)}
+	}
+}
+
+// action plays one step.
+type action func() error
+
+// run is one run of a test.
+type run struct {
+	test  *Test
+	found mistakes
+
+	replacements map[string]operator.Operator
+	operators    []string // the names of all
+	sources      map[string]*scriptedSource
+	recorders    map[string]*recorder // by what the steps call their streams
+	rejects      *recorder
+	plan         *plan.Plan
+
+	ctx     context.Context
+	engine  *runtime.Run // nil if it could not start
+	refusal error        // to start
+}
+
+func newRun(t *Test) *run {
+	return &run{
+		test: t, replacements: map[string]operator.Operator{}, sources: map[string]*scriptedSource{},
+		recorders: map[string]*recorder{}, rejects: new(recorder),
+	}
+}
+
+func (r *run) perform() error {
+	time.Sleep(time.Until(r.test.start()))
+	actions, err := r.prepare()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	r.ctx = ctx
+	r.engine, r.refusal = runtime.Start(ctx, r.plan, runtime.Config{BatchSize: batchSize, NoRates: true, Logger: slog.New(slog.DiscardHandler)})
+	err = r.play(actions)
+	if cancel(); r.engine != nil {
+		<-r.engine.Done()
+	}
+	return err
+}
+
+func (r *run) play(actions []action) error {
+	steps := r.test.steps
+	mayFail := steps[len(steps)-1].verb == fails
+	settle := func() error {
+		synctest.Wait()
+		if err := r.failure(); err != nil && !mayFail {
+			return fmt.Errorf("the run failed: %w", err)
+		}
+		return checkRejects(r.rejects.take(), r.watchesErrorsOf)
+	}
+	if err := settle(); err != nil {
+		return &Failure{r.test.node.Position, err}
+	}
+	for i, act := range actions {
+		err := act()
+		if err == nil {
+			err = settle()
+		}
+		if err != nil {
+			return &Failure{steps[i].node.Position, err}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.recorders)) {
+		if watcher := r.recorders[name]; slices.ContainsFunc(watcher.ports, isErrors) {
+			if err := checkRejects(watcher.take(), func(string) bool { return false }); err != nil {
+				return &Failure{r.test.node.Position, err}
+			}
+		}
+	}
+	return nil
+}
+
+// deliver does not wait for a source that has no room, since waiting would move the clock.
+// The steps were checked, so a delivery fails only with the run.
+func (r *run) deliver(source string, delivery operator.Delivery) {
+	if r.engine != nil {
+		go func() { _ = r.engine.Job().Send(r.ctx, source, delivery) }()
+		synctest.Wait()
+	}
+}
+
+// failure returns why the run has failed, if it has.
+func (r *run) failure() error {
+	if r.engine == nil {
+		return r.refusal
+	}
+	select {
+	case <-r.engine.Done():
+		return r.engine.Wait()
+	default:
+		return nil
+	}
+}
+
+func (r *run) checkFailed(part string) error {
+	switch err := r.failure(); {
+	case err == nil:
+		return errors.New("the run has not failed")
+	case !strings.Contains(err.Error(), part):
+		return fmt.Errorf("the run failed without saying %q: %w", part, err)
+	default:
+		return nil
+	}
+}
+
+func (r *run) watchesErrorsOf(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.recorders)), func(each *recorder) bool { return each.takesRejectsOf(name) })
+}
+
+// checkRejects fails for the first reject of an operator that is not excused.
+func checkRejects(rejects *tuple.Batch, excused func(operator string) bool) error {
+	for row := range rejects.Len {
+		field := func(name string) string {
+			column, _ := operator.RejectSchema.Find(name)
+			return rejects.Columns[column].StringAt(row)
+		}
+		if name := field("operator"); !excused(name) {
+			return fmt.Errorf("%s rejected a row, and no step expects it at %[1]s.errors\n  %s: %s\n  %s",
+				name, field("reason"), field("message"), field("data"))
+		}
+	}
+	return nil
+}
