@@ -1,7 +1,7 @@
 // Every code block of the manual is tested, each page's in order, in a copy of testdata/files and examples.
 // With no marker, a yaml block is run, or checked if it has a connector; a stream that it lacks is read from NAME.csv.
-// Each paragraph of a go block must be in one tested Go file. The weir commands of an sh or console block are
-// run, or parsed if they need a server or a running pipeline, and a console block's output is compared.
+// Each paragraph of a go block must be in one tested Go file. The weir commands of an sh or console block are run,
+// or parsed if they need a server or another run or never end; a console block's output is compared, with ... for any text.
 // Any other block fails until the line before it is a marker, <!-- test MODE: ARGUMENT -->, as testBlock lists.
 package docs_test
 

@@ -77,7 +77,7 @@ func (s *shell) weir(t *testing.T, args []string, how script) string {
 	t.Run(strings.Join(args[:min(1, len(args))], ""), func(t *testing.T) {
 		t.Chdir(s.folder)
 		streams := cli.Streams{In: strings.NewReader(""), Out: &printed, Err: &printed}
-		if how.parseOnly || !standsAlone(args) {
+		if how.parseOnly || !standsAlone(args) || neverEnds(args) {
 			// The command and its flags are parsed before help is given.
 			args, streams.Out, how.mayFail = append(slices.Clone(args), "--help"), io.Discard, false
 		}
@@ -110,6 +110,14 @@ func standsAlone(args []string) bool {
 	return len(args) > 0 && slices.Contains(localCommands, args[0]) && !slices.ContainsFunc(args, func(arg string) bool {
 		file, _ := os.ReadFile(arg) // most are no files
 		return remoteFlag.MatchString(arg) || args[0] != "test" && needsServer(string(file))
+	})
+}
+
+func neverEnds(args []string) bool {
+	return args[0] == "run" && slices.ContainsFunc(args, func(arg string) bool {
+		var streams strings.Builder
+		cli.Run(all.Registry(), []string{"check", "--", arg}, cli.Streams{In: strings.NewReader(""), Out: &streams, Err: io.Discard})
+		return strings.Contains(streams.String(), "(endless")
 	})
 }
 
