@@ -5,20 +5,16 @@ import (
 	"math"
 	"sync"
 
-	"github.com/DataDog/sketches-go/ddsketch"
-	"github.com/DataDog/sketches-go/ddsketch/mapping"
-	"github.com/DataDog/sketches-go/ddsketch/store"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/axiomhq/hyperloglog"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/expr/agg/internal/ddsketch"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
 const (
-	quantileAccuracy = 0.001 // relative to the value
-
 	// The libraries do not tell a sketch's size, so it is estimated from what went in.
 	emptySketchSize = 256
 	fullSketchSize  = 16 << 10
@@ -138,8 +134,6 @@ func (a *cardinalities) Result(ids []int32, result *tuple.Vector, _ *expr.Failur
 	}
 }
 
-type quantileSketch = ddsketch.DDSketchWithExactSummaryStatistics
-
 func bindApproxQuantile(args []Argument) (Plan, error) {
 	f, err := fractionsOf(args)
 	if err != nil {
@@ -149,40 +143,31 @@ func bindApproxQuantile(args []Argument) (Plan, error) {
 	if !isNumber(input) && input.Kind() != tuple.KindDuration {
 		return Plan{}, fmt.Errorf("%w; quantile_disc takes any type", wrongType("a number or a duration", input))
 	}
-	bins, err := mapping.NewLogarithmicMapping(quantileAccuracy)
-	create := func() *quantileSketch {
-		return ddsketch.NewDDSketchWithExactSummaryStatistics(bins, store.DefaultProvider)
-	}
 	return Plan{
 		Inputs: 1, Bulky: true, Partial: []tuple.Type{tuple.Bytes}, Result: f.resultOf(input),
-		New: func() Accumulator { return &approxQuantiles{sketches[quantileSketch]{create: create}, f} },
-	}, err
+		New: func() Accumulator { return &approxQuantiles{sketches[ddsketch.Sketch]{create: ddsketch.New}, f} },
+	}, nil
 }
 
 type approxQuantiles struct {
-	sketches[quantileSketch]
+	sketches[ddsketch.Sketch]
 	fractions fractions
 }
 
 func (a *approxQuantiles) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
 	for i, row := range selected.Rows {
 		if value := floatAt(inputs[0], row); isFinite(value) {
-			sketch := a.feed(selected.IDs[i], sketchValueSize)
-			limit := sketch.MaxIndexableValue()
-			_ = sketch.Add(max(-limit, min(value, limit))) // it fails only for NaN and past the limit
+			a.feed(selected.IDs[i], sketchValueSize).Add(value)
 		}
 	}
 }
 
 func (a *approxQuantiles) Export(ids []int32, partial []*tuple.Vector) {
-	a.export(ids, partial[0], func(sketch *quantileSketch, dst []byte) []byte {
-		sketch.Encode(&dst, true)
-		return dst
-	})
+	a.export(ids, partial[0], (*ddsketch.Sketch).Append)
 }
 
 func (a *approxQuantiles) Merge(selected Selection, partial []*tuple.Vector) error {
-	return a.merge(selected, partial[0], (*quantileSketch).DecodeAndMergeWith)
+	return a.merge(selected, partial[0], (*ddsketch.Sketch).Merge)
 }
 
 func (a *approxQuantiles) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
@@ -192,9 +177,9 @@ func (a *approxQuantiles) Result(ids []int32, result *tuple.Vector, _ *expr.Fail
 			result.AppendNull()
 			continue
 		}
+		valueAt := sketch.Quantiles()
 		a.fractions.appendResult(result, func(fraction float64, target *tuple.Vector) {
-			value, _ := sketch.GetValueAtQuantile(fraction) // it is not empty, and the fraction was checked
-			appendNearest(target, value)
+			appendNearest(target, valueAt(fraction))
 		})
 	}
 }
