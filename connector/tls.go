@@ -19,18 +19,23 @@ type TLS struct {
 	ServerName string `weir:"server_name" doc:"The name to expect in the server's certificate; by default its host name."`
 }
 
+// tlsFiles is a [TLS] that is written as a mapping.
+type tlsFiles TLS
+
 // DecodeSetting implements [setting.Custom].
 func (t *TLS) DecodeSetting(node *setting.Node, decode func(*setting.Node, any) error) error {
 	if node.Shape != setting.Mapping {
 		return decode(node, &t.Enabled)
 	}
-	type files TLS
 	t.Enabled = true
-	return decode(node, (*files)(t))
+	return decode(node, (*tlsFiles)(t))
 }
 
 // SettingForm implements [setting.Custom].
 func (*TLS) SettingForm() string { return "true, false or mapping" }
+
+// SettingShapes implements [setting.Shaped].
+func (*TLS) SettingShapes() []any { return []any{false, tlsFiles{}} }
 
 // IsOn reports whether any of it is set.
 func (t TLS) IsOn() bool { return t != TLS{} }

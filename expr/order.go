@@ -38,6 +38,9 @@ func (*OrderBy) SettingForm() string {
 	return "expressions, each with asc or desc and nulls first or last"
 }
 
+// SettingShapes implements [setting.Shaped].
+func (*OrderBy) SettingShapes() []any { return []any{[]SQL{}} }
+
 // Ordering is a compiled [OrderBy], the most significant key first.
 type Ordering []OrderKey
 

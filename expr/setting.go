@@ -35,6 +35,9 @@ func (s *SQL) DecodeSetting(node *setting.Node, _ func(*setting.Node, any) error
 // SettingForm implements [setting.Custom].
 func (*SQL) SettingForm() string { return "expression" }
 
+// SettingShapes implements [setting.Shaped].
+func (*SQL) SettingShapes() []any { return []any{""} }
+
 // Item is one entry of a [List]. With no Name it is itself a SQL list of one or
 // more expressions, which may use as, *, * exclude (a) and left.*.
 type Item struct {

@@ -61,10 +61,12 @@ func (p ErrorPolicy) For(reason Reason) Action {
 	}
 }
 
+// byReason is an [ErrorPolicy] that is written as a mapping.
+type byReason ErrorPolicy
+
 // DecodeSetting implements [setting.Custom].
 func (p *ErrorPolicy) DecodeSetting(node *setting.Node, decode func(*setting.Node, any) error) error {
 	if node.Shape == setting.Mapping {
-		type byReason ErrorPolicy
 		return decode(node, (*byReason)(p))
 	}
 	var action Action
@@ -75,6 +77,9 @@ func (p *ErrorPolicy) DecodeSetting(node *setting.Node, decode func(*setting.Nod
 
 // SettingForm implements [setting.Custom].
 func (*ErrorPolicy) SettingForm() string { return "reject, fail, drop, or {decode, error, late}" }
+
+// SettingShapes implements [setting.Shaped].
+func (*ErrorPolicy) SettingShapes() []any { return []any{Action(""), byReason{}} }
 
 // Inheriting returns the options of a composite's child: its own, and its parent's
 // where it has none.

@@ -12,6 +12,7 @@ type Description struct {
 	Form     string // what may be written, such as "duration" or "list of text"
 	Doc      string
 	Required bool
+	Choices  []string // if it takes one of a fixed set
 }
 
 // Describe lists the settings of a config struct, each followed by those nested in it.
@@ -29,11 +30,18 @@ func describe(prefix string, t reflect.Type, enclosing []reflect.Type) []Descrip
 	for _, f := range fieldsOf(t) {
 		// The form of a custom type already names the parts that have no doc of their own.
 		if f.doc != "" || !implements(t, customType) {
-			descriptions = append(descriptions, Description{prefix + f.name, formOf(f.typ), f.doc, f.required})
+			descriptions = append(descriptions, Description{prefix + f.name, formOf(f.typ), f.doc, f.required, choicesOf(f.typ)})
 			descriptions = append(descriptions, describe(prefix+f.name+".", f.typ, append(enclosing, t))...)
 		}
 	}
 	return descriptions
+}
+
+func choicesOf(t reflect.Type) []string {
+	if choices, ok := reflect.New(t).Interface().(chooser); ok {
+		return choices.Choices()
+	}
+	return nil
 }
 
 func formOf(t reflect.Type) string {
@@ -42,7 +50,7 @@ func formOf(t reflect.Type) string {
 	case implements(t, customType):
 		return zero.Interface().(Custom).SettingForm()
 	case implements(t, chooserType):
-		return "one of " + strings.Join(zero.Interface().(chooser).Choices(), ", ")
+		return "one of " + strings.Join(choicesOf(t), ", ")
 	case t == durationType:
 		return "duration"
 	case t == schemaType:

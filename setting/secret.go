@@ -150,6 +150,9 @@ func (s *Secret) DecodeSetting(node *Node, decode func(*Node, any) error) error 
 // SettingForm implements [Custom].
 func (*Secret) SettingForm() string { return "secret" }
 
+// SettingShapes implements [Shaped].
+func (*Secret) SettingShapes() []any { return []any{""} }
+
 var secretType = reflect.TypeFor[Secret]()
 
 // Secrets gives the secrets that are set in a config struct, at any depth, by their paths.

@@ -57,6 +57,14 @@ func (p Policy) String() string {
 	}
 }
 
+// policyMapping is a [Policy] that is written as a mapping.
+type policyMapping struct {
+	Count int           `weir:"count" doc:"A number of rows."`
+	Delta string        `weir:"delta" doc:"How much the expression in of must grow."`
+	Of    expr.SQL      `weir:"of" doc:"The expression that delta watches."`
+	Clock time.Duration `weir:"clock" doc:"A length of wall time."`
+}
+
 // DecodeSetting implements [setting.Custom].
 func (p *Policy) DecodeSetting(node *setting.Node, decode func(*setting.Node, any) error) error {
 	if node.Shape != setting.Mapping {
@@ -68,12 +76,7 @@ func (p *Policy) DecodeSetting(node *setting.Node, decode func(*setting.Node, an
 		*p = Policy{}
 		return decode(node, &p.Time)
 	}
-	var written struct {
-		Count int           `weir:"count"`
-		Delta string        `weir:"delta"`
-		Of    expr.SQL      `weir:"of"`
-		Clock time.Duration `weir:"clock"`
-	}
+	var written policyMapping
 	if err := decode(node, &written); err != nil {
 		return err
 	}
@@ -85,3 +88,6 @@ func (p *Policy) DecodeSetting(node *setting.Node, decode func(*setting.Node, an
 
 // SettingForm implements [setting.Custom].
 func (*Policy) SettingForm() string { return "duration, {count}, {delta, of} or {clock}" }
+
+// SettingShapes implements [setting.Shaped].
+func (*Policy) SettingShapes() []any { return []any{Length{}, policyMapping{}} }

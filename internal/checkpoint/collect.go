@@ -52,7 +52,7 @@ func (w *Writer) collect(ctx context.Context) {
 func (w *Writer) neededFiles(ctx context.Context) (map[string]bool, error) {
 	current := w.current()
 	manifests := []string{current.Latest, current.Previous}
-	names, err := listKept(ctx, w.store)
+	names, err := ListKept(ctx, w.store)
 	if err != nil {
 		return nil, err
 	}

@@ -92,8 +92,8 @@ func (f found) warn(logger *slog.Logger) {
 	}
 }
 
-// listKept passes over strangers, such as a file manager's hidden files.
-func listKept(ctx context.Context, store storage.Store) (names []string, err error) {
+// ListKept names the kept checkpoints. It passes over strangers, such as a file manager's hidden files.
+func ListKept(ctx context.Context, store storage.Store) (names []string, err error) {
 	files, err := store.List(ctx, keptFolder)
 	for _, file := range files {
 		if name := strings.TrimPrefix(file, keptFolder); keptName.MatchString(name) {
@@ -104,7 +104,7 @@ func listKept(ctx context.Context, store storage.Store) (names []string, err err
 }
 
 func readKept(ctx context.Context, store storage.Store, name string) (k kept, err error) {
-	names, err := listKept(ctx, store)
+	names, err := ListKept(ctx, store)
 	if err != nil {
 		return k, err
 	}

@@ -29,6 +29,15 @@ func (d *definition) place() string {
 	return fmt.Sprintf("%s:%d:%d", at.File, at.Line, at.Column)
 }
 
+// definitionSections is the keys of a composite's definition.
+type definitionSections struct {
+	Doc       string   `weir:"doc" doc:"What it does, for whoever reads the file."`
+	Params    deferred `weir:"params" doc:"Its settings and their defaults."`
+	Inputs    []string `weir:"inputs" doc:"The names of its input ports; by default one, called in."`
+	Outputs   links    `weir:"outputs" doc:"The streams inside it that leave by its output ports."`
+	Operators deferred `weir:"operators,required" doc:"The operators inside it, by name."`
+}
+
 // define reads a definition but for its operators, which are read for each use.
 func (b *body) define(entry setting.Entry) *definition {
 	d := &definition{home: b, entry: entry}
@@ -44,13 +53,7 @@ func (b *body) define(entry setting.Entry) *definition {
 	if !paramName.MatchString(entry.Key.Text) {
 		b.report(entry.Key, fmt.Errorf("%q cannot name a composite: use letters, digits, _ and -", entry.Key.Text))
 	}
-	sections := struct {
-		Doc       string   `weir:"doc"`
-		Params    deferred `weir:"params"`
-		Inputs    []string `weir:"inputs"`
-		Outputs   links    `weir:"outputs"`
-		Operators deferred `weir:"operators,required"`
-	}{Inputs: operator.In()}
+	sections := definitionSections{Inputs: operator.In()}
 	b.decode(entry.Value, &sections)
 	d.Definition = operator.Definition{Type: entry.Key.Text, Display: entry.Key.Text, Doc: sections.Doc, Inputs: sections.Inputs}
 	d.outputs, d.operators = sections.Outputs, b.section(sections.Operators, "names to operators")

@@ -8,7 +8,9 @@ package pipefile
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -27,6 +29,22 @@ type File struct {
 	paths    []string // of the files, in the order of reading
 	problems []*plan.Problem
 }
+
+// Params returns the names of the file's parameters, sorted.
+func (f *File) Params() []string { return slices.Sorted(maps.Keys(f.top.scope.params)) }
+
+// fileSections is the top level of a pipeline file.
+type fileSections struct {
+	Name   pipelineName `weir:"name" doc:"The pipeline's name; by default the file's, less its extension."`
+	Params deferred     `weir:"params" doc:"Parameters and their defaults. ${NAME} stands for one, and -p NAME=VALUE sets it."`
+	library
+	Operators deferred `weir:"operators" doc:"The operators by name, in any order."`
+}
+
+// pipelineName is decoded once the parameters are known.
+type pipelineName struct{ deferred }
+
+func (*pipelineName) SettingForm() string { return "text" }
 
 // loader is what one load keeps across files.
 type loader struct {
@@ -56,17 +74,12 @@ func loadText(path, text string, registry operator.Registry, params map[string]s
 	if err != nil {
 		return nil, err
 	}
-	var sections struct {
-		Name   deferred `weir:"name"`
-		Params deferred `weir:"params"`
-		library
-		Operators deferred `weir:"operators"`
-	}
+	var sections fileSections
 	top.decode(top.root, &sections)
 	top.declareTypes(sections.library)
 	top.declareParams(top.section(sections.Params, "names to defaults"), params)
 	top.operators = top.section(sections.Operators, "names to operators")
-	f := &File{Name: top.pipelineName(sections.Name), top: top}
+	f := &File{Name: top.pipelineName(sections.Name.deferred), top: top}
 	f.Graph = top.graph()
 	l.checkUnused()
 	f.paths, f.problems = l.paths, l.problems

@@ -127,6 +127,8 @@ func (*links) SettingForm() string {
 	return "NAME, NAME.PORT, a list of these, or a mapping of input ports to any of those"
 }
 
+func (*links) SettingShapes() []any { return []any{[]string{}, map[string][]string{}} }
+
 func (l *links) add(input string, node *setting.Node, decode func(*setting.Node, any) error) error {
 	var streams []string
 	if err := decode(node, &streams); err != nil {

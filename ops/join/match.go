@@ -104,13 +104,21 @@ func (m *Match) DecodeSetting(node *setting.Node, decode func(*setting.Node, any
 	return &setting.Error{Node: node, Err: mistake}
 }
 
+// matchWord is a [Match] that is written as one word.
+type matchWord string
+
+func (matchWord) Choices() []string { return []string{string(asOf), string(table), string(always)} }
+
+// matchMapping is a [Match] that is written as a mapping.
+type matchMapping struct {
+	Within []time.Duration `weir:"within" doc:"The least and the most that the right row's time minus the left's may be."`
+	AsOf   *time.Duration  `weir:"asof" doc:"The latest right row, if it is at most this much older."`
+	Tumble *window.Length  `weir:"tumble" doc:"The right rows in the same window of this length."`
+	Zone   string          `weir:"zone" doc:"The time zone that those windows follow."`
+}
+
 func (m *Match) decodeMapping(node *setting.Node, decode func(*setting.Node, any) error) error {
-	var written struct {
-		Within []time.Duration `weir:"within"`
-		AsOf   *time.Duration  `weir:"asof"`
-		Tumble *window.Length  `weir:"tumble"`
-		Zone   string          `weir:"zone"`
-	}
+	var written matchMapping
 	if err := decode(node, &written); err != nil {
 		return err
 	}
@@ -132,6 +140,9 @@ func (m *Match) decodeMapping(node *setting.Node, decode func(*setting.Node, any
 
 // SettingForm implements [setting.Custom].
 func (*Match) SettingForm() string { return matchForms }
+
+// SettingShapes implements [setting.Shaped].
+func (*Match) SettingShapes() []any { return []any{matchWord(""), matchMapping{}} }
 
 // timing is a checked [Match].
 type timing struct {
