@@ -68,7 +68,7 @@ func listenAt(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Rename(draft, path); err != nil {
+	if err := cmp.Or(os.Chmod(draft, 0o600), os.Rename(draft, path)); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	listener.SetUnlinkOnClose(false)

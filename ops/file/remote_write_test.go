@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,6 +48,11 @@ func (p prefix) expectNumbers(t *testing.T, count int) {
 	}
 	if left := stagedFiles(t); len(left) > 0 {
 		t.Errorf("%q are left", left)
+	}
+	for _, folder := range []string{".weir", staged} {
+		if info, err := os.Stat(folder); err == nil && runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
+			t.Errorf("%s has the mode %v", folder, info.Mode())
+		}
 	}
 }
 

@@ -125,19 +125,15 @@ func (g *growing) open(recovery operator.Recovery, saved *savedGrowth) (err erro
 }
 
 func (g *growing) begin() (err error) {
-	folderMode, mode, inherited := fs.FileMode(0o700), fs.FileMode(0o600), false
-	if !g.Private {
-		folderMode = 0o777
-		mode, inherited = modeFor(g.path, 0o666)
+	folderMode := fs.FileMode(0o777)
+	if g.Private {
+		folderMode = 0o700
 	}
 	if err := os.MkdirAll(g.hidden.folder+".", folderMode); err != nil {
 		return err
 	}
-	if g.Hidden, err = g.hidden.create(0, mode); err != nil {
+	if g.Hidden, err = g.hidden.create(0); err != nil {
 		return err
-	}
-	if inherited {
-		_ = os.Chmod(g.hidden.folder+g.Hidden, mode|0o600) // undoes the umask, where the file system has permissions
 	}
 	syncFolder(g.hidden.folder)
 	header, err := g.packer.pack(g.Header)
@@ -276,6 +272,11 @@ func (g *growing) commit(checkpoint, restored uint64) error {
 		return err
 	}
 	if hidden := g.hidden.folder + g.Hidden; g.Hidden != "" {
+		if !g.Private {
+			if err := g.hidden.unlock(g.Hidden, g.path, privateMode); err != nil {
+				return err
+			}
+		}
 		if err := os.Rename(hidden, g.path); err != nil && exists(hidden) {
 			return err
 		}

@@ -19,6 +19,9 @@ import (
 // maxLinks ends the following of symbolic links that were made a loop after the check.
 const maxLinks = 40
 
+// privateMode is that of a file until it shows.
+const privateMode = 0o600
+
 // hiddenFiles names one writer's hidden files, and clears away those of its forerunners.
 type hiddenFiles struct {
 	folder string // empty, or ending in a separator
@@ -26,6 +29,7 @@ type hiddenFiles struct {
 	// earlier is listed before the writer's first checkpoint, and removed only once that
 	// is published. So no file of a successor can be among those removed.
 	earlier []string
+	usual   *fs.FileMode // that a new file gets in the folder, once it is known
 }
 
 // newHiddenFiles takes the hidden files of the same owner for those of forerunners. A
@@ -57,14 +61,48 @@ func stemOf(name string) string {
 
 func hiddenSuffix(number int64) string { return fmt.Sprintf("-%d.tmp", number) }
 
-// create makes an empty file that its owner can open again, and returns its name.
-func (h *hiddenFiles) create(number int64, mode fs.FileMode) (name string, err error) {
+// create makes an empty file that only its owner can open, and returns its name.
+func (h *hiddenFiles) create(number int64) (name string, err error) {
 	name = h.stem + hiddenSuffix(number)
-	file, err := os.OpenFile(h.folder+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode|0o600)
+	if _, err := h.usualMode(); err != nil { // asked now, since a commit should not need room on the disk
+		return "", err
+	}
+	file, err := os.OpenFile(h.folder+name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateMode)
 	if err != nil {
 		return "", err
 	}
 	return name, file.Close()
+}
+
+// usualMode makes an empty file to see what the umask, or the folder's access list, leaves.
+func (h *hiddenFiles) usualMode() (fs.FileMode, error) {
+	if h.usual == nil {
+		path := h.folder + h.stem + "-mode.tmp"
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return 0, err
+		}
+		info, err := file.Stat()
+		err = cmp.Or(err, file.Close())
+		if _ = os.Remove(path); err != nil { // one that stays is cleared with the other hidden files
+			return 0, err
+		}
+		h.usual = new(info.Mode().Perm())
+	}
+	return *h.usual, nil
+}
+
+// unlock gives a hidden file that is about to replace path the permissions of the file there, or
+// else the usual ones, and those in extra.
+func (h *hiddenFiles) unlock(name, path string, extra fs.FileMode) error {
+	mode, err := h.usualMode()
+	if earlier, absent := os.Stat(path); absent == nil {
+		mode = earlier.Mode().Perm()
+	}
+	if err == nil {
+		_ = os.Chmod(h.folder+name, mode|extra) // not every file system has permissions
+	}
+	return err
 }
 
 // keep spares an earlier file that the restored state goes on using.
@@ -94,14 +132,6 @@ func followLinks(path string) string {
 		path = next
 	}
 	return path
-}
-
-// modeFor returns the permissions of the file that is to be replaced, or else usual.
-func modeFor(path string, usual fs.FileMode) (mode fs.FileMode, inherited bool) {
-	if earlier, err := os.Stat(path); err == nil {
-		return earlier.Mode().Perm(), true
-	}
-	return usual, false
 }
 
 // withFile opens a file that must exist, for the length of one use.

@@ -14,7 +14,7 @@ import (
 // Records that a checkpoint may name stay until a later one has the part as complete.
 func (s *stage) sealPart(p *part) error {
 	records, sealed := s.folder+p.Hidden, strings.TrimSuffix(p.Hidden, ".tmp")+"-sealed.tmp"
-	file, err := os.OpenFile(s.folder+sealed, os.O_WRONLY|os.O_CREATE|os.O_EXCL, s.mode|0o600)
+	file, err := os.OpenFile(s.folder+sealed, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateMode)
 	if err != nil {
 		return err
 	}

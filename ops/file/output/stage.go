@@ -55,7 +55,6 @@ type stage struct {
 	header   []byte
 	packer   *packer
 	seal     func(file io.Writer, records io.Reader) error
-	mode     fs.FileMode
 	uploader *uploader // nil for local files
 
 	parts    []*part
@@ -65,20 +64,21 @@ type stage struct {
 }
 
 func newStage(f File, folder, owner string, recovery operator.Recovery) (s *stage, err error) {
-	s = &stage{recovery: recovery, header: f.Header, seal: f.Seal, mode: 0o666}
+	s = &stage{recovery: recovery, header: f.Header, seal: f.Seal}
 	if s.packer, err = f.newPacker(); err != nil {
 		return nil, err
 	}
 	if s.hiddenFiles, err = newHiddenFiles(folder, owner, recovery); err != nil {
 		return nil, err
 	}
+	folderMode := fs.FileMode(0o777)
 	if f.Remote != nil {
-		s.mode = 0o600
+		folderMode = 0o700
 		if s.uploader, err = newUploader(*f.Remote, recovery); err != nil {
 			return nil, err
 		}
 	}
-	return s, os.MkdirAll(folder+".", 0o777)
+	return s, os.MkdirAll(folder+".", folderMode)
 }
 
 // shownAs returns the name that a file is to have, for a message.
@@ -99,7 +99,7 @@ func (s *stage) repair() string {
 
 func (s *stage) add(saved savedPart) (p *part, err error) {
 	p = &part{savedPart: saved, unsynced: true}
-	if p.Hidden, err = s.create(p.Number, s.mode); err != nil {
+	if p.Hidden, err = s.create(p.Number); err != nil {
 		return nil, err
 	}
 	s.parts, s.created = append(s.parts, p), true
@@ -309,6 +309,9 @@ func (s *stage) show(due func(*part) bool) (err error) {
 		}
 		below, _ := filepath.Split(string(p.Name))
 		if err := os.MkdirAll(s.folder+below+".", 0o777); err != nil {
+			return err
+		}
+		if err := s.unlock(p.Hidden, s.folder+string(p.Name), 0); err != nil {
 			return err
 		}
 		if err := os.Rename(hidden, s.folder+string(p.Name)); err != nil && (!p.inherited || exists(hidden)) {

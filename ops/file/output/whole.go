@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/weirstream/weir/operator"
@@ -25,9 +24,6 @@ func Whole(f File) (Sink, error) {
 			return nil, Named(f.Path, err)
 		}
 		w := &whole{stage: stage, name: f.Path}
-		if f.Remote == nil {
-			w.mode, w.inheritsMode = modeFor(folder+name, w.mode)
-		}
 		if saved == nil {
 			w.part, err = w.begin(savedPart{Name: []byte(name)})
 		} else {
@@ -45,9 +41,8 @@ func Whole(f File) (Sink, error) {
 
 type whole struct {
 	*stage
-	name         string // as the user wrote it
-	part         *part
-	inheritsMode bool
+	name string // as the user wrote it
+	part *part
 }
 
 func (w *whole) resume(saved savedPart) (err error) {
@@ -80,13 +75,7 @@ func (w *whole) finish() error {
 	if err := w.complete(w.part); err != nil {
 		return err
 	}
-	if err := w.sync(anyPart); err != nil {
-		return err
-	}
-	if w.inheritsMode {
-		_ = os.Chmod(w.folder+w.part.Hidden, w.mode) // undoes the umask, where the file system has permissions
-	}
-	return nil
+	return w.sync(anyPart)
 }
 
 func (w *whole) save() (*savedPart, error) {
