@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *app) checkCommand() *cobra.Command {
 				blocks = append(blocks, describeStream(stream))
 			}
 			for _, note := range plan.Notes() {
-				blocks = append(blocks, "note: "+note+"\n")
+				blocks = append(blocks, "note: "+terminal.Line(note)+"\n")
 			}
 			state, refusal := describeState(plan.Plan)
 			blocks = append(blocks, "guarantee: "+plan.Guarantee()+"\n"+state)
@@ -41,11 +42,11 @@ func describeStream(stream weir.StreamInfo) string {
 	}
 	width := 0
 	for _, name := range stream.Schema.Names() {
-		width = max(width, utf8.RuneCountInString(tuple.QuoteName(name)))
+		width = max(width, utf8.RuneCountInString(terminal.Line(tuple.QuoteName(name))))
 	}
 	lines := []string{fmt.Sprintf("%s (%s)\n", stream.Name, traits)}
 	for _, field := range stream.Schema.Fields() {
-		lines = append(lines, fmt.Sprintf("  %-*s  %s\n", width, tuple.QuoteName(field.Name), field.Type))
+		lines = append(lines, fmt.Sprintf("  %-*s  %s\n", width, terminal.Line(tuple.QuoteName(field.Name)), terminal.Line(field.Type.String())))
 	}
 	return strings.Join(lines, "")
 }

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/term"
+
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 // echoedInterrupt is what a terminal adds to the progress line at Ctrl-C.
@@ -22,6 +25,9 @@ type console struct {
 	in                                         io.Reader
 	out, err                                   io.Writer
 	inIsTerminal, outIsTerminal, errIsTerminal bool
+
+	log     *slog.Logger
+	records slog.Handler // nil unless standard error is JSON
 
 	screen     io.Writer // standard error, unguarded
 	readerGone atomic.Bool
@@ -37,10 +43,10 @@ func newConsole(streams Streams) *console {
 		in: streams.In, out: streams.Out, screen: streams.Err,
 		inIsTerminal: isTerminal(streams.In), outIsTerminal: isTerminal(streams.Out), errIsTerminal: isTerminal(streams.Err),
 	}
-	c.err = &screenWriter{console: c, to: streams.Err}
+	c.err = &screenWriter{console: c, to: terminal.NewWriter(streams.Err)}
 	switch {
 	case c.outIsTerminal:
-		c.out = &screenWriter{console: c, to: streams.Out}
+		c.out = &screenWriter{console: c, to: terminal.NewWriter(streams.Out)}
 	case c.errIsTerminal && isPipe(streams.Out):
 		c.out = pipeWriter{c, streams.Out}
 	}
@@ -103,7 +109,6 @@ func (c *console) erase() {
 type screenWriter struct {
 	console *console
 	to      io.Writer
-	escaper escaper
 }
 
 func (w *screenWriter) Write(p []byte) (int, error) {
@@ -114,10 +119,7 @@ func (w *screenWriter) Write(p []byte) (int, error) {
 	defer w.console.mu.Unlock()
 	w.console.erase()
 	w.console.midLine = p[len(p)-1] != '\n'
-	if _, err := w.to.Write(w.escaper.escape(p)); err != nil {
-		return 0, err
-	}
-	return len(p), nil
+	return w.to.Write(p)
 }
 
 // pipeWriter ends the progress line at the first output, since the program that

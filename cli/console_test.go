@@ -9,16 +9,6 @@ import (
 	"github.com/weirstream/weir"
 )
 
-func TestEscapingDoesNotDependOnHowTextIsCut(t *testing.T) {
-	const text, want = "é\t\x1b[2J\u009b\x9b\r€\n", "é\t" + `\u001b[2J\u009b\x9b\u000d` + "€\n"
-	for cut := range len(text) {
-		var e escaper
-		if got := string(e.escape([]byte(text[:cut]))) + string(e.escape([]byte(text[cut:]))); got != want {
-			t.Errorf("cut at %d: got %q, want %q", cut, got, want)
-		}
-	}
-}
-
 // shown returns what a terminal displays after output.
 func shown(output string) string {
 	lines := strings.Split(output, "\n")

@@ -7,17 +7,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
-// logHandler writes a record as a sentence: "warning: message (key value): error".
+// logHandler writes a record as a sentence on one line: "warning: message (key value): error".
 type logHandler struct {
 	to      io.Writer // safe for concurrent use
 	stamped bool      // lines start with their time, for a log that is read later
+	level   slog.Level
 	attrs   []slog.Attr
 	group   string // the start of each further key
 }
 
-func (logHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (h logHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
 
 func (h logHandler) WithGroup(name string) slog.Handler {
 	h.group += name + "."
@@ -57,10 +60,12 @@ func (h logHandler) Handle(_ context.Context, record slog.Record) error {
 		line += "error: "
 	} else if record.Level >= slog.LevelWarn {
 		line += "warning: "
+	} else if record.Level < slog.LevelInfo {
+		line += "debug: "
 	}
 	if line += subject + record.Message; len(details) > 0 {
 		line += " (" + strings.Join(details, ", ") + ")"
 	}
-	_, err := io.WriteString(h.to, line+causes+"\n")
+	_, err := io.WriteString(h.to, terminal.Line(line+causes)+"\n")
 	return err
 }

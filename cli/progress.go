@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 const barWidth = 20
@@ -44,7 +45,7 @@ func summary(status weir.Status) string {
 	}
 	text += " in " + max(status.Elapsed.Round(time.Millisecond), time.Millisecond).String()
 	if status.Rejected > 0 {
-		text += fmt.Sprintf("\nRejected rows are in %s. The first:\n  %s", status.RejectsFile, status.FirstReject)
+		text += fmt.Sprintf("\nRejected rows are in %s. The first:\n  %s", terminal.Line(status.RejectsFile), terminal.Line(status.FirstReject))
 	}
 	return text
 }

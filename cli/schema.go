@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -71,6 +72,7 @@ func readBlock(read ops.Read) (string, error) {
 		block.Content = append(block.Content, textNode(key), value)
 	}
 	block.Content = append(block.Content, textNode("schema"), schemaNode(read.Schema))
+	quoteUnsafe(block)
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -79,6 +81,16 @@ func readBlock(read ops.Read) (string, error) {
 		err = encoder.Close()
 	}
 	return text.String(), err
+}
+
+// quoteUnsafe puts in double quotes, where escapes are read back, the text that will be printed with some.
+func quoteUnsafe(node *yaml.Node) {
+	if strings.ContainsFunc(node.Value, terminal.Unsafe) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteUnsafe(child)
+	}
 }
 
 func schemaNode(schema *tuple.Schema) *yaml.Node {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 func describeRuns(runs []admin.Run) string {
@@ -44,7 +45,7 @@ func describeRun(run admin.Run) string {
 	}
 	blocks := []string{
 		fmt.Sprintf("%s (process %d)  %s\n", run.Name, run.PID, progressLine(*run.Status)),
-		table(operatorColumns, rows), numbers.String(), describeCheckpoint(run.Checkpoint, time.Now()), run.Diagnosis + "\n",
+		table(operatorColumns, rows), numbers.String(), describeCheckpoint(run.Checkpoint, time.Now()), terminal.Line(run.Diagnosis) + "\n",
 	}
 	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n")
 }
@@ -67,7 +68,7 @@ func describeCheckpoint(c *weir.CheckpointStatus, now time.Time) string {
 			now.Sub(c.At).Round(100*time.Millisecond), c.Took.Round(100*time.Microsecond), humanize.Bytes(uint64(c.Written)))
 	}
 	if c.Waiting != "" {
-		fmt.Fprintf(&text, "The next one waits: %s.\n", c.Waiting)
+		fmt.Fprintf(&text, "The next one waits: %s.\n", terminal.Line(c.Waiting))
 	}
 	if c.Restored > 0 && !c.Standby {
 		fmt.Fprintf(&text, "Resumed from checkpoint %d.\n", c.Restored)
@@ -127,7 +128,7 @@ func unlessZero(count int64) string {
 
 func namedNumbers(numbers map[string]int64) (named []string) {
 	for _, name := range slices.Sorted(maps.Keys(numbers)) {
-		named = append(named, name+"="+humanize.Comma(numbers[name]))
+		named = append(named, terminal.Line(name)+"="+humanize.Comma(numbers[name]))
 	}
 	return named
 }

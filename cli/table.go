@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 type alignment bool
@@ -27,7 +29,8 @@ func table(columns []column, rows [][]string) string {
 		}
 		cells, width := []string{column.title}, len(column.title)
 		for _, row := range rows {
-			cells, width = append(cells, cmp.Or(row[i], "-")), max(width, uniseg.StringWidth(row[i]))
+			cell := cmp.Or(terminal.Line(row[i]), "-")
+			cells, width = append(cells, cell), max(width, uniseg.StringWidth(cell))
 		}
 		for line, cell := range cells {
 			if padding := strings.Repeat(" ", width-uniseg.StringWidth(cell)); column.align == right {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 func (a *app) tapCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *app) tapCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = io.Copy(a.console.out, rows)
+			_, err = io.Copy(terminal.NewWriter(a.console.out), rows)
 			return errors.Join(unlessReaderGone(err), rows.Close())
 		})
 	command.PreRunE = func(command *cobra.Command, _ []string) error {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 const composedLater = "composed at run time"
@@ -53,10 +54,10 @@ func (s ExplainedStep) text() string {
 		if in.isFused() {
 			parts = append(parts, "fused with "+from)
 		} else {
-			exchanges += fmt.Sprintf("  ← %s from %s%s (%s)\n", in.Exchange, from, in.order(), in.Why)
+			exchanges += fmt.Sprintf("  ← %s from %s%s (%s)\n", in.Exchange, from, in.order(), terminal.Line(in.Why))
 		}
 	}
-	return fmt.Sprintf("%s  %s: %s\n", exchanges, s.Name, strings.Join(append(parts, s.details()...), ", "))
+	return fmt.Sprintf("%s  %s: %s\n", exchanges, s.Name, terminal.Line(strings.Join(append(parts, s.details()...), ", ")))
 }
 
 func (s ExplainedStep) details() (details []string) {

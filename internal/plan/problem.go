@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 // Problem is a mistake that the check found.
@@ -24,7 +25,7 @@ func (p *Problem) Error() string {
 			prefix += part + ": "
 		}
 	}
-	return prefix + p.Err.Error()
+	return terminal.Line(prefix) + p.Err.Error()
 }
 
 func (p *Problem) Unwrap() error { return p.Err }

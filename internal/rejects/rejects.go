@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/terminal"
 	"github.com/weirstream/weir/tuple/text"
 )
 
@@ -104,7 +106,7 @@ func (f File) appending() operator.Instance {
 
 type writer struct {
 	File
-	file *os.File
+	file io.WriteCloser
 	size int64
 }
 
@@ -116,9 +118,11 @@ func (w *writer) write(_ context.Context, _ int, b *tuple.Batch) (err error) {
 		if err := os.MkdirAll(filepath.Dir(w.Path), 0o700); err != nil {
 			return err
 		}
-		if w.file, err = os.OpenFile(w.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		file, err := os.OpenFile(w.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
 			return err
 		}
+		w.file = terminal.Guard(file)
 	}
 	_, err = w.file.Write(output.Text(b))
 	return err

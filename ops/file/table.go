@@ -6,13 +6,13 @@ import (
 	"io"
 	"strconv"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 
 	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/terminal"
 	"github.com/weirstream/weir/tuple/text"
 )
 
@@ -59,7 +59,7 @@ func (tableEncoder) Encode(records *tuple.Vector, batch *tuple.Batch) {
 // appendVisible escapes what would steer a terminal or reorder the line.
 func appendVisible(dst, cell []byte) []byte {
 	for _, r := range string(cell) {
-		if unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if terminal.Unsafe(r) {
 			quoted := strconv.QuoteRuneToASCII(r)
 			dst = append(dst, quoted[1:len(quoted)-1]...)
 		} else {

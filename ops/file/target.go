@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 // target is what a write's path stands for.
@@ -114,7 +115,7 @@ func (t target) stream(c operator.Context, encoder format.Encoder) (operator.Ins
 		case t.kind == toStdout:
 			out.open = func() (io.WriteCloser, error) { return keptOpen{t.stdout}, nil }
 		case t.kind == toDevice:
-			out.open = func() (io.WriteCloser, error) { return os.OpenFile(t.path, os.O_WRONLY|os.O_APPEND, 0) }
+			out.open = func() (io.WriteCloser, error) { return openDevice(t.path) }
 		default:
 			out.open = func() (io.WriteCloser, error) { return createFile(t.path) }
 			// This cannot block, and its failure should keep the run from starting.
@@ -122,6 +123,14 @@ func (t target) stream(c operator.Context, encoder format.Encoder) (operator.Ins
 		}
 		return out.consumer(), nil
 	})
+}
+
+func openDevice(path string) (io.WriteCloser, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return nil, err
+	}
+	return terminal.Guard(file), nil
 }
 
 func createFile(path string) (*os.File, error) {
