@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +34,7 @@ func (a *app) pipelineCommand(name, summary string, use func(context.Context, ch
 		Stdin:    a.console.in,
 		Stdout:   a.console.out,
 		Terminal: a.console.outIsTerminal,
-		Logger:   slog.New(logHandler{to: a.console.err, stamped: !a.console.errIsTerminal}),
+		Logger:   a.console.log,
 
 		StateIfEndless: true,
 	}}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -53,7 +55,8 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 		}
 		socket, err := admin.Listen(plan.Name())
 		if err != nil {
-			a.console.say("warning: commands such as 'weir status' cannot reach this run: %v; set %s to another folder", err, admin.FolderVariable)
+			a.console.log.Warn("commands such as 'weir status' cannot reach this run",
+				"error", fmt.Errorf("%w; set %s to another folder", err, admin.FolderVariable))
 		} else {
 			defer socket.Close(ctx)
 		}
@@ -107,7 +110,7 @@ func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, serve
 	}
 	if server != nil {
 		server.Serve(job)
-		a.console.say("The console is at %s", server.Link())
+		a.console.report(slog.LevelInfo, "The console is at "+server.Link(), slog.String("url", server.URL()))
 	}
 	a.showProgress(job, stop)
 	var stopErr error
@@ -119,8 +122,9 @@ func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, serve
 	err = cmp.Or(job.Wait(), stopErr)
 
 	status := job.Status()
-	if status.Rejected+status.Dropped > 0 || err == nil && a.console.wantsSummary() {
-		a.console.say("%s", summary(status))
+	if status.Rejected+status.Dropped > 0 || err == nil && a.console.wantsSummary() || a.console.records != nil {
+		a.console.report(slog.LevelInfo, summary(status), slog.Int64("read", status.Read), slog.Int64("written", status.Written),
+			slog.Int64("rejected", status.Rejected), slog.Int64("dropped", status.Dropped))
 	}
 	stopped := slices.ContainsFunc(status.Operators, func(op weir.OperatorStatus) bool { return !op.Finished })
 	switch {
