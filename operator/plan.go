@@ -40,6 +40,8 @@ type Plan struct {
 	// ReadsFiles and WritesFiles name files, so that the check can refuse a
 	// pipeline that would replace its own input, or write one file twice.
 	ReadsFiles, WritesFiles []string
+	// Datasets are shown by `weir lineage`.
+	Datasets []Dataset
 	// Watches, if set, reports whether a file would be read if it appeared during the run.
 	Watches func(path string) bool
 	// Exclusive names things, such as stdin, that only one operator of a pipeline can use.

@@ -39,7 +39,7 @@ func (Write) Define() operator.Definition {
 
 // Typecheck implements [operator.Operator].
 func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	w.check(tc)
+	address := w.check(tc)
 	encoder, key := w.Check(tc), connector.CheckText(tc, "idempotency_key", w.IdempotencyKey)
 	w.Method, w.Batch = cmp.Or(w.Method, http.MethodPost), cmp.Or(w.Batch, 1)
 	if choices := w.Method.Choices(); !slices.Contains(choices, string(w.Method)) {
@@ -59,8 +59,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, tc.Err()
 	}
 	return operator.Plan{
-		Inputs: []operator.Input{{Prune: true, Reads: slices.Concat(encoder.Reads(), key.Reads())}},
-		State:  []state.Spec{current.Spec},
+		Inputs:   []operator.Input{{Prune: true, Reads: slices.Concat(encoder.Reads(), key.Reads())}},
+		State:    []state.Spec{current.Spec},
+		Datasets: datasetAt(address, true),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			s := &sender{settings: w, context: c, encoder: encoder, key: key.NewEvaluator(), current: current.Open(c.Store())}
 			return s.instance()

@@ -66,9 +66,10 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	spec, err := declareOutbox(w.Topic)
 	return operator.Plan{
-		Inputs:  []operator.Input{{Prune: true, Reads: reads}},
-		State:   []state.Spec{spec.Spec},
-		Commits: w.Guarantee == ExactlyOnce,
+		Inputs:   []operator.Input{{Prune: true, Reads: reads}},
+		State:    []state.Spec{spec.Spec},
+		Commits:  w.Guarantee == ExactlyOnce,
+		Datasets: w.datasets(true, w.Topic),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return newWriter(c, w, form, spec.open(c.Store(), w.TransactionPrefix))
 		},

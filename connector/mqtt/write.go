@@ -43,7 +43,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	topics, encoder := connector.CheckText(tc, "topic_from", w.TopicFrom), w.Check(tc)
 	return operator.Plan{
 		Inputs: []operator.Input{{Prune: true, Reads: slices.Concat(encoder.Reads(), topics.Reads())}},
-		Pinned: true, Exclusive: w.exclusive(w.ClientID),
+		Pinned: true, Exclusive: w.exclusive(w.ClientID), Datasets: w.datasets(true, cmp.Or(w.Topic, "#")),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			if c.Recovery().Standby {
 				return operator.Instance{}, nil

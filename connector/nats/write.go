@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	saved := state.Spec{Name: "outbox", Scope: state.Unkeyed, Schema: codec.Schema()}
 	plan := operator.Plan{
 		Inputs: []operator.Input{{Prune: true, Reads: recipe.reads()}}, State: []state.Spec{saved}, Commits: w.ID == "",
+		Datasets: w.dataset(cmp.Or(w.Stream, w.Subject, ">"), true),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			box := newOutbox(codec)
 			c.Store().Bind(saved.Name, box)

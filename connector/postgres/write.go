@@ -53,6 +53,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	return operator.Plan{
 		Inputs: []operator.Input{{Order: order}}, State: []state.Spec{pendingSpec, progress.Spec}, Commits: true, Pinned: true,
+		Datasets: w.dataset(name, input.Schema, true),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			pending := new(journal)
 			c.Store().Bind(pendingSpec.Name, pending)

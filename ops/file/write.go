@@ -74,6 +74,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		records = output.RecordsByFolders
 	}
 	writing, err := w.planWriting(to, formatName, encoder, tc.Inputs[0].Endless)
+	if to.kind != toStdout && to.kind != toDevice {
+		writing.Datasets = w.Plugins.Remote.datasetAt(w.Path, true)
+	}
 	return operator.Plan{
 		Inputs:      []operator.Input{{Distribution: operator.Any}},
 		Outputs:     []operator.Output{{Schema: records, Time: operator.Untimed}},
