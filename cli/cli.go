@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple/terminal"
 )
 
 // The exit statuses.
@@ -41,6 +43,10 @@ type Streams struct {
 // Run is [Main] with the given arguments and streams.
 func Run(registry operator.Registry, args []string, streams Streams) int {
 	a := &app{registry, newConsole(streams)}
+	if err := a.console.configureLog(unlessCompleting(args)); err != nil {
+		a.console.report(slog.LevelError, err.Error())
+		return statusUsage
+	}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
 	command, err := root.ExecuteC()
@@ -49,11 +55,13 @@ func Run(registry operator.Registry, args []string, streams Streams) int {
 	}
 	exit, ok := errors.AsType[*exitError](err)
 	if !ok {
-		a.console.say("%v\nSee '%s --help'.", err, command.CommandPath())
+		a.console.report(slog.LevelError, fmt.Sprintf("%v\nSee '%s --help'.", err, command.CommandPath()))
 		return statusUsage
 	}
-	if exit.cause != nil {
+	if exit.cause != nil && exit.status == statusDone {
 		a.console.say("%v", exit.cause)
+	} else if exit.cause != nil {
+		a.console.report(slog.LevelError, exit.cause.Error())
 	}
 	return exit.status
 }
@@ -77,15 +85,18 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "weir",
 		Short:         "Weir runs stream processing pipelines",
+		Version:       thisBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(a.console.out)
 	root.SetErr(a.console.err)
-	addGroup(root, "Pipeline files:", a.runCommand(), a.checkCommand(), a.explainCommand(), a.schemaCommand(), a.operatorsCommand())
+	addLogFlags(root.PersistentFlags())
+	addGroup(root, "Pipeline files:", a.initCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.explainCommand(), a.lineageCommand(), a.schemaCommand(), a.operatorsCommand(), a.jsonSchemaCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
 		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.checkpointCommand(), a.stopCommand())
-	root.AddCommand(a.flinkWorkerCommand())
+	root.AddCommand(a.flinkWorkerCommand(), a.versionCommand())
+	a.addCompletions(root)
 	return root
 }
 
@@ -97,9 +108,9 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// print writes a command's answer to standard output.
+// print writes a command's answer to standard output. It is escaped in a pipe too, which may lead to a terminal.
 func (a *app) print(answer string) error {
-	if _, err := io.WriteString(a.console.out, answer); unlessReaderGone(err) != nil {
+	if _, err := io.WriteString(a.console.out, terminal.Text(answer)); unlessReaderGone(err) != nil {
 		return &exitError{statusFailed, err}
 	}
 	return nil

@@ -15,9 +15,8 @@ import (
 func (a *app) sendCommand() *cobra.Command {
 	var last operator.Delivery
 	command := &cobra.Command{
-		Use:               "send " + string(operatorOnly) + " [ROW...]",
-		Short:             "Feed JSON rows to an input operator, from the arguments or standard input",
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "send " + string(operatorOnly) + " [ROW...]",
+		Short: "Feed JSON rows to an input operator, from the arguments or standard input",
 		RunE: func(command *cobra.Command, args []string) error {
 			target, err := operatorOnly.parse(command, args)
 			if err != nil {

@@ -18,10 +18,9 @@ const statusPatience = 5 * time.Second
 func (a *app) statusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use:               "status [PIPELINE]",
-		Short:             "List the running pipelines, or show one operator by operator",
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "status [PIPELINE]",
+		Short: "List the running pipelines, or show one operator by operator",
+		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.listRuns(command.Context(), asJSON)

@@ -54,10 +54,9 @@ func (t target) act(ctx context.Context, do action) error {
 // targetCommand makes a command whose one argument is a target.
 func targetCommand(name string, form targetForm, summary string, do action) *cobra.Command {
 	return &cobra.Command{
-		Use:               name + " " + string(form),
-		Short:             summary,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   name + " " + string(form),
+		Short: summary,
+		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			target, err := form.parse(command, args)
 			if err != nil {
