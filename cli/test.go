@@ -39,6 +39,7 @@ type tester struct {
 	limit time.Duration
 
 	passed, failed, mistaken int
+	lastCause                string
 }
 
 func (t *tester) run(paths []string) error {
@@ -94,5 +95,10 @@ func (t *tester) report(subject string, outcome error) error {
 		verdict, count = "FAIL", &t.failed
 	}
 	*count++
-	return t.print(fmt.Sprintf("%-5s %s\n%v\n", verdict, subject, outcome))
+	cause := outcome.Error()
+	if cause == t.lastCause { // a mistake in a pipeline is one in each of its tests
+		return t.print(fmt.Sprintf("%-5s %s (as above)\n", verdict, subject))
+	}
+	t.lastCause = cause
+	return t.print(fmt.Sprintf("%-5s %s\n%s\n", verdict, subject, cause))
 }

@@ -28,7 +28,7 @@ func (p *pacer) take(now time.Time, most int) (rows int, wait time.Duration) {
 	}
 	if due < 1 || due < float64(most) && elapsed < paceTick {
 		untilDue := min((1-due)/p.rate, time.Hour.Seconds())
-		return 0, max(time.Duration(untilDue*float64(time.Second))+1, paceTick-elapsed)
+		return 0, max(time.Duration(math.Ceil(untilDue*float64(time.Second))), paceTick-elapsed)
 	}
 	rows = int(min(due, float64(most)))
 	p.due, p.last = due-float64(rows), now

@@ -80,8 +80,6 @@ func canonicalJSON(data []byte) []byte {
 	return canonical
 }
 
-func (c comparand) equal(other comparand) bool { return c.near(other.value) }
-
 func (v value) near(other value) bool {
 	return bytes.Equal(v.exact, other.exact) && slices.EqualFunc(v.floats, other.floats, func(a, b float64) bool {
 		return math.Abs(a-b) <= max(floatTolerance, floatPrecision*math.Abs(a))
@@ -98,7 +96,7 @@ func unmatched(want, got []comparand) (missing, extra []comparand) {
 	wantPaired, gotPaired := make([]bool, len(want)), make([]bool, len(got))
 	for _, i := range byFloats(want) {
 		left := candidates[string(want[i].exact)]
-		if at := slices.IndexFunc(left, func(j int) bool { return want[i].equal(got[j]) }); at >= 0 {
+		if at := slices.IndexFunc(left, func(j int) bool { return want[i].near(got[j].value) }); at >= 0 {
 			wantPaired[i], gotPaired[left[at]] = true, true
 			copy(left[1:], left[:at])
 			candidates[string(want[i].exact)] = left[1:]

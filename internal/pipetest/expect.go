@@ -164,7 +164,7 @@ func (e *expectation) compare(rows *tuple.Batch) error {
 			name, countRows(len(e.want)), len(got), len(missing), len(extra), diff(missing, extra))
 	}
 	for i := range got {
-		if e.step.ordered && !e.want[i].equal(got[i]) {
+		if e.step.ordered && !e.want[i].near(got[i].value) {
 			return fmt.Errorf("%s: the rows came in another order; row %d was expected (-) and came (+) as%s",
 				name, i+1, diff(e.want[i:i+1], got[i:i+1]))
 		}
