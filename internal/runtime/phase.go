@@ -1,5 +1,11 @@
 package runtime
 
+import (
+	"errors"
+
+	"github.com/weirstream/weir/operator"
+)
+
 // Phase is where a run as a whole is in its life.
 type Phase string
 
@@ -26,10 +32,17 @@ func (r *Run) Phase() Phase {
 		return StandingBy
 	case j.flowing.Load() && j.ctx.Err() == nil:
 		return Running
-	case r.config.Store == nil:
+	case r.config.Store == nil || j.failedForGood():
 		return Stopping
 	case r.config.Standby && restarts == 0 && !j.flowing.Load():
 		return StandingBy
 	}
 	return Restarting
+}
+
+func (j *Job) failedForGood() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	_, passing := errors.AsType[*operator.PassingError](j.err)
+	return j.err != nil && !passing
 }
