@@ -59,6 +59,11 @@ var pages = connector.Messages[page]{
 	},
 }
 
+// Outline implements [source.Outliner].
+func (p Poll) Outline(tc *operator.Typecheck) source.Outline {
+	return connector.Outline(tc, p.Decoding, pages, source.Endless)
+}
+
 // Typecheck implements [operator.Operator].
 func (p Poll) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	address := p.check(tc)
@@ -77,6 +82,7 @@ func (p Poll) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	plan := decodable.Plan(source.Endless)
 	plan.Source.Replays, plan.Source.Input = p.Cursor != nil, p.input(address)
+	plan.Datasets = datasetAt(address, false)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		poller, err := p.newPoller(c, decodable)
 		if err != nil {

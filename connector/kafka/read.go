@@ -48,6 +48,11 @@ func (Read) Define() operator.Definition {
 	}
 }
 
+// Outline implements [source.Outliner].
+func (r Read) Outline(tc *operator.Typecheck) source.Outline {
+	return connector.Outline(tc, r.Decoding, messages(r.Metadata), r.supply())
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	r.check(tc)
@@ -70,17 +75,24 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Failed() {
 		return operator.Plan{}, tc.Err()
 	}
-	supply, input := source.Endless, "the Kafka topics "+strings.Join(r.Topics, ", ")
+	input := "the Kafka topics " + strings.Join(r.Topics, ", ")
 	if r.Until == End {
-		supply, input = source.Stored, input+" until their end"
+		input += " until their end"
 	}
-	plan := decodable.Plan(supply)
+	plan := decodable.Plan(r.supply())
 	plan.Source.Parallel, plan.Source.ManySplits, plan.Source.Replays, plan.Source.Input = true, true, true, input
-	plan.Source.Independent = true
+	plan.Source.Independent, plan.Datasets = true, r.datasets(false, r.Topics...)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		return newReader(c, r, start, decodable)
 	}
 	return plan, nil
+}
+
+func (r Read) supply() source.Supply {
+	if r.Until == End {
+		return source.Stored
+	}
+	return source.Endless
 }
 
 // startTime is milliseconds since 1970, or one of the protocol's special values.

@@ -47,6 +47,11 @@ type subscription struct {
 	Filters string // empty until the broker has granted them
 }
 
+// Outline implements [source.Outliner].
+func (r Read) Outline(tc *operator.Typecheck) source.Outline {
+	return connector.Outline(tc, r.Decoding, messages, source.Endless)
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	r.check(tc, r.ClientID)
@@ -61,6 +66,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	plan.Source.Replays, plan.Source.Repeats = true, true
 	plan.Source.Input = "the MQTT session of " + cmp.Or(r.ClientID, "the default client id")
 	plan.State, plan.Pinned, plan.Exclusive = []state.Spec{saved.Spec}, true, r.exclusive(r.ClientID)
+	plan.Datasets = r.datasets(false, r.Topics...)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		decoder, err := decodable.NewDecoder(c)
 		if err != nil {

@@ -31,6 +31,11 @@ func (Read) Define() operator.Definition {
 	}
 }
 
+// Outline implements [source.Outliner].
+func (r Read) Outline(tc *operator.Typecheck) source.Outline {
+	return connector.Outline(tc, r.Decoding, r.messages(), source.Endless)
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	r.check(tc)
@@ -50,6 +55,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	saved.Meaning = "NATS stream " + r.Stream
 	plan := decodable.Plan(source.Endless)
 	plan.Source.Replays, plan.Source.Input, plan.State = true, saved.Meaning, []state.Spec{saved.Spec}
+	plan.Datasets = r.dataset(r.Stream, false)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		server, err := r.endpoint(c)
 		if err != nil {

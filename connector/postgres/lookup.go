@@ -40,7 +40,7 @@ func (Missing) Choices() []string { return []string{"keep", "drop", "reject"} }
 // Define implements [operator.Operator].
 func (Lookup) Define() operator.Definition {
 	return operator.Definition{
-		Type: "postgres_lookup", Display: "PostgreSQL lookup", Inputs: operator.In(), Outputs: operator.Out(),
+		Type: "postgres_lookup", Display: "PostgreSQL lookup", Inputs: operator.In(), Outputs: operator.Out(), CallsOut: true,
 		Doc: "Adds to each row the columns of the PostgreSQL row that has its key. " +
 			"One query serves a batch, answers are cached, and rows keep their order.",
 	}
@@ -79,6 +79,7 @@ func (l Lookup) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		Inputs:   []operator.Input{{Prune: true, Reads: reads}},
 		Outputs:  []operator.Output{l.output(tc, query.added)},
 		Remember: remember,
+		Datasets: l.dataset(name, query.added, false),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return l.newEnricher(c, keys, query), nil
 		},

@@ -35,6 +35,11 @@ func (Read) Define() operator.Definition {
 	}
 }
 
+// Outline implements [source.Outliner].
+func (r Read) Outline(*operator.Typecheck) source.Outline {
+	return source.Outline{Schema: r.Schema, Where: r.Where, Time: r.Time, Supply: r.supply()}
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	name, err := parseTableName(r.Table)
@@ -56,13 +61,10 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, err
 	}
 
-	supply := source.Endless
-	if r.Once {
-		supply = source.Stored
-	}
-	plan := rules.Plan(supply)
+	plan := rules.Plan(r.supply())
 	plan.Remember, plan.State = remember, []state.Spec{ties.Spec}
 	plan.Source.Replays, plan.Source.Input = true, fmt.Sprintf("table %s by %s", name, cmp.Or(r.Cursor, "its primary key"))
+	plan.Datasets = r.dataset(name, schema, false)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		reader := &reader{
 			Read: r, name: name, schema: schema, c: c, link: r.newLink(c, readerName),
@@ -75,6 +77,13 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Instance{}, c.Go(operator.Goroutine{Run: reader.run, Interruptible: true})
 	}
 	return plan, nil
+}
+
+func (r Read) supply() source.Supply {
+	if r.Once {
+		return source.Stored
+	}
+	return source.Endless
 }
 
 func (r Read) checkPolling(tc *operator.Typecheck) {

@@ -74,6 +74,18 @@ type namedFormat struct {
 	sniffed bool
 }
 
+// Outline implements [source.Outliner].
+func (r Read) Outline(*operator.Typecheck) source.Outline {
+	outline := source.Outline{Schema: r.Schema, Types: r.Types, Zone: r.Zone, Where: r.Where, Time: r.Time, Supply: source.Stored}
+	switch {
+	case r.Follow:
+		outline.Supply = source.Endless
+	case r.Path == "-" || r.IdleTimeout > 0: // that setting is the one sign of a named pipe
+		outline.Supply = source.Piped
+	}
+	return outline
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	e := r.examine(tc)
@@ -86,6 +98,9 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	plan.Source.Parallel, plan.Source.Input = true, cmp.Or(plan.Source.Input, r.Path)
 	if f.sniffed {
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
+	}
+	if _, isPipe := in.(*pipe); !isPipe {
+		plan.Datasets = r.Plugins.Remote.datasetAt(r.Path, false)
 	}
 	plan.Remember = r.remember(e.found)
 	stored, _ := in.(files)
