@@ -31,7 +31,7 @@ const (
 func Main(registry operator.Registry) int {
 	// With a handler in place, a write to a closed pipe fails instead of killing the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return Run(registry, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr})
+	return execute(registry, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr}, slog.SetDefault)
 }
 
 // Streams is a command's standard input, output and error.
@@ -42,11 +42,17 @@ type Streams struct {
 
 // Run is [Main] with the given arguments and streams.
 func Run(registry operator.Registry, args []string, streams Streams) int {
+	return execute(registry, args, streams, func(*slog.Logger) {})
+}
+
+// execute hands the command's log to adopt, by which [Main] has packages log and slog write there too.
+func execute(registry operator.Registry, args []string, streams Streams, adopt func(*slog.Logger)) int {
 	a := &app{registry, newConsole(streams)}
 	if err := a.console.configureLog(unlessCompleting(args)); err != nil {
 		a.console.report(slog.LevelError, err.Error())
 		return statusUsage
 	}
+	adopt(a.console.log)
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
 	command, err := root.ExecuteC()
