@@ -2,7 +2,7 @@
 // needs beyond the control API of package admin.
 //
 //	GET /console/topology               a weir.Topology
-//	GET /console/layout?open=NAME…      where to draw it, with these composites open
+//	GET /console/layout?open=NAME…      where to draw it, with these composites open; shape is the window's height over its width
 //	GET /console/figures?wait           the latest figures; with wait, in a second or at the job's end
 //	GET /console/operator?name=NAME     settings, counters and latest rejects
 //	GET /console/rows?stream=NAME.PORT  sampled rows as they come, each a JSON array of texts
@@ -13,6 +13,7 @@ import (
 	"embed"
 	"encoding/json"
 	"net/http"
+	"strconv"
 
 	"github.com/weirstream/weir"
 )
@@ -39,7 +40,8 @@ func New(job *weir.Job) http.Handler {
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 	mux.HandleFunc("GET /console/topology", func(w http.ResponseWriter, _ *http.Request) { answer(w, c.topology, nil) })
 	mux.HandleFunc("GET /console/layout", func(w http.ResponseWriter, r *http.Request) {
-		drawing, err := layOut(c.topology, r.URL.Query()["open"])
+		shape, _ := strconv.ParseFloat(r.URL.Query().Get("shape"), 64) // without one, the graph is as short as can be
+		drawing, err := layOut(c.topology, r.URL.Query()["open"], shape)
 		answer(w, drawing, err)
 	})
 	mux.HandleFunc("GET /console/figures", c.figures)

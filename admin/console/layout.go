@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/d2lang/dagro"
 
@@ -12,14 +14,17 @@ import (
 
 // Sizes, in CSS pixels.
 const (
-	boxWidth, boxHeight = 168, 46
-	labelHeight         = 16
-	rateWidth           = 52 // of a label
-	letterWidth         = 7  // of a port's name in it
-	longestPortLabel    = 12
-	rankGap, boxGap     = 24, 22
-	edgeGap, margin     = 18, 16
-	frameHead           = 12 // by which an open composite is raised, to hold its name
+	boxHeight                     = 46
+	narrowestBox, widestBox       = 136, 240
+	boxPadding                    = 52 // around its name
+	labelHeight                   = 16
+	rateWidth                     = 52 // of a label
+	letterWidth                   = 8  // in a name
+	longestPortLabel              = 12
+	leastRankGap, greatestRankGap = 26, 120
+	boxGap                        = 14
+	edgeGap, margin               = 12, 16
+	frameHead                     = 12 // by which an open composite is raised, to hold its name
 )
 
 // layout says where to draw each operator and stream.
@@ -54,9 +59,10 @@ type ends struct {
 	Port string `json:"port,omitempty"` // unless it is the producer's first
 }
 
-// layOut draws the topology from top to bottom, with the named composites open.
-func layOut(topology weir.Topology, open []string) (layout, error) {
-	graph := dagro.LayoutInput{RankDir: "TB", RankSep: rankGap, NodeSep: boxGap, EdgeSep: edgeGap, MarginX: margin, MarginY: margin}
+// layOut draws the topology from top to bottom, with the named composites open, for a
+// window whose height is shape times its width.
+func layOut(topology weir.Topology, open []string, shape float64) (layout, error) {
+	graph := dagro.LayoutInput{RankDir: "TB", RankSep: leastRankGap, NodeSep: boxGap, EdgeSep: edgeGap, MarginX: margin, MarginY: margin}
 	var drawing layout
 	boxOf := map[string]int{"": -1} // an operator's own box, or that of the closed composite around it
 	for _, op := range topology.Operators {
@@ -67,8 +73,9 @@ func layOut(topology weir.Topology, open []string) (layout, error) {
 		}
 		boxOf[op.Name] = len(drawing.Boxes)
 		drawing.Boxes = append(drawing.Boxes, box{Name: op.Name, Open: op.Composite && slices.Contains(open, op.Name)})
+		width := min(widestBox, max(narrowestBox, boxPadding+letterWidth*utf8.RuneCountInString(strings.TrimPrefix(op.Name, op.Parent+"/"))))
 		// Names are not used as ids, since the library has some of its own.
-		graph.Nodes = append(graph.Nodes, dagro.LayoutNode{ID: strconv.Itoa(len(graph.Nodes)), Parent: parent, Width: boxWidth, Height: boxHeight})
+		graph.Nodes = append(graph.Nodes, dagro.LayoutNode{ID: strconv.Itoa(len(graph.Nodes)), Parent: parent, Width: float64(width), Height: boxHeight})
 	}
 	drawing.Edges = edgesBetween(topology, func(name string) string { return drawing.Boxes[boxOf[name]].Name })
 	for i, e := range drawing.Edges {
@@ -77,12 +84,25 @@ func layOut(topology weir.Topology, open []string) (layout, error) {
 			Width: float64(rateWidth + letterWidth*min(len(e.Port), longestPortLabel)), Height: labelHeight, LabelPos: "c",
 		})
 	}
-	var placed dagro.LayoutOutput
-	if err := dagro.LayoutTyped(&graph, &placed); err != nil {
+	placed, err := spread(graph, shape)
+	if err != nil {
 		return layout{}, fmt.Errorf("the graph cannot be laid out with these composites open: %w", err)
 	}
 	drawing.place(placed)
 	return drawing, nil
+}
+
+// spread moves the ranks of a wide graph apart, since there is room, and its edges would lie flat.
+func spread(graph dagro.LayoutInput, shape float64) (placed dagro.LayoutOutput, err error) {
+	if err := dagro.LayoutTyped(&graph, &placed); err != nil {
+		return placed, err
+	}
+	ranks := placed.Height / (boxHeight + labelHeight + leastRankGap)
+	if spare := placed.Width*shape - placed.Height; spare > 0 {
+		graph.RankSep = min(greatestRankGap, leastRankGap+spare/ranks)
+		err = dagro.LayoutTyped(&graph, &placed)
+	}
+	return placed, err
 }
 
 func edgesBetween(topology weir.Topology, boxOf func(operator string) string) (edges []edge) {

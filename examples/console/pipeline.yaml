@@ -1,5 +1,5 @@
 # An endless pipeline to watch in the console. Its trades and quotes are made up.
-#   weir run examples/console/pipeline.yaml --listen 127.0.0.1:8080 --state /tmp/market
+#   weir run examples/console/pipeline.yaml --listen 127.0.0.1:8080
 name: market
 composites:
   cleaning:
@@ -31,7 +31,7 @@ operators:
     select:
       ts: now()
       symbol: "['ALDER', 'BIRCH', 'CEDAR', 'HAZEL', 'LARCH'][1 + hash(n) % 5]"
-      price: round(100 + 4 * sin(n / 40000) + hash(n, 1) % 100 / 100, 2)
+      price: round(100 + 2 * sin(epoch(now()) / 5) + hash(n, 1) % 100 / 100, 2)
       qty: case when n % 9973 = 0 then 'n/a' else cast(1 + hash(n, 2) % 200 as string) end
   clean:
     type: cleaning
@@ -58,7 +58,7 @@ operators:
     select:
       quote: n
       symbol: "['ALDER', 'BIRCH', 'CEDAR', 'HAZEL', 'LARCH'][1 + hash(n) % 5]"
-      ask: round(100.5 + 4 * sin(n / 500) + sin(n / 23) + hash(n, 1) % 60 / 100, 2)
+      ask: round(100.2 + 2 * sin(epoch(now()) / 5) + sin(n / 23) + hash(n, 1) % 60 / 100, 2)
 
   # Each quote meets its symbol's latest average price.
   bargains:

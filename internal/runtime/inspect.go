@@ -40,11 +40,15 @@ func (j *Job) Flows(paths []plan.Path) []Flow {
 				}
 			}
 		}
-		// What is parked before a node with several edges is not told apart by edge.
-		if edges := n.step.Edges(); len(edges) == 1 {
-			wait(edges[0], n.parkedRows.Load(), n.parkedBytes.Load())
-			if edges[0].Exchange == plan.Fused && n.blocked.Load() {
-				wait(edges[0], 0, backlogLimit) // a direct call has no queue, and passes the pressure on
+		edges := n.step.Edges()
+		for _, edge := range edges {
+			// What is parked presses on every edge, and does not say which one it came by.
+			wait(edge, 0, n.parkedBytes.Load())
+			if len(edges) == 1 {
+				wait(edge, n.parkedRows.Load(), 0)
+			}
+			if edge.Exchange == plan.Fused && n.blocked.Load() {
+				wait(edge, 0, backlogLimit) // a direct call has no queue, and passes the pressure on
 			}
 		}
 	}

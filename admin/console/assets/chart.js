@@ -30,7 +30,7 @@ export class Chart {
   #drawing;
   #options;
 
-  /** Options are label(y), fromZero, and empty, which is shown while there are no points. */
+  /** Options are label(y, range), fromZero, and empty, which is shown while there are no points. */
   constructor(figure, seriesCount, options) {
     const classes = Array.from({ length: seriesCount }, (_, i) => `series-${i}`);
     this.#options = options;
@@ -47,6 +47,7 @@ export class Chart {
     const values = series.flatMap(({ points }) => points.map(([, y]) => y)).filter(Number.isFinite);
     const some = values.length > 0;
     const [low, high] = fromZero ? [0, roundAbove(Math.max(0, ...values))] : [Math.min(...values), Math.max(...values)];
+    const [lowLabel, highLabel] = some ? [label(low, high - low), label(high, high - low)] : ["", ""];
     const toX = (x) => (size * (x - from)) / (to - from || 1);
     const toY = (y) => (high === low ? size / 2 : size - (size * (y - low)) / (high - low));
     series.forEach(({ key, points }, i) => {
@@ -54,10 +55,10 @@ export class Chart {
       this.#paths[i].setAttribute("d", pathOf(points, toX, toY));
     });
     setText(this.#title, title);
-    setText(this.#high, some ? label(high) : "");
-    setText(this.#low, some ? label(low) : "");
+    setText(this.#high, highLabel);
+    setText(this.#low, lowLabel);
     setText(this.#span, some ? span : "");
     setText(this.#empty, some ? "" : empty);
-    setAttributes(this.#drawing, { "aria-label": some ? `${title}, ${span}, on a scale from ${label(low)} to ${label(high)}` : empty });
+    setAttributes(this.#drawing, { "aria-label": some ? `${title}, ${span}, on a scale from ${lowLabel} to ${highLabel}` : empty });
   }
 }

@@ -42,6 +42,7 @@ export class Checkpoints {
     this.#newest = checkpoints.at(-1)?.at;
     const newestFirst = checkpoints.toReversed();
     const longest = Math.max(1, ...checkpoints.map((taken) => taken.took_ns));
+    setText(byId("checkpoint-longest"), checkpoints.length > 0 ? format.duration(longest / 1e6) : "");
     const step = barsWidth / Math.max(leastBars, checkpoints.length);
     byId("checkpoint-bars").replaceChildren(...newestFirst.map((taken, i) => {
       const height = Math.max(3, (100 * taken.took_ns) / longest);

@@ -21,21 +21,26 @@ function curve(points) {
   }).join("");
 }
 
-/** Drops the bends near to each end, so that a line has room to turn gently. */
-function route(layout, from, to) {
+/** Runs straight past each rank of boxes, and turns only between them. */
+function route(layout, boxes) {
   const { label } = layout;
-  const inner = layout.points.slice(1, -1);
-  const isClear = (point) => [from, to].every((box) => point.y < box.y - 48 || point.y > box.y + box.height + 48);
-  const bends = inner.filter((point) => point.y === label.y || isClear(point));
+  const [from, to] = [boxes.get(layout.from), boxes.get(layout.to)];
+  const closed = [...boxes.values()].filter((box) => !box.open);
+  const bends = layout.points.slice(1, -1).flatMap(({ x, y }) => {
+    const beside = closed.find((box) => y > box.y && y < box.y + box.height);
+    if (!beside) return y === label.y ? [label] : [];
+    const ends = [{ x, y: beside.y }, { x, y: beside.y + beside.height }];
+    return from.y < to.y ? ends : ends.reverse();
+  });
   return [anchor(from, bends[0] ?? label), ...bends, anchor(to, bends.at(-1) ?? label)];
 }
 
 export class Edge {
   #rate = html("span");
 
-  constructor(layout, from, to) {
+  constructor(layout, boxes) {
     this.layout = layout;
-    const points = route(layout, from, to);
+    const points = route(layout, boxes);
     const tip = points.pop();
     const base = tip.y - Math.sign(tip.y - points.at(-1).y) * arrowLength;
     this.line = svg("g", { class: "edge" },
@@ -55,6 +60,6 @@ export class Edge {
     setText(this.#rate, format.rate(rate) + note);
     setAttributes(this.label, { "data-flow": flow, title, "aria-label": title });
     setAttributes(this.line, { "data-flow": flow, "data-selected": selected === from || selected === to });
-    this.line.style.strokeWidth = Math.min(3.2, 1 + Math.log10(1 + rate) / 3).toFixed(1);
+    this.line.style.setProperty("--weight", Math.min(3.2, 1 + Math.log10(1 + rate) / 3).toFixed(1));
   }
 }

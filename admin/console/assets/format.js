@@ -24,6 +24,7 @@ export function bytes(n) {
 export function duration(ms) {
   if (ms < 1000) return `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
   const seconds = Math.floor(ms / 1000);
+  if (seconds < 10) return `${(ms / 1000).toFixed(1)} s`;
   if (seconds < 60) return `${seconds} s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
   const hours = Math.floor(seconds / 3600);
@@ -34,5 +35,7 @@ export function duration(ms) {
 export const clock = (time) => new Date(time).toISOString().slice(11, 19);
 
 export const day = (time) => new Date(time).toISOString().slice(0, 10);
+
+export const axisTime = (time, range) => (range < 86_400_000 ? clock(time) : day(time));
 
 export const isNumeric = (type) => /^(int|float|decimal)\b/.test(type);

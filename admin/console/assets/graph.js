@@ -15,7 +15,7 @@ export class Graph {
   #viewport = new Viewport(byId("viewport"), byId("canvas"));
   #model;
   #select;
-  #composites;
+  #composites; // that are worth opening
   #open = new Set();
   #wanted = this.#open; // what is open once the latest layout has come
   #boxes = new Map();
@@ -26,7 +26,7 @@ export class Graph {
   constructor(model, select) {
     this.#model = model;
     this.#select = select;
-    this.#composites = [...model.operators.values()].filter((op) => op.composite).map((op) => op.name);
+    this.#composites = [...model.operators.values()].filter((op) => op.leaves.length > 1).map((op) => op.name);
     byId("zoom-in").addEventListener("click", () => this.#viewport.zoom(zoomStep));
     byId("zoom-out").addEventListener("click", () => this.#viewport.zoom(1 / zoomStep));
     byId("fit").addEventListener("click", () => this.#viewport.fit());
@@ -36,14 +36,15 @@ export class Graph {
   }
 
   get #allOpen() {
-    return this.#open.size === this.#composites.length;
+    return this.#composites.every((name) => this.#open.has(name));
   }
 
-  /** Draws the graph with the named composites open. */
-  async draw(open) {
+  /** Draws the graph to suit its window, with the named composites open. */
+  async draw(open = this.#wanted) {
+    const { clientWidth, clientHeight } = byId("viewport");
     const wanted = (this.#wanted = new Set(open));
     try {
-      const layout = await get("layout", [...wanted].map((name) => ["open", name]));
+      const layout = await get("layout", [["shape", (0.95 * clientHeight) / clientWidth], ...[...wanted].map((name) => ["open", name])]);
       if (wanted !== this.#wanted) return;
       this.#open = wanted;
       say(byId("graph-error"), "");
@@ -65,7 +66,8 @@ export class Graph {
       });
       return [name, box];
     }));
-    this.#edges = (layout.edges ?? []).map((edge) => new Edge(edge, this.#boxes.get(edge.from).layout, this.#boxes.get(edge.to).layout));
+    const places = new Map(layout.boxes.map((place) => [place.name, place]));
+    this.#edges = (layout.edges ?? []).map((edge) => new Edge(edge, places));
     byId("canvas").replaceChildren(
       svg("svg", { width: layout.width, height: layout.height, "aria-hidden": true }, ...this.#edges.map((edge) => edge.line)),
       ...[...this.#boxes.values()].map((box) => box.element),
@@ -98,7 +100,7 @@ export class Graph {
 
   /** Opens the composites around an operator, and brings it into view. */
   async reveal(name) {
-    if (!this.#boxes.has(name)) await this.draw([...this.#wanted, ...this.#composites.filter((outer) => name.startsWith(`${outer}/`))]);
+    if (!this.#boxes.has(name)) await this.draw([...this.#wanted, ...[...this.#model.operators.keys()].filter((outer) => name.startsWith(`${outer}/`))]);
     if (!this.#boxes.has(name)) return;
     this.#makeCurrent(name);
     this.#viewport.reveal(this.#boxes.get(name).button);

@@ -18,7 +18,7 @@ const applies = {
 
 export class Inspector {
   #rates = new Chart(byId("rate-chart"), 2, { label: format.short, fromZero: true, empty: "Measuring" });
-  #watermarks = new Chart(byId("watermark-chart"), 1, { label: format.clock, empty: "No watermark" });
+  #watermarks = new Chart(byId("watermark-chart"), 1, { label: format.axisTime, empty: "No watermark" });
   #rows = new Rows();
   #details = new Details();
   #model;

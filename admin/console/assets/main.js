@@ -30,11 +30,12 @@ class Page {
       await this.#graph.reveal(name);
       this.#graph.focus();
     });
+    byId("widen").addEventListener("click", () => this.#widen(byId("widen").ariaPressed !== "true"));
     byId("deselect").addEventListener("click", () => this.#deselect());
     addEventListener("keydown", (event) => event.key === "Escape" && this.#selected !== null && this.#deselect());
     document.querySelector("main").hidden = false;
     this.update(figures);
-    this.#graph.draw([]);
+    this.#graph.draw();
   }
 
   update(figures) {
@@ -58,7 +59,15 @@ class Page {
     if (this.#selected === null) this.#overview.update();
   }
 
+  #widen(wide) {
+    if (wide) this.#select(null);
+    if (byId("widen").ariaPressed === String(wide)) return;
+    byId("widen").ariaPressed = wide;
+    this.#graph.draw();
+  }
+
   #select(name) {
+    if (name !== null) this.#widen(false);
     if (name === this.#selected) return;
     this.#selected = name;
     byId("overview").hidden = name !== null;

@@ -19,6 +19,7 @@ function keep(list, item, limit) {
 
 export class Model {
   #readings = [];
+  #states = "";
   #linkRates = [];
   #live = new Map();
   #history = new Map();
@@ -58,6 +59,9 @@ export class Model {
       const { rateIn, rateOut, watermark } = live;
       if (seconds > 0) keep(this.#history.get(op.name), { at: now.at, rateIn, rateOut, watermark }, historyLength);
     }
+    // An average across a change of state would go on showing a suspended operator at work.
+    const states = figures.status.operators.map((op) => op.state).join();
+    if (states !== this.#states) [this.#readings, this.#states] = [[now], states];
   }
 
   /** Makes one set of figures out of those of a composite's operators. */

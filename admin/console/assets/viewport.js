@@ -57,6 +57,7 @@ export class Viewport {
   #moveTo(x, y) {
     [this.#x, this.#y, this.#fitted] = [x, y, false];
     this.#canvas.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) scale(${this.#scale})`;
+    this.#canvas.style.setProperty("--scale", this.#scale);
     this.#canvas.classList.toggle("far", this.#scale < 0.72);
   }
 
