@@ -56,11 +56,12 @@ func (h logHandler) Handle(_ context.Context, record slog.Record) error {
 	if h.stamped {
 		line = record.Time.Format(time.RFC3339) + " "
 	}
-	if record.Level >= slog.LevelError {
+	switch {
+	case record.Level >= slog.LevelError:
 		line += "error: "
-	} else if record.Level >= slog.LevelWarn {
+	case record.Level >= slog.LevelWarn:
 		line += "warning: "
-	} else if record.Level < slog.LevelInfo {
+	case record.Level < slog.LevelInfo:
 		line += "debug: "
 	}
 	if line += subject + record.Message; len(details) > 0 {
