@@ -24,7 +24,7 @@ var starters embed.FS
 
 const (
 	jsonSchemaFile = "weir.schema.json"
-	goVersion      = "1.26.0" // that of Weir's go.mod
+	goVersion      = "1.26.0" // go get raises it to what Weir needs
 )
 
 var (

@@ -131,7 +131,7 @@ func scalarSchema(t reflect.Type) *JSONSchema {
 	case implements(t, chooserType):
 		return OrVariable(&JSONSchema{Enum: choicesOf(t)})
 	case t.Kind() == reflect.Bool:
-		return OrVariable(&JSONSchema{Type: []string{"boolean"}}, textMatching(`^([Tt]rue|TRUE|[Ff]alse|FALSE)$`))
+		return OrVariable(&JSONSchema{Type: []string{"boolean"}}, textMatching(`^(true|True|TRUE|false|False|FALSE)$`))
 	case t == durationType:
 		return anyText()
 	case zero.CanInt() || zero.CanUint():
