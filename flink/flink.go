@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -76,6 +77,9 @@ func Check(ctx context.Context, path string, registry operator.Registry, params 
 	}
 	if p.Plan, err = p.submission.check(registry, weir.Cluster{Role: operator.Submitter, Rejects: rejects.Archive{}}); err != nil {
 		return nil, err
+	}
+	if _, err := os.Stat(config.WorkerBinary); err != nil && config.WorkerBinary != "" {
+		return nil, fmt.Errorf("the worker binary: %w", err)
 	}
 	p.config.Rejects = cmp.Or(config.Rejects, p.Config().Rejects)
 	return p, unreachable

@@ -13,6 +13,7 @@ import (
 
 func (c cluster) wrongBinary(t *testing.T) {
 	f := newFolder(t, "operators: {in: {type: generate, count: 1}, out: {type: write, from: in, path: out.csv}}")
+	f.start("check", "p.yaml", "--flink", c.address, "--worker-binary", "for-mac").expect(2, "the worker binary: ")
 	f.write("for-mac", "\xcf\xfa\xed\xfe\x00(")
 	f.start("run", "p.yaml", "--flink", c.address, "--worker-binary", "for-mac").expect(1, "--worker-binary must name this program, built for ")
 }
