@@ -1,6 +1,8 @@
 package web
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"testing"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/storage"
 )
 
@@ -30,14 +33,36 @@ func TestAStandbyIsHealthyAndReadyOnceItTakesOver(t *testing.T) {
 	second.await(t, weir.Running, good, good)
 }
 
+// lingering is a sink that fails to shut down, once it is let go.
+type lingering struct{ letGo <-chan struct{} }
+
+func (lingering) Define() operator.Definition {
+	return operator.Definition{Type: "lingering", Inputs: operator.In()}
+}
+
+func (l lingering) Typecheck(*operator.Typecheck) (operator.Plan, error) {
+	return operator.Plan{New: func(context.Context, operator.Context) (operator.Instance, error) {
+		return operator.Instance{Shutdown: func(context.Context) error {
+			<-l.letGo
+			return errors.New("it could not")
+		}}, nil
+	}}, nil
+}
+
 func TestAJobThatIsStoppingIsNotReadyAndOneThatFailedIsNotHealthy(t *testing.T) {
-	s, job := listen(t, Config{}), start(t, fedPipeline, weir.Config{})
+	held, letGo := context.WithCancel(t.Context())
+	defer letGo()
+	pipeline := weir.New("slow")
+	pipeline.Add("out", lingering{held.Done()}, pipeline.Add("in", ops.Generate{Rate: 1}))
+	plan, err := pipeline.Check(weir.Config{})
+	succeed(t, err)
+	job, err := plan.Start(t.Context())
+	succeed(t, err)
+	s := listen(t, Config{})
 	s.Serve(job)
-	succeed(t, job.Suspend(t.Context(), "out"))
-	succeed(t, job.Send(t.Context(), "in", operator.Delivery{Records: []byte(`{"id": 1}`)}))
-	go func() { _ = job.Stop(t.Context()) }() // the held row keeps it waiting
+	go func() { _ = job.Stop(t.Context()) }() // the probes say how it ends
 	s.await(t, weir.Stopping, good, bad)
-	succeed(t, job.Shutdown(t.Context(), weir.Whole))
+	letGo()
 	s.await(t, weir.Ended, bad, bad)
 }
 
