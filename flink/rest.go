@@ -196,12 +196,12 @@ type snapshot struct {
 // output, if it took any. A savepoint that was taken on the way, and not to stop, commits nothing.
 func (c *cluster) lastCommitted(ctx context.Context, job string) (path string, err error) {
 	var cache struct {
-		Millis time.Duration `json:"refresh-interval"`
+		Millis int64 `json:"refresh-interval"`
 	}
 	if err := c.call(ctx, http.MethodGet, "config", nil, &cache); err != nil {
 		return "", err
 	}
-	time.Sleep(cache.Millis * time.Millisecond) // nothing in the answer says how old it is
+	time.Sleep(time.Duration(cache.Millis) * time.Millisecond) // nothing in the answer says how old it is
 	var answer struct {
 		Latest struct{ Completed, Savepoint snapshot }
 	}
