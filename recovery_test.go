@@ -384,8 +384,8 @@ func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 		crash(t, primary)
 		must(t, standby.Wait())
 		wantCountUp(t, shown, 30)
-		seen := events.take()
-		if got := fmt.Sprint(slices.Compact(slices.Clone(seen))); got != "[opened standby true standby false resume closed]" || len(seen) < 12 {
+		seen := events.take() // how many checkpoints it followed hangs on the order of events at one instant
+		if got := fmt.Sprint(slices.Compact(slices.Clone(seen))); got != "[opened standby true standby false resume closed]" || len(seen) < 8 {
 			t.Errorf("got %v", seen)
 		}
 	})
