@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -19,6 +20,7 @@ func TestInABrowser(t *testing.T) {
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"suspending backs the input up, and resuming brings rows": testSuspendAndResume,
 		"values and names stay text, and numbers exact":           testTextAndNumbers,
+		"the mouse pans, zooms and opens composites":              testMouse,
 		"the keyboard reaches everything":                         testKeyboard,
 		"a wrong token, the end of the run and a lost server":     testTokenAndEnd,
 	} {
@@ -61,6 +63,12 @@ func testSuspendAndResume(browser context.Context, t *testing.T) {
 	p.read("#selected-state", "Running")
 	p.see(`.edge-label[data-to="double"][data-flow="flowing"]`)
 	p.await(`document.activeElement.id === "resume"`)
+
+	p.await(`document.querySelector("#row-scroller").scrollTop = 100`)
+	p.read("#rows-note", "Held while you read")
+	p.await(`window.held = document.querySelector("#row-table td"), window.totals = document.querySelector("#totals").textContent`)
+	p.await(`document.querySelector("#totals").textContent !== totals`)
+	p.await(`held.isConnected && document.querySelector("#row-scroller").scrollTop === 100`)
 }
 
 const hostile = `
@@ -105,6 +113,26 @@ func testTextAndNumbers(browser context.Context, t *testing.T) {
 	p.await(`!document.querySelector("b, u, s, main img")`)
 }
 
+func testMouse(browser context.Context, t *testing.T) {
+	p := open(browser, t, serve(t, start(t, loadText(t, nested), "")).Link(), false)
+	p.click(".toggle")
+	p.see(box("inner/even"))
+	p.await(`window.where = () => document.querySelector(%q).getBoundingClientRect(), window.fitted = where()`, box("out"))
+	p.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, 50, 200, chromedp.ButtonLeft),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, 150, 200, chromedp.ButtonLeft),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, 150, 200, chromedp.ButtonLeft))
+	p.await("Math.round(where().x - fitted.x) === 100")
+	p.click("#zoom-in")
+	p.await("where().width > fitted.width")
+	p.click("#fit")
+	p.await("where().x === fitted.x")
+
+	p.click(".toggle")
+	p.see(".composite")
+	p.click(`#operators button[title^="inner/wide"]`)
+	p.see(box("inner/wide") + `[aria-pressed="true"]`)
+}
+
 func testKeyboard(browser context.Context, t *testing.T) {
 	p := open(browser, t, serve(t, start(t, loadText(t, nested), "")).Link(), false)
 	focused := func(selector string) {
@@ -126,7 +154,8 @@ func testKeyboard(browser context.Context, t *testing.T) {
 	focused("#suspend")
 	p.press(kb.Enter)
 	p.read("#selected-state", "Suspended")
-	p.press(kb.Tab + kb.Tab + kb.Enter) // Restart
+	p.see(`#restart[aria-disabled="false"]`)
+	p.press(kb.Tab + kb.Tab + kb.Enter)
 	p.read("#selected-state", "Running")
 	p.press(kb.Tab + kb.Tab + kb.ArrowRight + kb.ArrowRight)
 	focused(`#tab-settings[aria-selected="true"]`)

@@ -87,7 +87,7 @@ func startBrowser(t *testing.T) context.Context {
 	return browser
 }
 
-// page is one window of the browser.
+// page is one tab of the browser.
 type page struct {
 	t   *testing.T
 	ctx context.Context
@@ -97,9 +97,9 @@ type page struct {
 // content security policy. Failed requests are let pass if the test expects some.
 func open(browser context.Context, t *testing.T, address string, requestsFail bool) page {
 	t.Helper()
-	ctx, closeWindow := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
+	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewWindow(false))
 	var logging sync.WaitGroup
-	t.Cleanup(func() { closeWindow(); logging.Wait() })
+	t.Cleanup(func() { closeTab(); logging.Wait() })
 	messages := chromedp.Console(ctx)
 	logging.Go(func() {
 		for message, err := range messages {
