@@ -10,8 +10,8 @@ import (
 	"github.com/weirstream/weir/admin/web"
 )
 
-// tokenVariable holds the token, which as a flag every user could see.
-const tokenVariable = "WEIR_TOKEN"
+// These variables hold the tokens, which as flags every user could see.
+const tokenVariable, metricsTokenVariable = "WEIR_TOKEN", "WEIR_METRICS_TOKEN"
 
 // listenFlags is the flags that open a network port.
 type listenFlags struct{ web.Config }
@@ -43,7 +43,7 @@ func listen(plan checked) (*web.Server, error) {
 	if given && token == "" { // a secret that went missing must not be replaced by one in the log
 		return nil, &exitError{statusUsage, fmt.Errorf("%s is empty; unset it to have a token made", tokenVariable)}
 	}
-	config.Token, config.Logger = token, plan.Config().Logger
+	config.Token, config.MetricsToken, config.Logger = token, os.Getenv(metricsTokenVariable), plan.Config().Logger
 	server, err := web.Listen(config)
 	if errors.Is(err, web.ErrPlaintext) {
 		err = fmt.Errorf("%w; give --tls-cert and --tls-key, or --allow-plaintext", err)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type Config struct {
 	Address string
 	// Token is what callers must present. If it is empty, one is made and put in [Server.Link].
 	Token string
+	// MetricsToken, if set, opens /metrics and nothing else.
+	MetricsToken string
 	// CertFile and KeyFile are a TLS certificate chain and its key, in PEM. They are read
 	// again when they change.
 	CertFile, KeyFile string
@@ -63,17 +66,21 @@ func (c Config) resolve() (host string, address *net.TCPAddr, err error) {
 	return host, address, nil
 }
 
-// token returns the given token, or else a new one of 128 random bits.
-func (c Config) token() (string, error) {
-	switch {
-	case c.Token == "":
-		return rand.Text(), nil
-	case len(c.Token) < minTokenLength:
-		return "", fmt.Errorf("the token is shorter than %d characters", minTokenLength)
-	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", errors.New("the token has a space, a line end or another character that is not printable ASCII")
+// tokens returns the given token, or else a new one of 128 random bits, and then any for metrics.
+func (c Config) tokens() ([]string, error) {
+	tokens := []string{cmp.Or(c.Token, rand.Text())}
+	if c.MetricsToken != "" {
+		tokens = append(tokens, c.MetricsToken)
 	}
-	return c.Token, nil
+	for _, token := range tokens {
+		if len(token) < minTokenLength {
+			return nil, fmt.Errorf("the token is shorter than %d characters", minTokenLength)
+		}
+		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return nil, errors.New("the token has a space, a line end or another character that is not printable ASCII")
+		}
+	}
+	return tokens, nil
 }
 
 // hostNames returns the names that are answered to, whatever the certificate says.

@@ -23,7 +23,7 @@ var securityHeaders = map[string]string{
 
 // guard decides who is answered.
 type guard struct {
-	token       string
+	tokens      []string // the first opens everything, and any other only the metrics
 	hosts       []string
 	certificate *certificate // nil without TLS
 }
@@ -63,12 +63,15 @@ func isOwnOrigin(r *http.Request) bool {
 }
 
 // withToken compares digests, so that the time taken does not tell the token's length either.
-func (g guard) withToken(next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(g.token))
+func withToken(tokens []string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		got := sha256.Sum256([]byte(token))
-		if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || !strings.EqualFold(scheme, "Bearer") {
+		matches := func(token string) bool {
+			want := sha256.Sum256([]byte(token))
+			return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+		}
+		if !slices.ContainsFunc(tokens, matches) || !strings.EqualFold(scheme, "Bearer") {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
 			refuse(w, http.StatusUnauthorized, "this needs the run's token, as the header Authorization: Bearer TOKEN")
 			return

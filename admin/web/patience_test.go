@@ -40,7 +40,7 @@ func (p pipes) send(t *testing.T, request string) net.Conn {
 func TestSlowClientsAreDroppedAndATapIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		listener, s, job := make(pipes), new(Server), start(t, fedPipeline, weir.Config{})
-		s.accept(listener, guard{token: token}, slog.Default())
+		s.accept(listener, guard{tokens: []string{token}}, slog.Default())
 		defer s.Close(t.Context())
 		s.Serve(job)
 		const rest = " HTTP/1.1\r\nHost: 127.0.0.1\r\n" + bearer + "\r\n"

@@ -77,14 +77,14 @@ func Listen(config Config) (*Server, error) {
 	}
 	s := &Server{url: scheme + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))}
 	if s.link = s.url + "/"; config.Token == "" {
-		s.link += "#token=" + g.token
+		s.link += "#token=" + g.tokens[0]
 	}
 	s.accept(listener, g, config.Logger)
 	return s, nil
 }
 
 func newGuard(config Config, host string) (g guard, err error) {
-	if g.token, err = config.token(); err != nil {
+	if g.tokens, err = config.tokens(); err != nil {
 		return g, err
 	}
 	if g.hosts, err = config.hostNames(host); err != nil {
@@ -121,9 +121,9 @@ func (s *Server) routes(g guard) http.Handler {
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.Handle("GET /{$}", page)
 	mux.Handle("GET /assets/", page)
-	mux.Handle("/console/", g.withToken(page))
-	mux.Handle("/v1/", g.withToken(s.onceServed(func(job *served) http.Handler { return job.api })))
-	mux.Handle("GET /metrics", g.withToken(s.onceServed(func(job *served) http.Handler { return job.metrics })))
+	mux.Handle("/console/", withToken(g.tokens[:1], page))
+	mux.Handle("/v1/", withToken(g.tokens[:1], s.onceServed(func(job *served) http.Handler { return job.api })))
+	mux.Handle("GET /metrics", withToken(g.tokens, s.onceServed(func(job *served) http.Handler { return job.metrics })))
 	return mux
 }
 

@@ -41,6 +41,16 @@ func TestDataNeedsTheToken(t *testing.T) {
 	}
 }
 
+func TestTheMetricsTokenOpensNothingElse(t *testing.T) {
+	const scraper = "only-for-the-metrics"
+	s := listen(t, Config{Token: token, MetricsToken: scraper})
+	s.Serve(start(t, fedPipeline, weir.Config{}))
+	header := "Authorization: Bearer " + scraper
+	s.expect(t, http.StatusOK, "GET /metrics", header)
+	s.expect(t, http.StatusUnauthorized, "GET /v1/status", header)
+	s.expect(t, http.StatusUnauthorized, "GET /console/graph", header)
+}
+
 func TestOnlyATokenThatWasMadeIsInTheLink(t *testing.T) {
 	if s := listen(t, Config{Token: token}); s.Link() != s.URL()+"/" || !strings.HasPrefix(s.URL(), "http://127.0.0.1:") {
 		t.Errorf("got %s", s.Link())
