@@ -21,11 +21,9 @@ func TestScreenshots(t *testing.T) {
 	}
 	browser := startBrowser(t)
 	t.Run("demo", func(t *testing.T) {
-		t.Parallel()
-		state, err := os.MkdirTemp("", "market") //nolint:usetesting // the page shows its name
-		succeed(t, err)
-		t.Cleanup(func() { succeed(t, os.RemoveAll(state)) })
-		p := open(browser, t, serve(t, start(t, load(t, demo), state)).Link(), false)
+		pipeline := load(t, demo)
+		t.Chdir(t.TempDir()) // the page shows where the state is
+		p := open(browser, t, serve(t, start(t, pipeline, ".weir/market/state")).Link(), false)
 		p.click("#open-all")
 		p.see(box("clean/parse"))
 		p.click(box("bargains"))
@@ -38,7 +36,6 @@ func TestScreenshots(t *testing.T) {
 		p.photograph("suspended")
 	})
 	t.Run("large", func(t *testing.T) {
-		t.Parallel()
 		p := open(browser, t, serve(t, start(t, load(t, large), "")).Link(), false)
 		p.click("#open-all")
 		p.see(`.edge-label[data-to="dashboard"][data-flow="flowing"]`)

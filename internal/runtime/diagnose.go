@@ -21,12 +21,17 @@ func (j *Job) diagnose(operators []OperatorStatus) string {
 			return sentence
 		}
 	}
+	flowing := j.sinksAreBusy(operators)
 	for i, m := range j.declared() {
 		if op := operators[i]; !m.IsSink() && op.RowsIn > 0 && op.RowsOut == 0 {
-			return fmt.Sprintf("%s has taken %d rows, rejected %d and sent none on.", op.Name, op.RowsIn, op.Rejected)
+			quiet := fmt.Sprintf("%s has taken %d rows, rejected %d and sent none on.", op.Name, op.RowsIn, op.Rejected)
+			if flowing {
+				return "Rows are flowing, but " + quiet
+			}
+			return quiet
 		}
 	}
-	if j.sinksAreBusy(operators) {
+	if flowing {
 		return "Rows are flowing."
 	}
 	return "Nothing is held up; the sources are waiting for input."
