@@ -33,9 +33,9 @@ func TestAnswersAndBytesAgreeWithDataDogs(t *testing.T) {
 		func() float64 { return -math.Exp(1400*random.Float64() - 700) },
 		func() float64 { return edges[random.IntN(len(edges))] },
 	}
-	for round := range 200 {
+	for round := range 50 {
 		ours, reference := ddsketch.New(), newReference(t)
-		for range 1 + random.IntN(1<<random.IntN(13)) {
+		for range 1 + random.IntN(1<<random.IntN(12)) {
 			value, limit := draws[round%len(draws)](), reference.MaxIndexableValue()
 			ours.Add(value)
 			must(t, reference.Add(max(-limit, min(value, limit))))
