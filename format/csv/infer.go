@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -44,6 +45,9 @@ type inferrer struct {
 	header  *format.Header
 	columns []int // for each field of header, its place in names
 	table   table
+
+	edges []edges // by stream
+	stray error   // a row among them that may be no data
 }
 
 func (in *inferrer) Add(chunk format.Chunk) {
@@ -61,8 +65,9 @@ func (in *inferrer) Add(chunk format.Chunk) {
 	}
 	for start < len(chunk.Data) {
 		start = t.index(start)
+		from := in.noteEdges()
 		for field, column := range in.columns {
-			in.observe(&in.evidence[column], t.cells(field))
+			in.observe(&in.evidence[column], t.cells(field), from)
 		}
 	}
 }
@@ -87,6 +92,7 @@ func (in *inferrer) bind(header *format.Header) {
 		in.columns[field] = len(in.names)
 		in.names, in.evidence = append(in.names, header.Names[field]), append(in.evidence, e)
 	}
+	in.edges = append(in.edges, edges{columns: in.columns})
 }
 
 // sampleStart passes over what may be the rest of a quoted field: all up to the
@@ -103,10 +109,10 @@ func sampleStart(t *table) int {
 	return next
 }
 
-// observe adds one field of the table's rows to e.
-func (in *inferrer) observe(e *evidence, cells cells) {
+// observe adds one field of the table's rows, from the given one on, to e.
+func (in *inferrer) observe(e *evidence, cells cells, from int) {
 	t := &in.table
-	for row := 0; row < len(t.rows) && !e.isText(); row++ {
+	for row := from; row < len(t.rows) && !e.isText(); row++ {
 		start, end := cells.at(row)
 		// Most fields are short numbers like those before them.
 		if word := swar.Load(t.data, start); e.point&scalar.Float != 0 && e.comma&scalar.Text != 0 {
@@ -128,7 +134,7 @@ func (in *inferrer) Schema() (*tuple.Schema, error) {
 		return nil, errors.New("the input is empty, so there are no columns to infer; declare them with `schema`")
 	}
 	notation, err := in.Notation()
-	if err != nil {
+	if err = cmp.Or(in.stray, err); err != nil {
 		return nil, err
 	}
 	columns := make([]tuple.Field, len(in.names))

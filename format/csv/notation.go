@@ -73,6 +73,7 @@ func (in *inferrer) observeDate(e *evidence, value []byte) scalar.Guess {
 
 // Notation implements [format.Survey]. One column may decide for the others.
 func (in *inferrer) Notation() (format.Notation, error) {
+	in.settleEdges()
 	found := in.given
 	var decimalErr, datesErr error
 	if found.Decimal == 0 {
