@@ -372,6 +372,8 @@ func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 			return p
 		}
 		config := statefulConfig(t)
+		// At a whole second a checkpoint would race with the next row, and one with nothing new is not written.
+		config.CheckpointInterval = time.Second + time.Millisecond
 		primary := start(t, build(new(collector[string])), config)
 		if err := startError(t, build(new(collector[string])), config); !errors.Is(err, weir.ErrInUse) {
 			t.Errorf("a second run gave %v", err)
@@ -384,8 +386,8 @@ func TestAStandbyFollowsAndTakesOver(t *testing.T) {
 		crash(t, primary)
 		must(t, standby.Wait())
 		wantCountUp(t, shown, 30)
-		seen := events.take() // how many checkpoints it followed hangs on the order of events at one instant
-		if got := fmt.Sprint(slices.Compact(slices.Clone(seen))); got != "[opened standby true standby false resume closed]" || len(seen) < 8 {
+		seen := events.take()
+		if got := fmt.Sprint(slices.Compact(slices.Clone(seen))); got != "[opened standby true standby false resume closed]" || len(seen) < 12 {
 			t.Errorf("got %v", seen)
 		}
 	})
