@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/output"
@@ -84,10 +83,7 @@ func Unpack(archive []byte, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := open(path, os.O_TRUNC)
 	if err != nil {
 		return err
 	}

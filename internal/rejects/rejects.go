@@ -115,14 +115,9 @@ func (w *writer) write(_ context.Context, _ int, b *tuple.Batch) (err error) {
 		return output.ErrTooLarge
 	}
 	if w.file == nil {
-		if err := os.MkdirAll(filepath.Dir(w.Path), 0o700); err != nil {
+		if w.file, err = open(w.Path, os.O_APPEND); err != nil {
 			return err
 		}
-		file, err := os.OpenFile(w.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-		if err != nil {
-			return err
-		}
-		w.file = terminal.Guard(file)
 	}
 	_, err = w.file.Write(output.Text(b))
 	return err
@@ -133,4 +128,16 @@ func (w *writer) close(context.Context) error {
 		return nil
 	}
 	return w.file.Close()
+}
+
+// open keeps the file from other users, and control characters from a terminal.
+func open(path string, flag int) (io.WriteCloser, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return terminal.Guard(file), nil
 }
