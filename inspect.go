@@ -30,10 +30,7 @@ func (j *Job) Topology() Topology {
 }
 
 // Flows returns the figures of each link, in the order of [Job.Topology].
-func (j *Job) Flows() []Flow {
-	_, paths := j.plan.plan.Topology()
-	return j.run.Job().Flows(paths)
-}
+func (j *Job) Flows() []Flow { return j.run.Job().Flows(j.paths()) }
 
 // Settings returns an operator's settings that are not at their default, as the last
 // restart left them. It never shows a [setting.Secret].

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/runtime"
 )
 
@@ -27,8 +29,9 @@ var ErrOutOfMemory = runtime.ErrOutOfMemory
 
 // Job is a running pipeline. Its methods are safe for concurrent use.
 type Job struct {
-	run  *runtime.Run
-	plan *Plan
+	run   *runtime.Run
+	plan  *Plan
+	paths func() []plan.Path // of the links; found at the first call
 }
 
 // Start builds and starts every operator, from the last checkpoint if there is one.
@@ -52,7 +55,10 @@ func (p *Plan) Start(ctx context.Context) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Job{run, p}, nil
+	return &Job{run, p, sync.OnceValue(func() []plan.Path {
+		_, paths := p.plan.Topology()
+		return paths
+	})}, nil
 }
 
 // Done is closed when the job has ended.

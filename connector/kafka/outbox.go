@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
@@ -102,7 +103,7 @@ func (o *outbox) release(may func(parcel) bool) {
 	defer o.mu.Unlock()
 	for ; o.released < len(o.parcels) && may(o.parcels[o.released]); o.released++ {
 		o.sizes.released += len(o.parcels[o.released].Messages)
-		signal(o.ready)
+		background.Signal(o.ready)
 	}
 }
 
@@ -130,7 +131,7 @@ func (o *outbox) confirm(end int64) {
 		o.delivered = o.parcels[count].End
 	}
 	o.parcels, o.released = slices.Delete(o.parcels, 0, count), max(0, o.released-count)
-	signal(o.drained)
+	background.Signal(o.drained)
 }
 
 // Save implements [state.Holder].
@@ -159,10 +160,3 @@ func (o *outbox) Load(rows *tuple.Batch) error {
 
 // Size implements [state.Holder].
 func (o *outbox) Size() int { return o.measure().total }
-
-func signal(flag chan<- struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
-	}
-}

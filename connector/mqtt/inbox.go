@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/eclipse/paho.golang/packets"
+
+	"github.com/weirstream/weir/ops/background"
 )
 
 const (
@@ -122,7 +124,7 @@ func (in *inbox) take(most int) (messages []*packets.Publish, count int, mark in
 		}
 	}
 	in.waiting, in.size = slices.Delete(in.waiting, 0, count), in.size-size
-	signal(in.room)
+	background.Signal(in.room)
 	if len(in.owed) > 0 {
 		mark = in.settled + int64(len(in.owed))
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/ops/background"
 )
 
 const (
@@ -126,7 +127,7 @@ func (l *link) send(packet packets.Packet) {
 	if err != nil {
 		l.abort()
 	}
-	signal(l.work)
+	background.Signal(l.work)
 }
 
 func (l *link) write(pingEvery time.Duration) {
@@ -152,8 +153,8 @@ func (l *link) write(pingEvery time.Duration) {
 
 // abort drops the connection, which ends a receive. Any goroutine may call it.
 func (l *link) abort() {
-	_ = l.conn.Close() // it may be closed already
-	signal(l.work)     // the writer fails, and ends
+	_ = l.conn.Close()        // it may be closed already
+	background.Signal(l.work) // the writer fails, and ends
 }
 
 // leave says goodbye after all that was sent, and has the connection dropped if the broker
@@ -168,11 +169,4 @@ func (l *link) leave(properties *packets.Properties) {
 func (l *link) awaitClose() {
 	_, _ = io.Copy(io.Discard, l.in) // however it ends
 	l.abort()
-}
-
-func signal(flag chan<- struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -64,7 +65,7 @@ func (o *outbox) add(m message) {
 func (o *outbox) addDue(m message) {
 	m.Due = dueNow
 	o.due, o.dueSize = append(o.due, m), o.dueSize+m.size()
-	signal(o.hasDue)
+	background.Signal(o.hasDue)
 }
 
 // prepare ties the messages that no checkpoint holds yet to this one.
@@ -159,11 +160,4 @@ func (o *outbox) Load(rows *tuple.Batch) error {
 func (o *outbox) Size() int {
 	due, held := o.sizes()
 	return due + held
-}
-
-func signal(flag chan<- struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
-	}
 }

@@ -57,10 +57,10 @@ func (p *Plan) Paces() map[*Operator]*Pace {
 	return paces
 }
 
-func union(set, more []*Operator) []*Operator {
-	for _, op := range more {
-		if !slices.Contains(set, op) {
-			set = append(slices.Clip(set), op)
+func union[T comparable](set, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(set, item) {
+			set = append(slices.Clip(set), item)
 		}
 	}
 	return set

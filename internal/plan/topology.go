@@ -77,7 +77,7 @@ func (p *Plan) Topology() (t Topology, paths []Path) {
 					places[link], t.Links, paths = len(paths), append(t.Links, link), append(paths, Path{})
 				}
 				path := &paths[places[link]]
-				path.Ports, path.Edges = appendNew(path.Ports, from), appendNew(path.Edges, edges...)
+				path.Ports, path.Edges = union(path.Ports, []*OutPort{from}), union(path.Edges, edges)
 			}
 		}
 	}
@@ -97,15 +97,6 @@ func chainsInto(in *InPort) (chains [][]*Edge) {
 		}
 	}
 	return chains
-}
-
-func appendNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }
 
 func (o *Operator) describe() TopologyOperator {

@@ -42,7 +42,7 @@ type Host struct {
 // NewHost builds the task at a place. Cancelling ctx ends it in order, with no error.
 func NewHost(ctx context.Context, p *plan.Plan, place Place, config Config) *Host {
 	r := newRun(ctx, p, config)
-	r.hosted = &place
+	r.hosted, r.config.NoRates = &place, true
 	h := &Host{job: newJob(r, operator.Recovery{}, nil), changed: make(chan struct{}, 1), edges: map[*plan.Edge]int{}}
 	context.AfterFunc(ctx, h.job.cancel)
 	for _, t := range h.job.tasks {

@@ -78,7 +78,7 @@ func (j *Job) launch(ctx context.Context) {
 	for _, t := range j.tasks {
 		go t.run()
 	}
-	if j.run.hosted == nil && !j.run.config.NoRates {
+	if !j.run.config.NoRates {
 		go j.sampleRates()
 	}
 }

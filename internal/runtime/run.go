@@ -31,7 +31,7 @@ type Config struct {
 	BatchSize int
 	Logger    *slog.Logger
 	Memory    int64 // 0 for no limit
-	// NoRates leaves the counts unsampled, so that a fake clock can skip ahead at no cost.
+	// NoRates leaves the counts unsampled, for a run whose status nobody asks for.
 	NoRates bool
 
 	// Store is nil for a run with no checkpoints, which then needs none of what follows.

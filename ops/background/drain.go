@@ -79,7 +79,7 @@ func (d *Drain[T]) Put(items []T) {
 		d.waiting = append(d.waiting, items...)
 	}
 	d.mu.Unlock()
-	signal(d.work)
+	Signal(d.work)
 }
 
 // Flush returns nil once the consumer has taken every item. It suits [operator.Instance.Flush].
@@ -95,7 +95,7 @@ func (d *Drain[T]) Finish(context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.finished = true
-	signal(d.work)
+	Signal(d.work)
 	return unlessNoReader(d.await(d.closed))
 }
 
@@ -105,7 +105,7 @@ func (d *Drain[T]) await(reached bool) error {
 		return d.err
 	}
 	d.alarm.armed.Store(true)
-	signal(d.hurry)
+	Signal(d.hurry)
 	return errLater
 }
 
@@ -162,7 +162,8 @@ func (d *Drain[T]) publish(err error, closed bool) {
 	d.alarm.ring()
 }
 
-func signal(flag chan<- struct{}) {
+// Signal raises a flag, a channel with room for one, unless it is raised already.
+func Signal(flag chan<- struct{}) {
 	select {
 	case flag <- struct{}{}:
 	default:
