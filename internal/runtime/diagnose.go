@@ -125,7 +125,7 @@ func (e *Execution) heldTime(operators []OperatorStatus) string {
 	}
 }
 
-// slowestSplit returns the split upstream of m with the earliest time, and how many there are.
+// slowestSplit returns the split upstream of v with the earliest time, and how many there are.
 func (e *Execution) slowestSplit(v *vertex) (source *vertex, split string, greatest int64, among int) {
 	upstream := map[string]bool{v.Name: true}
 	for _, other := range slices.Backward(e.declared) {

@@ -43,6 +43,6 @@ func (r *Run) Phase() Phase {
 func (e *Execution) failedForGood() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	_, passing := errors.AsType[*operator.PassingError](e.err)
-	return e.err != nil && !passing
+	_, transient := errors.AsType[*operator.PassingError](e.err)
+	return e.err != nil && !transient
 }

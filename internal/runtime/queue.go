@@ -81,15 +81,15 @@ type laneSet []atomic.Uint64
 
 func newLaneSet(lanes int) laneSet { return make(laneSet, (lanes+63)/64) }
 
-func (s laneSet) set(place int, vertex bool) {
-	if bit := uint64(1) << (place % 64); vertex {
+func (s laneSet) set(place int, member bool) {
+	if bit := uint64(1) << (place % 64); member {
 		s[place/64].Or(bit)
 	} else {
 		s[place/64].And(^bit)
 	}
 }
 
-// next returns the first vertex at or after a place, or math.MaxInt.
+// next returns the first member at or after a place, or math.MaxInt.
 func (s laneSet) next(place int) int {
 	for ; place/64 < len(s); place += 64 - place%64 {
 		if rest := s[place/64].Load() >> (place % 64); rest != 0 {

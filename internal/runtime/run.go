@@ -244,7 +244,7 @@ func (r *Run) follow(ctx context.Context, saved *checkpoint.Checkpoint) error {
 	return nil
 }
 
-// adopt makes j the run's execution. A standby's earlier one is shut down first.
+// adopt makes e the run's execution. A standby's earlier one is shut down first.
 func (r *Run) adopt(e *Execution) {
 	r.dismissStandby()
 	r.mu.Lock()
