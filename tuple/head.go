@@ -51,11 +51,11 @@ func (b *Batch) Head(n int) *Batch {
 	if n == b.Len {
 		return b
 	}
-	head := &Batch{Schema: b.Schema, Columns: make([]*Vector, len(b.Columns)), Len: n}
+	head := b.Empty()
+	head.Len = n
 	head.Times, head.Records = b.Times[:min(n, len(b.Times))], b.Records[:min(n, len(b.Records))]
 	for i, column := range b.Columns {
 		if column != nil {
-			head.Columns[i] = NewVector(column.Type)
 			head.Columns[i].ViewHead(column, n)
 		}
 	}

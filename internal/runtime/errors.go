@@ -44,6 +44,9 @@ func stuckError(n *node) error {
 		"it is stuck in a call that has not returned within state_change_timeout (%v)", n.vertex.timeout)}
 }
 
+// blame makes an instance's error its operator's.
+func (n *node) blame(err error) error { return n.vertex.blame(n.execution.withWaysOn(n.vertex, err)) }
+
 // withWaysOn tells the user what to do about an earlier run's output. Other errors stay as they are.
 func (e *Execution) withWaysOn(v *vertex, err error) error {
 	if _, found := errors.AsType[*operator.EarlierOutputError](err); !found {

@@ -234,7 +234,7 @@ func (n *node) attempt(wait *delay, callback func() error) (rows int, done bool)
 // because it was cancelled. It reports whether there was no error.
 func (n *node) check(err error) bool {
 	if err != nil && (!errors.Is(err, context.Canceled) || n.instance.ctx.Err() == nil) {
-		n.execution.fail(n.vertex.blame(n.execution.withWaysOn(n.vertex, err)))
+		n.execution.fail(n.blame(err))
 	}
 	return err == nil
 }
@@ -253,7 +253,7 @@ func (n *node) goroutineFailed(err error, duringShutdown bool) {
 	if duringShutdown {
 		n.execution.logger.Debug("a goroutine failed during shutdown", "operator", n.vertex.Name, "error", err)
 	} else {
-		n.execution.fail(n.vertex.blame(n.execution.withWaysOn(n.vertex, err)))
+		n.execution.fail(n.blame(err))
 	}
 }
 

@@ -50,7 +50,7 @@ func (n *node) initialise(planned operator.Plan, reset bool) error {
 	inst.goroutines.mayAdd.Store(false)
 	if err != nil {
 		n.shutDown()
-		return n.vertex.blame(n.execution.withWaysOn(n.vertex, err))
+		return n.blame(err)
 	}
 	n.saved, n.unmeasured, n.barriers.unsaved = nil, true, true
 	n.commits.Store(inst.hooks.Commit != nil)

@@ -137,14 +137,15 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 }
 
 func (r Read) findInput(tc *operator.Typecheck) (input, error) {
+	resumes := tc.Remembered["settings"] == r.shaping()
 	if r.Follow {
-		return r.findFollowed(tc.Remembered["settings"] == r.shaping())
+		return r.findFollowed(resumes)
 	}
 	if r.AllowGaps {
 		tc.Report("allow_gaps", errors.New("it is for follow"))
 	}
 	in, err := findInput(tc, r.Path, r.Plugins.Remote)
-	if table := (*tableError)(nil); errors.As(err, &table) && tc.Remembered["settings"] == r.shaping() && len(in.paths()) > 0 {
+	if table := (*tableError)(nil); errors.As(err, &table) && resumes && len(in.paths()) > 0 {
 		err = nil // a run that has begun to read them goes on
 	}
 	if err != nil || !tc.OnCluster() {
