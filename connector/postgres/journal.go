@@ -43,6 +43,9 @@ func (j journal) segments() (all []segment) {
 // due returns the segments of the checkpoints that are safe.
 func (j journal) due() []segment {
 	released, _ := j.Items()
+	if len(released) == 0 { // as for most batches
+		return nil
+	}
 	return j.segments()[:len(released)]
 }
 
