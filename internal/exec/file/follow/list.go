@@ -173,7 +173,11 @@ func (l *listing) locate(t *tail) (entry, error) {
 	}
 	// A device may have another number once it has been mounted again.
 	e, err := look(t.path)
-	if err == nil && e.id.Number == t.File.Number || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// A file that has come since the listing may be another tail's, which has had no chance to
+	// know it by its content. So it is not taken on its identity alone.
+	_, listed := l.byID[e.id]
+	mayTake := listed || t.hasContent() || t.file != nil || t.path != t.origin
+	if err == nil && e.id.Number == t.File.Number && mayTake || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return e, err
 	}
 	for _, e := range l.beside(t.path) {
