@@ -16,13 +16,25 @@ func Compile(sql SQL, scope Scope) (*Program, error) { return CompileAs(sql, tup
 // CompileAs is [Compile] for a result of type want. It applies only the casts
 // that a function's argument would get, such as date to timestamp and int to float.
 func CompileAs(sql SQL, want tuple.Type, scope Scope) (*Program, error) {
+	return Item{SQL: sql}.CompileAs(want, scope)
+}
+
+// CompileAs is [CompileAs] for an item that is one expression, in either of its forms.
+func (item Item) CompileAs(want tuple.Type, scope Scope) (*Program, error) {
 	b := newBinder(scope)
-	tree, err := parseExpression(scope.requote(sql))
+	tree, err := item.parse(scope)
 	if err != nil {
 		b.add(err.offset, err)
 		return nil, b.err()
 	}
 	return b.program(tree, want), b.err()
+}
+
+func (item Item) parse(scope Scope) (*syntax, *syntaxError) {
+	if item.Program != nil {
+		return boundSyntax(item.Program.root), nil
+	}
+	return parseExpression(scope.requote(item.SQL))
 }
 
 // Named is a compiled item of a [List].
@@ -91,14 +103,10 @@ func (b *binder) list(list List) ([]Named, error) {
 }
 
 func (b *binder) parseItem(item Item) ([]selection, *syntaxError) {
-	if item.Program != nil {
-		return []selection{{value: boundSyntax(item.Program.root), alias: item.Name}}, nil
+	if item.Name == "" && item.Program == nil {
+		return parseSelections(b.scope.requote(item.SQL))
 	}
-	sql := b.scope.requote(item.SQL)
-	if item.Name == "" {
-		return parseSelections(sql)
-	}
-	tree, err := parseExpression(sql)
+	tree, err := item.parse(b.scope)
 	return []selection{{value: tree, alias: item.Name}}, err
 }
 

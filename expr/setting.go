@@ -46,7 +46,7 @@ func Column(name string) SQL { return SQL(`"` + strings.ReplaceAll(name, `"`, `"
 type Item struct {
 	Name string
 	SQL  SQL
-	// Program, if set, takes the place of SQL. It was built over the operator's input, and needs a Name.
+	// Program, if set, takes the place of SQL. It was built over the operator's input, and in a [List] needs a Name.
 	Program *Program
 }
 

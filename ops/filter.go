@@ -13,6 +13,8 @@ import (
 // Filter sorts rows by a condition.
 type Filter struct {
 	Where expr.SQL `weir:"where,required" doc:"The condition, such as price * qty > 1000."`
+	// WhereProgram, if set, takes the place of Where. It was built over the input, with an [expr.Builder].
+	WhereProgram *expr.Program
 }
 
 const (
@@ -37,11 +39,11 @@ func (f Filter) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err := tc.RequireInputs(1); err != nil {
 		return operator.Plan{}, err
 	}
-	if f.Where == "" {
+	if f.Where == "" && f.WhereProgram == nil {
 		tc.Report("where", errors.New("a condition is required"))
 		return operator.Plan{}, nil
 	}
-	where, err := expr.CompileAs(f.Where, tuple.Bool, inputScope(tc))
+	where, err := expr.Item{SQL: f.Where, Program: f.WhereProgram}.CompileAs(tuple.Bool, inputScope(tc))
 	if tc.Report("where", err) {
 		return operator.Plan{}, nil
 	}

@@ -3,9 +3,11 @@ package ops_test
 import (
 	"testing"
 
+	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	ot "github.com/weirstream/weir/operator/operatortest"
 	"github.com/weirstream/weir/ops"
+	"github.com/weirstream/weir/tuple"
 )
 
 func TestFilterSortsEveryRowOnce(t *testing.T) {
@@ -35,4 +37,15 @@ func TestFilterPassesTimeAndMarksToBothOutputs(t *testing.T) {
 func TestFilterMistakes(t *testing.T) {
 	ot.ExpectMistakes(t, ops.Filter{}, numberInput, "where: ")
 	ot.ExpectMistakes(t, ops.Filter{Where: "n + 1"}, numberInput, "where: ", "bool")
+}
+
+func TestAConditionMayBeAProgram(t *testing.T) {
+	build := expr.NewBuilder(expr.Scope{Schema: tuple.MustSchema("n: int")})
+	large := build.Call(">", build.Column(0), build.Parse("1"))
+	for _, op := range []operator.Operator{ops.Filter{WhereProgram: large}, ops.Route{Routes: expr.List{{Name: "out", Program: large}}}} {
+		ot.Example{Operator: op, Inputs: numberInput, Script: []ot.Step{
+			ot.Rows(`{"n":1}`, `{"n":2}`), ot.Expect(`{"n":2}`), ot.Expect(`{"n":1}`).From("else"),
+		}}.Run(t)
+	}
+	ot.ExpectMistakes(t, ops.Filter{WhereProgram: build.Column(0)}, numberInput, "where: ", "bool")
 }

@@ -45,7 +45,7 @@ func (r Route) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			tc.Report("routes", fmt.Errorf("each route needs a name of its own, with no dot, and not else or errors; %q will not do", route.Name))
 		}
 		taken = append(taken, route.Name)
-		if condition, err := expr.CompileAs(route.SQL, tuple.Bool, inputScope(tc)); !tc.Report("routes."+route.Name, err) {
+		if condition, err := route.CompileAs(tuple.Bool, inputScope(tc)); !tc.Report("routes."+route.Name, err) {
 			conditions, reads = append(conditions, condition), append(reads, condition.Reads()...)
 		}
 	}

@@ -34,6 +34,10 @@ type Join struct {
 	Kind   Kind      `weir:"kind" doc:"Whose unmatched rows appear too, beside nulls; by default nobody's."`
 	Where  expr.SQL  `weir:"where" doc:"A further condition on left.x and right.y. It is part of the match, as in SQL's ON."`
 	Select expr.List `weir:"select" doc:"The output's columns, over left.x and right.y. By default the left's, and then the right's without its keys, with right_ before a name that is taken."`
+
+	// WhereProgram, if set, takes the place of Where. It was built over the left's columns and then
+	// the right's, as an [expr.Builder] numbers them in a scope with the two sides.
+	WhereProgram *expr.Program
 }
 
 // Kind says whose unmatched rows a join gives. The zero value means Inner.
@@ -93,7 +97,7 @@ func (j converted) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	p := &plan{inputs: [2]operator.Stream(tc.Inputs), keys: j.keys, named: j.named, namedKeys: j.namedKeys, timing: j.Match.typecheck(tc)}
 	p.checkKind(tc, j.Kind)
 	p.timed = j.Match.usesTime() || p.inputs[left].Timed && (p.inputs[right].Timed || !p.outer[right])
-	if p.compile(tc, j.Where, j.Select); tc.Failed() {
+	if p.compile(tc, expr.Item{SQL: j.Where, Program: j.WhereProgram}, j.Select); tc.Failed() {
 		return operator.Plan{}, nil
 	}
 	var err error

@@ -14,6 +14,7 @@ import (
 	test "github.com/weirstream/weir/operator/operatortest"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/ops/join"
+	"github.com/weirstream/weir/tuple"
 )
 
 var (
@@ -63,6 +64,22 @@ func TestATableKeepsTheOrderAndTimeOfTheLeft(t *testing.T) {
 			test.Rows(`11s {"k":"b","v":4}`), test.Expect(`11s {"k":"b","v":4}`),
 		},
 	}.Run(t)
+}
+
+func TestWhereMayBeAProgram(t *testing.T) {
+	schema := tuple.MustSchema(untimed.Schema)
+	build := expr.NewBuilder(expr.Scope{Sides: []expr.Side{{Name: "left", Schema: schema}, {Name: "right", Schema: schema}}})
+	test.Example{
+		Operator: join.Join{
+			Keys: join.On("k"), Match: join.Always(), Select: expr.Select("right.v"),
+			WhereProgram: build.Call("<", build.Column(1), build.Column(3)),
+		},
+		Inputs: []test.Input{untimed, untimed},
+		Script: []test.Step{
+			test.Rows(`{"k":"a","v":2}`), test.Rows(`{"k":"a","v":1}`, `{"k":"a","v":3}`).On(right), test.Expect(`{"v":3}`),
+		},
+	}.Run(t)
+	test.ExpectMistakes(t, join.Join{Match: join.Always(), WhereProgram: build.Column(1)}, []test.Input{untimed, untimed}, "where: ", "bool")
 }
 
 func TestManyRowsThatWaitedForATableLeaveWithoutFurtherInput(t *testing.T) {

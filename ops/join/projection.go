@@ -19,7 +19,7 @@ type projection struct {
 	reads   [2][]int // each side's columns that are read whichever results are used
 }
 
-func (p *plan) compile(tc *operator.Typecheck, where expr.SQL, list expr.List) {
+func (p *plan) compile(tc *operator.Typecheck, where expr.Item, list expr.List) {
 	var sides []expr.Side
 	var fields []tuple.Field
 	for side, in := range p.inputs {
@@ -34,8 +34,8 @@ func (p *plan) compile(tc *operator.Typecheck, where expr.SQL, list expr.List) {
 	}
 	scope := expr.ScopeOf(tc, operator.Stream{Schema: p.joined, Timed: p.timed})
 	scope.Sides = sides
-	if where != "" {
-		if p.where, err = expr.CompileAs(where, tuple.Bool, scope); !tc.Report("where", err) {
+	if where != (expr.Item{}) {
+		if p.where, err = where.CompileAs(tuple.Bool, scope); !tc.Report("where", err) {
 			p.reads = p.bySide(p.where.Reads())
 		}
 	}
