@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"iter"
 	"math/bits"
 
@@ -11,6 +12,9 @@ import (
 // Failures is the rows of one batch for which an expression failed, each with
 // its first error. The zero value is ready to use.
 type Failures struct {
+	// Setting, if set, goes before the error of each row that is added.
+	Setting string
+
 	rows   tuple.Bitmap
 	errors []error // by row
 	count  int
@@ -28,6 +32,9 @@ func (f *Failures) Len() int { return f.count }
 // Has reports whether row has failed.
 func (f *Failures) Has(row int) bool { return f.rows.Has(row) }
 
+// Of returns the error of a row that has failed.
+func (f *Failures) Of(row int) error { return f.errors[row] }
+
 // Add records that row failed, unless it already has.
 func (f *Failures) Add(row int, err error) {
 	if f.Has(row) {
@@ -35,6 +42,9 @@ func (f *Failures) Add(row int, err error) {
 	}
 	for len(f.errors) <= row {
 		f.errors = append(f.errors, nil)
+	}
+	if f.Setting != "" {
+		err = fmt.Errorf("%s: %w", f.Setting, err)
 	}
 	f.rows.Add(row)
 	f.errors[row] = err

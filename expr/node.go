@@ -94,7 +94,7 @@ func evaluate(n *node) *node {
 	var failed Failures
 	result := newEvaluator(n).Eval(&tuple.Batch{Len: 1}, &failed)
 	if failed.Len() > 0 {
-		n.failure = failed.errors[0]
+		n.failure = failed.Of(0)
 		return n
 	}
 	if result.Size() > 2*MaxGrowth { // its text would take as much again, in each node above it

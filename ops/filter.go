@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
@@ -52,8 +51,18 @@ func (f Filter) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: where.Reads()}},
 		Outputs: []operator.Output{output, output},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			instance := &filter{emitter: c, where: where.NewEvaluator(), outputs: newSelector(c, 2)}
-			return operator.Instance{Batch: instance.process}, nil
+			test := newCondition("where", where)
+			if c.Connected(portElse) {
+				return newRouter(c, test), nil
+			}
+			output := newSelector(c, 1)
+			return operator.Instance{Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+				rows, err := test.trueRows(c, b)
+				if err != nil {
+					return err
+				}
+				return output.emit(portOut, b, rows)
+			}}, nil
 		},
 	}, nil
 }
@@ -62,33 +71,24 @@ func inputScope(tc *operator.Typecheck) expr.Scope {
 	return expr.ScopeOf(tc, tc.Inputs[0])
 }
 
-type filter struct {
-	emitter        operator.Emitter
-	where          *expr.Evaluator
-	failed         expr.Failures
-	passed, others []int32
-	outputs        selector
+// condition computes a setting's bool expression. It belongs to one instance.
+type condition struct {
+	evaluator *expr.Evaluator
+	failed    expr.Failures
+	rows      []int32
 }
 
-func (f *filter) process(_ context.Context, _ int, b *tuple.Batch) error {
-	f.failed.Reset()
-	f.passed = expr.TrueRows(f.where.Eval(b, &f.failed), f.passed)
-	for row, cause := range f.failed.All() {
-		if err := f.emitter.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("where: %w", cause)); err != nil {
-			return err
-		}
-	}
-	if err := f.outputs.emit(portOut, b, f.passed); err != nil || !f.emitter.Connected(portElse) {
-		return err
-	}
-	f.others = f.others[:0]
-	passed := f.passed
-	for row := range int32(b.Len) {
-		if len(passed) > 0 && passed[0] == row {
-			passed = passed[1:]
-		} else if !f.failed.Has(int(row)) {
-			f.others = append(f.others, row)
-		}
-	}
-	return f.outputs.emit(portElse, b, f.others)
+func newCondition(setting string, program *expr.Program) *condition {
+	return &condition{evaluator: program.NewEvaluator(), failed: expr.Failures{Setting: setting}}
+}
+
+func (c *condition) eval(b *tuple.Batch) *tuple.Vector {
+	c.failed.Reset()
+	return c.evaluator.Eval(b, &c.failed)
+}
+
+// trueRows returns the rows for which the condition is true, and rejects those for which it fails.
+func (c *condition) trueRows(to operator.Emitter, b *tuple.Batch) ([]int32, error) {
+	c.rows = expr.TrueRows(c.eval(b), c.rows)
+	return c.rows, c.failed.Reject(to, b)
 }

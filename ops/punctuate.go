@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
@@ -41,53 +40,43 @@ func (p Punctuate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	case p.After != "":
 		tc.Report("after", errors.New("it cannot go with before; use two operators"))
 	}
-	condition, err := expr.CompileAs(sql, tuple.Bool, inputScope(tc))
+	program, err := expr.CompileAs(sql, tuple.Bool, inputScope(tc))
 	if tc.Report(setting, err) {
 		return operator.Plan{}, nil
 	}
 	output := operator.InOrder(tc.Inputs[0])
 	output.OwnMarks = true
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: condition.Reads()}},
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: program.Reads()}},
 		Outputs: []operator.Output{output},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			instance := &punctuator{
-				emitter: c, out: newSlicer(c), wanted: c.UsesMarks(0),
-				setting: setting, condition: condition.NewEvaluator(), offset: offset,
-			}
+			instance := &punctuator{emitter: c, out: newSelector(c, 1), wanted: c.UsesMarks(0), condition: newCondition(setting, program), offset: offset}
 			return operator.Instance{Batch: instance.process}, nil
 		},
 	}, nil
 }
 
 type punctuator struct {
-	emitter operator.Emitter
-	out     slicer
-	wanted  bool // something downstream uses marks
-
-	setting   string
-	condition *expr.Evaluator
+	emitter   operator.Emitter
+	out       selector
+	wanted    bool // something downstream uses marks
+	condition *condition
 	offset    int // from a row to the row that its mark precedes
-
-	failed  expr.Failures
-	matches []int32
 }
 
 func (p *punctuator) process(_ context.Context, _ int, b *tuple.Batch) error {
-	p.failed.Reset()
 	// The condition is tried even if no mark is wanted, so that the same rows are rejected.
-	if p.matches = expr.TrueRows(p.condition.Eval(b, &p.failed), p.matches); !p.wanted {
-		p.matches = p.matches[:0]
+	matches, err := p.condition.trueRows(p.emitter, b)
+	if err != nil {
+		return err
 	}
-	for row, cause := range p.failed.All() {
-		if err := p.emitter.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("%s: %w", p.setting, cause)); err != nil {
-			return err
-		}
+	if !p.wanted {
+		matches = nil
 	}
 	from := 0
-	for _, row := range p.matches {
+	for _, row := range matches {
 		to := int(row) + p.offset
-		if err := p.emitSound(b, from, to); err != nil {
+		if err := p.emitSurvivors(b, from, to); err != nil {
 			return err
 		}
 		if err := p.emitter.EmitMark(0); err != nil {
@@ -95,18 +84,18 @@ func (p *punctuator) process(_ context.Context, _ int, b *tuple.Batch) error {
 		}
 		from = to
 	}
-	return p.emitSound(b, from, b.Len)
+	return p.emitSurvivors(b, from, b.Len)
 }
 
-// emitSound sends the rows from up to to, but for those that failed.
-func (p *punctuator) emitSound(b *tuple.Batch, from, to int) error {
-	for row := from; row < to && p.failed.Len() > 0; row++ {
-		if p.failed.Has(row) {
-			if err := p.out.emit(b, from, row); err != nil {
+// emitSurvivors sends the rows from up to to, but for those that failed.
+func (p *punctuator) emitSurvivors(b *tuple.Batch, from, to int) error {
+	for row := from; row < to && p.condition.failed.Len() > 0; row++ {
+		if p.condition.failed.Has(row) {
+			if err := p.out.emitRange(0, b, from, row); err != nil {
 				return err
 			}
 			from = row + 1
 		}
 	}
-	return p.out.emit(b, from, to)
+	return p.out.emitRange(0, b, from, to)
 }

@@ -45,58 +45,55 @@ func (r Route) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			tc.Report("routes", fmt.Errorf("each route needs a name of its own, with no dot, and not else or errors; %q will not do", route.Name))
 		}
 		taken = append(taken, route.Name)
-		if condition, err := route.CompileAs(tuple.Bool, inputScope(tc)); !tc.Report("routes."+route.Name, err) {
-			conditions, reads = append(conditions, condition), append(reads, condition.Reads()...)
+		if program, err := route.CompileAs(tuple.Bool, inputScope(tc)); !tc.Report("routes."+route.Name, err) {
+			conditions, reads = append(conditions, program), append(reads, program.Reads()...)
 		}
 	}
 	return operator.Plan{
 		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: reads}},
 		Outputs: slices.Repeat([]operator.Output{operator.InOrder(tc.Inputs[0])}, len(r.Routes)+1),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			instance := &router{Route: r, emitter: c, outputs: newSelector(c, len(r.Routes)+1)}
-			for _, condition := range conditions {
-				instance.conditions = append(instance.conditions, condition.NewEvaluator())
+			tests := make([]*condition, len(conditions))
+			for i, program := range conditions {
+				tests[i] = newCondition("routes."+r.Routes[i].Name, program)
 			}
-			return operator.Instance{Batch: instance.process}, nil
+			return newRouter(c, tests...), nil
 		},
 	}, nil
 }
 
+// router has an output for each condition, and a last one for the rows that match none.
 type router struct {
-	Route
 	emitter       operator.Emitter
-	conditions    []*expr.Evaluator
+	conditions    []*condition
 	outputs       selector
-	failed        expr.Failures
 	left, matched []int32
+}
+
+func newRouter(emitter operator.Emitter, conditions ...*condition) operator.Instance {
+	r := &router{emitter: emitter, conditions: conditions, outputs: newSelector(emitter, len(conditions)+1)}
+	return operator.Instance{Batch: r.process}
 }
 
 func (r *router) process(_ context.Context, _ int, b *tuple.Batch) error {
 	r.left = append(r.left[:0], statestore.UpTo(b.Len)...)
 	for port := 0; port < len(r.conditions) && len(r.left) > 0; port++ {
-		r.failed.Reset()
-		holds := r.conditions[port].Eval(b, &r.failed)
-		unmatched, doomed := r.left[:0], tuple.Bitmap(nil)
+		holds, failed := r.conditions[port].eval(b), &r.conditions[port].failed
+		unmatched := r.left[:0]
 		r.matched = r.matched[:0]
 		for _, row := range r.left {
 			switch {
 			case !holds.IsNull(int(row)) && holds.Bools[row]:
 				r.matched = append(r.matched, row)
-			case r.failed.Has(int(row)):
-				doomed.Add(int(row))
+			case failed.Has(int(row)):
+				if err := r.emitter.RejectRow(b.Row(int(row)), operator.Failed, failed.Of(int(row))); err != nil {
+					return err
+				}
 			default:
 				unmatched = append(unmatched, row)
 			}
 		}
 		r.left = unmatched
-		for row, cause := range r.failed.All() {
-			if !doomed.Has(row) {
-				continue
-			}
-			if err := r.emitter.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("routes.%s: %w", r.Routes[port].Name, cause)); err != nil {
-				return err
-			}
-		}
 		if err := r.outputs.emit(port, b, r.matched); err != nil {
 			return err
 		}

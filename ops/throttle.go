@@ -40,7 +40,7 @@ func (t Throttle) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 				return operator.Instance{}, err
 			}
 			pace.rate = t.Rate
-			instance := &throttler{pacer: pace, out: newSlicer(c)}
+			instance := &throttler{pacer: pace, out: newSelector(c, 1)}
 			return operator.Instance{Batch: instance.process}, nil
 		},
 	}, nil
@@ -48,7 +48,7 @@ func (t Throttle) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 
 type throttler struct {
 	pacer *pacer
-	out   slicer
+	out   selector
 }
 
 func (t *throttler) process(_ context.Context, _ int, b *tuple.Batch) error {
@@ -58,7 +58,7 @@ func (t *throttler) process(_ context.Context, _ int, b *tuple.Batch) error {
 		if rows == 0 {
 			return operator.Later{Done: done, Wait: wait}
 		}
-		if err := t.out.emit(b, done, done+rows); err != nil {
+		if err := t.out.emitRange(0, b, done, done+rows); err != nil {
 			return err
 		}
 		done += rows

@@ -106,8 +106,8 @@ func (s *Stamper) applyWhere() error {
 	s.failed.Reset()
 	s.chosen = expr.TrueRows(s.where.Eval(s.Rows, &s.failed), s.chosen)
 	s.kept = s.chosen
-	for row, cause := range s.failed.All() {
-		if err := s.reject(row, "where", cause); err != nil {
+	for row := range s.failed.All() {
+		if err := s.reject(row, "where"); err != nil {
 			return err
 		}
 	}
@@ -127,25 +127,18 @@ func (s *Stamper) applyEventTime() error {
 	if !times.Nulls.Any() {
 		return nil
 	}
-	var timeless tuple.Bitmap
 	s.chosen = s.chosen[:0]
 	for _, row := range s.kept {
-		if times.IsNull(int(row)) {
-			timeless.Add(int(row))
-			s.failed.Add(int(row), errNoTime)
-		} else {
+		if !times.IsNull(int(row)) {
 			s.chosen = append(s.chosen, row)
-		}
-	}
-	s.kept = s.chosen
-	for row, cause := range s.failed.All() {
-		if !timeless.Has(row) {
 			continue
 		}
-		if err := s.reject(row, "event_time", cause); err != nil {
+		s.failed.Add(int(row), errNoTime) // unless it has failed already
+		if err := s.reject(int(row), "event_time"); err != nil {
 			return err
 		}
 	}
+	s.kept = s.chosen
 	return nil
 }
 
@@ -166,10 +159,10 @@ func (s *Stamper) micros(times *tuple.Vector) []int64 {
 	return s.converted
 }
 
-func (s *Stamper) reject(row int, setting string, cause error) error {
+func (s *Stamper) reject(row int, setting string) error {
 	position, data := s.describe(row)
 	return s.emitter.Reject(operator.Reject{
-		Reason: operator.Failed, Message: fmt.Sprintf("%s: %v", setting, cause), Position: position, Data: data,
+		Reason: operator.Failed, Message: fmt.Sprintf("%s: %v", setting, s.failed.Of(row)), Position: position, Data: data,
 	})
 }
 

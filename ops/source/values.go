@@ -54,15 +54,13 @@ func (v *Values[T]) Emit(values []T) error {
 			return err
 		}
 	}
+	locator := func(values []T, indexes []int) operator.Locator {
+		return func(row int) (string, string) { return position(indexes[row]), v.describe(&values[indexes[row]]) }
+	}
 	v.stamper.Trace(func() (operator.Locator, int) {
-		values, indexes := slices.Clone(values), slices.Clone(v.indexes)
-		return func(row int) (string, string) {
-			return position(indexes[row]), v.describe(&values[indexes[row]])
-		}, len(values)*(8+int(unsafe.Sizeof(*new(T)))) + v.stamper.Rows.Size()
+		return locator(slices.Clone(values), slices.Clone(v.indexes)), len(values)*(8+int(unsafe.Sizeof(*new(T)))) + v.stamper.Rows.Size()
 	})
-	return v.stamper.Emit(v.Claim(len(values)), func(row int) (string, string) {
-		return position(v.indexes[row]), v.describe(&values[v.indexes[row]])
-	})
+	return v.stamper.Emit(v.Claim(len(values)), locator(values, v.indexes))
 }
 
 // describe shows a whole value, pruned columns too: as JSON if it makes a row.
