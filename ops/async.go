@@ -76,34 +76,18 @@ func (AsyncStep[In, Out]) Define() operator.Definition {
 func (s AsyncStep[In, Out]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	options, err := s.options.checked()
 	tc.Report("", err)
-	decoder, err := inputCodec[In](tc)
-	tc.Report("", err)
-	encoder, err := tuple.NewCodec[Out]()
-	if tc.Report("", err); tc.Failed() {
-		return operator.Plan{}, nil
-	}
-	return operator.Plan{
-		Inputs:  []operator.Input{{Prune: true, Reads: decoder.Columns()}},
-		Outputs: []operator.Output{{Schema: encoder.Schema()}},
-		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			instance := &asyncCaller[In, Out]{
-				c: c, decoder: decoder, encoder: encoder, output: c.NewBatch(0),
-				pool: newCallPool(s.f, options, c),
-			}
-			return operator.Instance{Batch: instance.process, Dropped: instance.dropped, Shutdown: instance.pool.close}, nil
-		},
-	}, nil
+	return planGoStep(tc, operator.Single, func(rows goRows[In, Out]) operator.Instance {
+		instance := &asyncCaller[In, Out]{goRows: rows, pool: newCallPool(s.f, options, rows.c)}
+		return operator.Instance{Batch: instance.process, Dropped: instance.dropped, Shutdown: instance.pool.close}
+	}), nil
 }
 
 // asyncCaller leaves a row with the engine until its result is emitted, so it has no
 // state to save: watermarks, marks and barriers simply wait behind the row.
 type asyncCaller[In, Out any] struct {
-	c       operator.Context
-	decoder *tuple.Codec[In]
-	encoder *tuple.Codec[Out]
-	output  *tuple.Batch
-	pool    *callPool[In, Out]
-	calls   []*call[In, Out] // for the leading rows of the batch that is presented next
+	goRows[In, Out]
+	pool  *callPool[In, Out]
+	calls []*call[In, Out] // for the leading rows of the batch that is presented next
 }
 
 func (a *asyncCaller[In, Out]) process(ctx context.Context, _ int, b *tuple.Batch) error {

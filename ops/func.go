@@ -49,20 +49,35 @@ func (GoStep[In, Out]) Define() operator.Definition {
 
 // Typecheck implements [operator.Operator].
 func (s GoStep[In, Out]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	return planGoStep(tc, s.distribution, func(rows goRows[In, Out]) operator.Instance {
+		instance := &caller[In, Out]{GoStep: s, goRows: rows}
+		return operator.Instance{Row: instance.process, ReuseRows: true}
+	}), nil
+}
+
+// goRows is how one instance reads its rows as values of In, and emits values of Out.
+type goRows[In, Out any] struct {
+	c       operator.Context
+	decoder *tuple.Codec[In]
+	encoder *tuple.Codec[Out]
+	output  *tuple.Batch
+}
+
+// planGoStep is the typecheck of a step from In to Out, whose instances start builds.
+func planGoStep[In, Out any](tc *operator.Typecheck, distribution operator.Distribution, start func(goRows[In, Out]) operator.Instance) operator.Plan {
 	decoder, err := inputCodec[In](tc)
 	tc.Report("", err)
 	encoder, err := tuple.NewCodec[Out]()
 	if tc.Report("", err); tc.Failed() {
-		return operator.Plan{}, nil
+		return operator.Plan{}
 	}
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: s.distribution, Prune: true, Reads: decoder.Columns()}},
+		Inputs:  []operator.Input{{Distribution: distribution, Prune: true, Reads: decoder.Columns()}},
 		Outputs: []operator.Output{{Schema: encoder.Schema()}},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			instance := &caller[In, Out]{GoStep: s, c: c, decoder: decoder, encoder: encoder, output: c.NewBatch(0)}
-			return operator.Instance{Row: instance.process, ReuseRows: true}, nil
+			return start(goRows[In, Out]{c, decoder, encoder, c.NewBatch(0)}), nil
 		},
-	}, nil
+	}
 }
 
 // inputCodec returns the codec that reads the one input as values of T.
@@ -79,12 +94,9 @@ func inputCodec[T any](tc *operator.Typecheck) (*tuple.Codec[T], error) {
 
 type caller[In, Out any] struct {
 	GoStep[In, Out]
-	c       operator.Context
-	decoder *tuple.Codec[In]
-	encoder *tuple.Codec[Out]
+	goRows[In, Out]
 	value   In
 	results []Out
-	output  *tuple.Batch
 }
 
 // process works row by row, so that the engine can take a slow func's turn away.
