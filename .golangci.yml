@@ -25,11 +25,12 @@ linters:
     depguard:
       rules:
         tuple:
-          files: ["**/tuple/**", "**/setting/**", "**/internal/grid/**", "**/internal/jsontext/**", "**/internal/swar/**", "**/internal/timepattern/**", "**/internal/terminal/**", "!$test"]
+          files: ["**/tuple/**", "**/setting/**", "**/internal/calendar/**", "**/internal/grid/**", "**/internal/jsontext/**", "**/internal/swar/**", "**/internal/timepattern/**", "**/internal/terminal/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
           allow:
             - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/internal/calendar
             - github.com/weirstream/weir/internal/jsontext
             - github.com/weirstream/weir/internal/swar
         state:
@@ -59,6 +60,7 @@ linters:
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/expr
             - github.com/weirstream/weir/internal/statestore
+            - github.com/weirstream/weir/internal/calendar
             - github.com/weirstream/weir/internal/grid
             - github.com/weirstream/weir/internal/jsontext
             - github.com/weirstream/weir/internal/swar

@@ -87,11 +87,6 @@ func multiplyInts(a, b int64) (int64, bool) {
 	return int64(low), int64(high)-a>>63&b-b>>63&a == int64(low)>>63
 }
 
-// floorDivide rounds down. The divisor is positive.
-func floorDivide(a, b int64) int64 { return a/b + a%b>>63 }
-
-func floorRemainder(a, b int64) int64 { return a%b + a%b>>63&b }
-
 // floatToInt converts a whole number.
 func floatToInt(x float64) (int64, bool) { return int64(x), x >= -(1<<63) && x < 1<<63 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -213,25 +214,25 @@ var scalarConverters = map[[2]tuple.Kind]converter{
 		return appendRescaled(out, in.Decimals[i], in.Type.Scale())
 	},
 	{tuple.KindDate, tuple.KindTimestamp}: func(out, in *tuple.Vector, i int) error {
-		micros, ok := multiplyInts(in.Ints[i], microsPerDay)
+		micros, ok := multiplyInts(in.Ints[i], calendar.Day)
 		return appendTimestamp(out, micros, ok)
 	},
 	{tuple.KindDate, tuple.KindTimestampNanos}: func(out, in *tuple.Vector, i int) error {
-		nanos, ok := multiplyInts(in.Ints[i], 1000*microsPerDay)
+		nanos, ok := multiplyInts(in.Ints[i], 1000*calendar.Day)
 		return appendIf(ok, &out.Ints, nanos, errNanosRange)
 	},
 	{tuple.KindTimestamp, tuple.KindDate}: func(out, in *tuple.Vector, i int) error {
-		return appendTo(&out.Ints, floorDivide(in.Ints[i], microsPerDay))
+		return appendTo(&out.Ints, calendar.DayOf(in.Ints[i]))
 	},
 	{tuple.KindTimestamp, tuple.KindTimestampNanos}: func(out, in *tuple.Vector, i int) error {
 		nanos, ok := multiplyInts(in.Ints[i], 1000)
 		return appendIf(ok, &out.Ints, nanos, errNanosRange)
 	},
 	{tuple.KindTimestampNanos, tuple.KindDate}: func(out, in *tuple.Vector, i int) error {
-		return appendTo(&out.Ints, floorDivide(in.Ints[i], 1000*microsPerDay))
+		return appendTo(&out.Ints, calendar.FloorDiv(in.Ints[i], 1000*calendar.Day))
 	},
 	{tuple.KindTimestampNanos, tuple.KindTimestamp}: func(out, in *tuple.Vector, i int) error {
-		return appendTo(&out.Ints, floorDivide(in.Ints[i], 1000))
+		return appendTo(&out.Ints, calendar.FloorDiv(in.Ints[i], 1000))
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -96,7 +97,7 @@ func appendEscapedBytes(dst, value []byte) []byte {
 
 // appendClockDuration spells a duration as in "3 days 21:00:00.5".
 func appendClockDuration(dst []byte, micros int64) []byte {
-	days, rest := micros/microsPerDay, micros%microsPerDay
+	days, rest := micros/calendar.Day, micros%calendar.Day
 	if days != 0 {
 		dst = append(text.AppendInt(dst, days), " day"...)
 		if dst = appendSeparator(dst, days != 1 && days != -1, "s"); rest == 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -22,8 +23,8 @@ func (c Clock) IsUTC() bool { return c.Zone == nil || c.Zone == time.UTC }
 
 // Midnight returns the first instant of a date.
 func (c Clock) Midnight(days int64) int64 {
-	first, _ := text.InstantsFromWall(days*(microsPerDay/microsPerSecond), c.Zone)
-	return first * microsPerSecond
+	first, _ := text.InstantsFromWall(days*calendar.SecondsPerDay, c.Zone)
+	return first * calendar.Second
 }
 
 // show returns what the clock shows at an instant, as if that were UTC.
@@ -31,16 +32,23 @@ func (c Clock) show(micros int64) int64 {
 	if c.IsUTC() {
 		return micros
 	}
-	return wallClock(micros, c.Zone)
+	_, offset := time.UnixMicro(micros).In(c.Zone).Zone()
+	return micros + int64(offset)*calendar.Second
 }
 
 // read is the inverse of show.
 func (c Clock) read(wall int64) (int64, error) {
-	seconds, ok := c.RepeatedHour.Unix(floorDivide(wall, microsPerSecond), c.Zone)
+	seconds, ok := c.RepeatedHour.Unix(calendar.FloorDiv(wall, calendar.Second), c.Zone)
 	if !ok {
 		return 0, fmt.Errorf("%s %s", utc(wall).Format(time.DateTime), text.ShownTwice)
 	}
-	return seconds*microsPerSecond + floorRemainder(wall, microsPerSecond), nil
+	return seconds*calendar.Second + calendar.FloorMod(wall, calendar.Second), nil
+}
+
+// readLater is read for a computed time. One that is shown twice is the later.
+func (c Clock) readLater(wall int64) int64 {
+	micros, _ := Clock{c.Zone, text.Later}.read(wall)
+	return micros
 }
 
 // clockOf returns the clock of an operation, which is UTC for a time that is a clock's reading already.
@@ -89,15 +97,6 @@ func (r *row) clockAt(k int) (Clock, error) {
 	return Clock{zone, text.Later}, err
 }
 
-// zone is the zone of clockAt.
-func (r *row) zone(k int) (*time.Location, error) {
-	clock, err := r.clockAt(k)
-	if clock.IsUTC() {
-		return time.UTC, err
-	}
-	return clock.Zone, err
-}
-
 // byClock adapts a cast between an instant and a date or text, which goes by UTC, to a clock.
 func byClock(clock Clock, from, to tuple.Type, convert converter) converter {
 	units := int64(1)
@@ -107,7 +106,7 @@ func byClock(clock Clock, from, to tuple.Type, convert converter) converter {
 	switch {
 	case isInstant(from) && (to.Kind() == tuple.KindDate || to.Kind() == tuple.KindString):
 		return func(out, in *tuple.Vector, i int) error {
-			micros := floorDivide(in.Ints[i], units)
+			micros := calendar.FloorDiv(in.Ints[i], units)
 			return convert(out, &tuple.Vector{Type: from, Ints: []int64{in.Ints[i] + (clock.show(micros)-micros)*units}}, 0)
 		}
 	case isInstant(to) && !isInstant(from):
@@ -116,7 +115,7 @@ func byClock(clock Clock, from, to tuple.Type, convert converter) converter {
 			if err := convert(out, in, i); err != nil || out.IsNull(last) || from.Kind() != tuple.KindDate && !isLocalText(in.BytesAt(i)) {
 				return err
 			}
-			wall := floorDivide(out.Ints[last], units)
+			wall := calendar.FloorDiv(out.Ints[last], units)
 			micros, err := clock.read(wall)
 			if from.Kind() == tuple.KindDate {
 				micros, err = clock.Midnight(in.Ints[i]), nil

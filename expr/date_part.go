@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
-	"github.com/weirstream/weir/tuple/text"
 )
 
 // datePart is a field of what a clock shows.
@@ -21,24 +21,24 @@ type datePart struct {
 
 // clockPart is the number of whole units within the current cycle.
 func clockPart(names, doc string, unit, cycle int64) datePart {
-	return datePart{
-		names, doc,
-		func(micros int64) int64 { return floorRemainder(micros, cycle) / unit },
-		func(micros int64) int64 { return micros % cycle / unit },
-	}
+	return datePart{names, doc, clockField(unit, cycle), func(micros int64) int64 { return micros % cycle / unit }}
 }
 
-func yearOf(micros int64) int64 { return monthOf(micros) / 12 }
+func clockField(unit, cycle int64) func(int64) int64 {
+	return func(wall int64) int64 { return calendar.FloorMod(wall, cycle) / unit }
+}
+
+func yearOf(micros int64) int64 { return calendar.MonthOf(micros) / 12 }
 
 func dayOfMonth(micros int64) int64 {
-	_, _, day := text.CivilFromDays(floorDivide(micros, microsPerDay))
+	_, _, day := calendar.CivilFromDays(calendar.DayOf(micros))
 	return int64(day)
 }
 
 func dayOfYear(micros int64) int64 { return int64(utc(micros).YearDay()) }
 
 // weekdayOf counts from Sunday, which is 0.
-func weekdayOf(micros int64) int64 { return floorRemainder(floorDivide(micros, microsPerDay)+4, 7) }
+func weekdayOf(micros int64) int64 { return calendar.FloorMod(calendar.DayOf(micros)+4, 7) }
 
 func isoWeekdayOf(micros int64) int64 { return (weekdayOf(micros)+6)%7 + 1 }
 
@@ -58,19 +58,19 @@ var dateParts = []datePart{
 	{"decade", "The year divided by ten.", func(t int64) int64 { return yearOf(t) / 10 }, nil},
 	{"year", "The year.", yearOf, nil},
 	{"isoyear", "The year to which the ISO week belongs.", isoYearOf, nil},
-	{"quarter", "The quarter, 1 to 4.", func(t int64) int64 { return monthOf(t)%12/3 + 1 }, nil},
-	{"month", "The month, 1 to 12.", func(t int64) int64 { return monthOf(t)%12 + 1 }, nil},
+	{"quarter", "The quarter, 1 to 4.", func(t int64) int64 { return calendar.MonthOf(t)%12/3 + 1 }, nil},
+	{"month", "The month, 1 to 12.", func(t int64) int64 { return calendar.MonthOf(t)%12 + 1 }, nil},
 	{"week weekofyear", "The ISO week, 1 to 53.", isoWeekOf, nil},
 	{"yearweek", "The ISO year and week, as in 202601.", func(t int64) int64 { return isoYearOf(t)*100 + isoWeekOf(t) }, nil},
-	{"day dayofmonth", "The day of the month.", dayOfMonth, func(d int64) int64 { return d / microsPerDay }},
+	{"day dayofmonth", "The day of the month.", dayOfMonth, func(d int64) int64 { return d / calendar.Day }},
 	{"dayofyear doy", "The day of the year, from 1.", dayOfYear, nil},
 	{"dayofweek weekday dow", "The day of the week; Sunday is 0.", weekdayOf, nil},
 	{"isodow", "The day of the week; Monday is 1.", isoWeekdayOf, nil},
-	clockPart("hour", "The hour, 0 to 23.", microsPerHour, microsPerDay),
-	clockPart("minute", "The minute, 0 to 59.", microsPerMinute, microsPerHour),
-	clockPart("second", "The second, 0 to 59.", microsPerSecond, microsPerMinute),
-	clockPart("millisecond", "Milliseconds into the minute.", 1000, microsPerMinute),
-	clockPart("microsecond", "Microseconds into the minute.", 1, microsPerMinute),
+	clockPart("hour", "The hour, 0 to 23.", calendar.Hour, calendar.Day),
+	clockPart("minute", "The minute, 0 to 59.", calendar.Minute, calendar.Hour),
+	clockPart("second", "The second, 0 to 59.", calendar.Second, calendar.Minute),
+	clockPart("millisecond", "Milliseconds into the minute.", 1000, calendar.Minute),
+	clockPart("microsecond", "Microseconds into the minute.", 1, calendar.Minute),
 }
 
 func datePartFunctions() []function {
@@ -105,7 +105,7 @@ func datePartFunctions() []function {
 	)}, parts...)
 }
 
-func seconds(r *row) error { return r.putFloat(float64(r.int(0)) / microsPerSecond) }
+func seconds(r *row) error { return r.putFloat(float64(r.int(0)) / calendar.Second) }
 
 func mappingInts(f func(int64) int64) rowFunc {
 	return func(r *row) error { return r.putInt(f(r.int(0))) }

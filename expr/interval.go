@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -68,11 +69,11 @@ type timeUnit struct {
 var timeUnits = []timeUnit{
 	{"microseconds", "microsecond us usec usecs usecond useconds", interval{micros: 1}},
 	{"milliseconds", "millisecond ms msec msecs msecond mseconds", interval{micros: 1000}},
-	{"seconds", "second s sec secs", interval{micros: microsPerSecond}},
-	{"minutes", "minute m min mins", interval{micros: microsPerMinute}},
-	{"hours", "hour h hr hrs", interval{micros: microsPerHour}},
-	{"days", "day d dayofmonth", interval{micros: microsPerDay}},
-	{"weeks", "week w weekofyear", interval{micros: 7 * microsPerDay}},
+	{"seconds", "second s sec secs", interval{micros: calendar.Second}},
+	{"minutes", "minute m min mins", interval{micros: calendar.Minute}},
+	{"hours", "hour h hr hrs", interval{micros: calendar.Hour}},
+	{"days", "day d dayofmonth", interval{micros: calendar.Day}},
+	{"weeks", "week w weekofyear", interval{micros: 7 * calendar.Day}},
 	{"months", "month mo mon mons", interval{months: 1}},
 	{"quarters", "quarter", interval{months: 3}},
 	{"years", "year y yr yrs", interval{months: 12}},
@@ -134,7 +135,7 @@ func amountOfUnit(amount, name string) (interval, bool) {
 	}
 	fraction, _ := strconv.ParseFloat(amount, 64)
 	months, part := math.Modf(fraction * float64(unit.size.months))
-	micros, ok := floatToInt(math.Round(fraction*float64(unit.size.micros) + part*30*microsPerDay))
+	micros, ok := floatToInt(math.Round(fraction*float64(unit.size.micros) + part*30*calendar.Day))
 	return interval{int64(months), micros}, ok && known && math.Abs(months) < math.MaxInt32
 }
 

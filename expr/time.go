@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
-	"github.com/weirstream/weir/tuple/text"
 )
 
 func timeFunctions() []function {
@@ -46,9 +46,9 @@ func timeFunctions() []function {
 				maybe(aZone).gives(tuple.Timestamp, makeTimestamp),
 			fromUnits(1)),
 		define("make_timestamp_ns", "The instant so many nanoseconds after 1970.", takes(anInt).gives(tuple.TimestampNanos, unchangedInts)),
-		define("to_timestamp", "The instant so many seconds after 1970.", fromUnits(microsPerSecond),
+		define("to_timestamp", "The instant so many seconds after 1970.", fromUnits(calendar.Second),
 			takes(aFloat).gives(tuple.Timestamp, func(r *row) error {
-				return r.putTimestamp(floatToInt(math.RoundToEven(r.float(0) * microsPerSecond)))
+				return r.putTimestamp(floatToInt(math.RoundToEven(r.float(0) * calendar.Second)))
 			})),
 		define("epoch_ms", "Milliseconds since 1970 or in a duration; of an int, the instant.",
 			instant.gives(tuple.Int, millis), takes(aDuration).gives(tuple.Int, millis), fromUnits(1000)),
@@ -59,8 +59,8 @@ func timeFunctions() []function {
 		define("timezone", "What the zone's clocks show, as if that were UTC; also `x at time zone 'Asia/Tokyo'`.",
 			takes(aZone, aTimestamp).binds("timestamp", bindTimezone)),
 		define("last_day", "The last day of its month.", instant.gives(tuple.Date, func(r *row) error {
-			year, month, _ := text.CivilFromDays(floorDivide(r.wall(0), microsPerDay))
-			return r.putInt(text.DaysFromCivil(year, month, text.DaysInMonth(year, month)))
+			year, month, _ := calendar.CivilFromDays(calendar.DayOf(r.wall(0)))
+			return r.putInt(calendar.DaysFromCivil(year, month, calendar.DaysInMonth(year, month)))
 		})),
 		define("dayname", "The weekday's English name.", instant.gives(tuple.String, func(r *row) error {
 			return r.putString(utc(r.wall(0)).Weekday().String())
@@ -74,7 +74,7 @@ func timeFunctions() []function {
 func wallTime(c *call) {
 	now := time.Now().UnixMicro()
 	if c.out.Type.Kind() == tuple.KindDate {
-		now = c.clock.show(now) / microsPerDay
+		now = c.clock.show(now) / calendar.Day
 	}
 	for i := range resize(&c.out.Ints, c.rows) {
 		c.out.Ints[i] = now
@@ -99,7 +99,7 @@ func (r *row) putShifted(micros int64, span interval) error {
 		return r.putTimestamp(addInterval(micros, span))
 	}
 	wall, ok := addInterval(r.clock.show(micros), span)
-	return r.putTimestamp(fromWallClock(wall, r.clock.Zone), ok)
+	return r.putTimestamp(r.clock.readLater(wall), ok)
 }
 
 func parseUnit(name string) (interval, error) {
@@ -114,16 +114,16 @@ func parseUnit(name string) (interval, error) {
 }
 
 const (
-	firstOf2000  = 10_957 * microsPerDay
-	mondayOf2000 = firstOf2000 + 2*microsPerDay
+	firstOf2000  = 10_957 * calendar.Day
+	mondayOf2000 = firstOf2000 + 2*calendar.Day
 )
 
 // truncate returns the start of the unit that holds micros.
 func truncate(micros int64, unit interval) (int64, bool) {
 	if unit.months == 0 {
-		return micros - floorRemainder(micros-mondayOf2000, unit.micros), true
+		return micros - calendar.FloorMod(micros-mondayOf2000, unit.micros), true
 	}
-	return startOfMonth(monthOf(micros) / unit.months * unit.months)
+	return startOfMonth(calendar.MonthOf(micros) / unit.months * unit.months)
 }
 
 func truncateToUnit(r *row, unit interval) error {
@@ -131,16 +131,16 @@ func truncateToUnit(r *row, unit interval) error {
 	if !r.has(2) && r.clock.IsUTC() {
 		return r.putTimestamp(truncate(micros, unit))
 	}
-	zone, err := r.zone(2)
+	clock, err := r.clockAt(2)
 	if err != nil {
 		return err
 	}
-	wall := wallClock(micros, zone)
+	wall := clock.show(micros)
 	start, ok := truncate(wall, unit)
-	if unit.months == 0 && unit.micros < microsPerDay {
+	if unit.months == 0 && unit.micros < calendar.Day {
 		return r.putTimestamp(micros-(wall-start), ok) // an hour that is shown twice stays two hours
 	}
-	return r.putTimestamp(fromWallClock(start, zone), ok)
+	return r.putTimestamp(clock.readLater(start), ok)
 }
 
 func bucketForms() []form {
@@ -163,8 +163,8 @@ func bucketForms() []form {
 		}),
 		takes(width, aTimestamp, aZone).gives(tuple.Timestamp, bucketInZone),
 		takes(width, aDate).gives(tuple.Date, func(r *row) error {
-			start, err := bucket(r.interval(0), r.int(1)*microsPerDay, mondayOf2000)
-			return appendIf(err == nil, &r.out.Ints, floorDivide(start, microsPerDay), err)
+			start, err := bucket(r.interval(0), r.int(1)*calendar.Day, mondayOf2000)
+			return appendIf(err == nil, &r.out.Ints, calendar.DayOf(start), err)
 		}),
 	}
 }
@@ -180,9 +180,9 @@ func bucket(width interval, micros, origin int64) (start int64, err error) {
 	var ok bool
 	switch {
 	case width.months == 0 && width.micros > 0:
-		start, ok = subtractInts(micros, floorRemainder(micros-origin, width.micros))
+		start, ok = subtractInts(micros, calendar.FloorMod(micros-origin, width.micros))
 	case width.months > 0 && width.micros == 0:
-		start, ok = startOfMonth(monthOf(micros) - floorRemainder(monthOf(micros)-monthOf(origin), width.months))
+		start, ok = startOfMonth(calendar.MonthOf(micros) - calendar.FloorMod(calendar.MonthOf(micros)-calendar.MonthOf(origin), width.months))
 	default:
 		return 0, errors.New("the width must be positive, and either months or a duration")
 	}
@@ -195,30 +195,30 @@ func bucket(width interval, micros, origin int64) (start int64, err error) {
 // bucketInZone follows the zone's calendar for whole days and months. Shorter
 // buckets all have one length, and count from the zone's midnight in 2000.
 func bucketInZone(r *row) error {
-	zone, err := r.zone(2)
+	clock, err := r.clockAt(2)
 	if err != nil {
 		return err
 	}
 	width := r.interval(0)
-	if width.micros%microsPerDay != 0 {
-		return r.putInstant(bucket(width, r.int(1), fromWallClock(mondayOf2000, zone)))
+	if width.micros%calendar.Day != 0 {
+		return r.putInstant(bucket(width, r.int(1), clock.readLater(mondayOf2000)))
 	}
-	start, err := bucket(width, wallClock(r.int(1), zone), mondayOf2000)
-	return r.putInstant(fromWallClock(start, zone), err)
+	start, err := bucket(width, clock.show(r.int(1)), mondayOf2000)
+	return r.putInstant(clock.readLater(start), err)
 }
 
 func boundariesBetween(r *row, unit interval) error {
 	start, end := r.int(1), r.int(2)
-	if unit.months > 0 || unit.micros >= microsPerDay {
+	if unit.months > 0 || unit.micros >= calendar.Day {
 		start, end = r.wall(1), r.wall(2)
 	}
 	switch {
 	case unit.months > 0:
-		return r.putInt(monthOf(end)/unit.months - monthOf(start)/unit.months)
-	case unit.micros > microsPerDay: // DuckDB counts whole weeks of days
-		return r.putInt((floorDivide(end, microsPerDay) - floorDivide(start, microsPerDay)) / 7)
+		return r.putInt(calendar.MonthOf(end)/unit.months - calendar.MonthOf(start)/unit.months)
+	case unit.micros > calendar.Day: // DuckDB counts whole weeks of days
+		return r.putInt((calendar.DayOf(end) - calendar.DayOf(start)) / 7)
 	default:
-		return r.putInt(floorDivide(end, unit.micros) - floorDivide(start, unit.micros))
+		return r.putInt(calendar.FloorDiv(end, unit.micros) - calendar.FloorDiv(start, unit.micros))
 	}
 }
 
@@ -230,7 +230,7 @@ func unitsBetween(r *row, unit interval) error {
 	if start, end = r.wall(1), r.wall(2); start > end {
 		start, end, sign = end, start, -1
 	}
-	months := monthOf(end) - monthOf(start)
+	months := calendar.MonthOf(end) - calendar.MonthOf(start)
 	if reached, _ := addInterval(start, interval{months: months}); reached > end {
 		months--
 	}
@@ -256,9 +256,9 @@ func makeTimestamp(r *row) error {
 		return err
 	}
 	hour, minute, second := r.int(3), r.int(4), r.float(5)
-	clock := hour*microsPerHour + minute*microsPerMinute + int64(math.Round(second*microsPerSecond))
-	if uint64(hour) > 24 || uint64(minute) > 59 || !(second >= 0 && second <= 60) || clock > microsPerDay {
+	clock := hour*calendar.Hour + minute*calendar.Minute + int64(math.Round(second*calendar.Second))
+	if uint64(hour) > 24 || uint64(minute) > 59 || !(second >= 0 && second <= 60) || clock > calendar.Day {
 		return fmt.Errorf("there is no time of day %d:%02d:%02v", hour, minute, second)
 	}
-	return r.putInstant(local.read(days*microsPerDay + clock))
+	return r.putInstant(local.read(days*calendar.Day + clock))
 }

@@ -1,10 +1,12 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/internal/timepattern"
 	"github.com/weirstream/weir/tuple"
 )
@@ -17,7 +19,7 @@ func timeFormatFunctions() []function {
 		define("strftime", "The instant as text, in UTC or in the zone.",
 			parsing(takes(aTimestamp, format).maybe(aZone), tuple.String, 1, parseTimeFormat, spell),
 			parsing(takes(typed(tuple.TimestampNanos), format).maybe(aZone), tuple.String, 1, parseTimeFormat, func(r *row, f *timeFormat) error {
-				return r.putFormatted(f, floorDivide(r.int(0), 1000), floorRemainder(r.int(0), 1000))
+				return r.putFormatted(f, calendar.FloorDiv(r.int(0), 1000), calendar.FloorMod(r.int(0), 1000))
 			}),
 			parsing(takes(format, aTimestamp), tuple.String, 0, parseTimeFormat, func(r *row, f *timeFormat) error {
 				return r.putFormatted(f, r.int(1), 0)
@@ -49,20 +51,16 @@ type spelling struct {
 func grainOf(specifier byte) int64 {
 	switch specifier {
 	case 'H', 'I', 'p':
-		return microsPerHour
+		return calendar.Hour
 	case 'M':
-		return microsPerMinute
+		return calendar.Minute
 	case 'S':
-		return microsPerSecond
+		return calendar.Second
 	case 'g', 'f', 'n', 'z', 'Z':
 		return 0
 	default:
-		return microsPerDay
+		return calendar.Day
 	}
-}
-
-func clockField(unit, cycle int64) func(int64) int64 {
-	return func(wall int64) int64 { return floorRemainder(wall, cycle) / unit }
 }
 
 // numericFields gives the value of each numeric specifier at a reading of the wall clock.
@@ -70,7 +68,7 @@ var numericFields = [256]func(wall int64) int64{
 	'Y': yearOf,
 	'G': isoYearOf,
 	'y': func(t int64) int64 { return yearOf(t) % 100 },
-	'm': func(t int64) int64 { return monthOf(t)%12 + 1 },
+	'm': func(t int64) int64 { return calendar.MonthOf(t)%12 + 1 },
 	'd': dayOfMonth,
 	'j': dayOfYear,
 	'w': weekdayOf,
@@ -78,13 +76,13 @@ var numericFields = [256]func(wall int64) int64{
 	'V': isoWeekOf,
 	'U': func(t int64) int64 { return (dayOfYear(t) + 6 - weekdayOf(t)) / 7 },
 	'W': func(t int64) int64 { return (dayOfYear(t) + 7 - isoWeekdayOf(t)) / 7 },
-	'H': clockField(microsPerHour, microsPerDay),
-	'I': func(t int64) int64 { return (floorRemainder(t, microsPerDay)/microsPerHour+11)%12 + 1 },
-	'M': clockField(microsPerMinute, microsPerHour),
-	'S': clockField(microsPerSecond, microsPerMinute),
-	'g': clockField(1000, microsPerSecond),
-	'f': clockField(1, microsPerSecond),
-	'n': func(t int64) int64 { return floorRemainder(t, microsPerSecond) * 1000 },
+	'H': clockField(calendar.Hour, calendar.Day),
+	'I': func(t int64) int64 { return (calendar.FloorMod(t, calendar.Day)/calendar.Hour+11)%12 + 1 },
+	'M': clockField(calendar.Minute, calendar.Hour),
+	'S': clockField(calendar.Second, calendar.Minute),
+	'g': clockField(1000, calendar.Second),
+	'f': clockField(1, calendar.Second),
+	'n': func(t int64) int64 { return calendar.FloorMod(t, calendar.Second) * 1000 },
 }
 
 func parseTimeFormat(format string) (*timeFormat, error) {
@@ -92,7 +90,7 @@ func parseTimeFormat(format string) (*timeFormat, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the format %s %w", quoteString(abbreviate(format)), err)
 	}
-	f := &timeFormat{Pattern: pattern, text: format, grain: microsPerDay}
+	f := &timeFormat{Pattern: pattern, text: format, grain: calendar.Day}
 	for _, step := range f.Steps {
 		f.grain = min(f.grain, grainOf(step.Specifier))
 	}
@@ -101,11 +99,11 @@ func parseTimeFormat(format string) (*timeFormat, error) {
 
 // putFormatted spells an instant, which has some nanoseconds more, in the zone of argument 2.
 func (r *row) putFormatted(f *timeFormat, micros, nanos int64) error {
-	zone, err := r.zone(2)
+	clock, err := r.clockAt(2)
 	if err != nil {
 		return err
 	}
-	wall, data, last := wallClock(micros, zone), r.out.Data, &r.spelled
+	wall, data, last := clock.show(micros), r.out.Data, &r.spelled
 	if last.format == f && uint64(wall-last.from) < uint64(f.grain) {
 		return r.putData(append(data, last.text...))
 	}
@@ -114,7 +112,7 @@ func (r *row) putFormatted(f *timeFormat, micros, nanos int64) error {
 		case step.Specifier == 0:
 			data = append(data, step.Literal)
 		case digits == 0:
-			data = appendTimeText(data, step.Specifier, time.UnixMicro(micros).In(zone))
+			data = appendTimeText(data, step.Specifier, time.UnixMicro(micros).In(cmp.Or(clock.Zone, time.UTC)))
 		case step.Specifier == 'n':
 			data = appendZeroPadded(data, field(wall)+nanos, digits)
 		case step.Unpadded:
@@ -124,7 +122,7 @@ func (r *row) putFormatted(f *timeFormat, micros, nanos int64) error {
 		}
 	}
 	if f.grain > 0 {
-		*last = spelling{f, wall - floorRemainder(wall, f.grain), append(last.text[:0], data[len(r.out.Data):]...)}
+		*last = spelling{f, wall - calendar.FloorMod(wall, f.grain), append(last.text[:0], data[len(r.out.Data):]...)}
 	}
 	return r.putData(data)
 }

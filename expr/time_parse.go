@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -68,5 +69,5 @@ func (f *timeFormat) read(s string, clock Clock) (wall int64, _ Clock, ok bool) 
 		zone, err := loadZone(strings.Clone(*t.Zone))
 		clock, ok = Clock{zone, text.Later}, err == nil
 	}
-	return (t.Wall-t.Offset)*microsPerSecond + t.Nanos/1000, clock, ok
+	return (t.Wall-t.Offset)*calendar.Second + t.Nanos/1000, clock, ok
 }

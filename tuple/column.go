@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
-)
 
-const secondsPerDay = 24 * 60 * 60
+	"github.com/weirstream/weir/internal/calendar"
+)
 
 // Scalar is the Go types that a [Column] can have. A string reads string and json
 // columns, and a time.Time reads dates and both kinds of timestamp.
@@ -107,10 +107,10 @@ var accessByKind = [...]any{
 	KindJSON:   access[string]{(*Vector).StringAt, (*Vector).AppendString},
 	KindBytes:  access[[]byte]{(*Vector).BytesAt, (*Vector).AppendBytes},
 	KindDate: access[time.Time]{
-		func(v *Vector, i int) time.Time { return time.Unix(v.Ints[i]*secondsPerDay, 0).UTC() },
+		func(v *Vector, i int) time.Time { return time.Unix(v.Ints[i]*calendar.SecondsPerDay, 0).UTC() },
 		func(v *Vector, value time.Time) {
 			year, month, day := value.Date()
-			v.Ints = append(v.Ints, time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()/secondsPerDay)
+			v.Ints = append(v.Ints, time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()/calendar.SecondsPerDay)
 		},
 	},
 	KindTimestamp: access[time.Time]{

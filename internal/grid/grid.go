@@ -4,6 +4,7 @@ package grid
 import (
 	"time"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -36,7 +37,7 @@ type Grid struct {
 func New(layout Layout) *Grid {
 	g := &Grid{Layout: layout}
 	if g.Zone != nil {
-		g.clock = &clock{g.Zone, !g.Months && microsPerHour%g.Hop == 0, map[int64]stretch{}}
+		g.clock = &clock{g.Zone, !g.Months && calendar.Hour%g.Hop == 0, map[int64]period{}}
 	}
 	return g
 }
@@ -52,14 +53,14 @@ func (g *Grid) Window(n int64) Bounds { return g.bounds(n*g.Hop, n*g.Hop+g.Size)
 func (g *Grid) FirstEndingAfter(t int64) int64 {
 	const margin = 1 << 55 // longer than any window, and far from overflow
 	t = max(tuple.MinTimestamp-margin, min(t, tuple.MaxTimestamp+margin))
-	return floorDivide(g.unit(t)-g.Size, g.Hop) + 1
+	return calendar.FloorDiv(g.unit(t)-g.Size, g.Hop) + 1
 }
 
 // Slice returns the slice around the event time t, and whether any window covers
 // it. None does between windows that start further apart than they are long.
 func (g *Grid) Slice(t int64) (slice Bounds, covered bool) {
 	unit := g.unit(t)
-	start := floorDivide(unit, g.Hop) * g.Hop
+	start := calendar.FloorDiv(unit, g.Hop) * g.Hop
 	cut := start + g.Size%g.Hop
 	if unit < cut {
 		return g.bounds(start, cut), true
@@ -67,12 +68,14 @@ func (g *Grid) Slice(t int64) (slice Bounds, covered bool) {
 	return g.bounds(cut, start+g.Hop), g.Size >= g.Hop
 }
 
+const epochMonth = 1970 * 12
+
 func (g *Grid) unit(t int64) int64 {
 	if g.clock != nil {
 		t = g.clock.reading(t)
 	}
 	if g.Months {
-		return monthOf(t-g.Offset) - g.FirstMonth
+		return calendar.MonthOf(t-g.Offset) - epochMonth - g.FirstMonth
 	}
 	return t - g.Offset
 }
@@ -80,7 +83,7 @@ func (g *Grid) unit(t int64) int64 {
 // start returns the first instant of a unit.
 func (g *Grid) start(unit int64) int64 {
 	if g.Months {
-		unit = startOfMonth(unit + g.FirstMonth)
+		unit = calendar.StartOfMonth(epochMonth + g.FirstMonth + unit)
 	}
 	if g.clock != nil {
 		return g.clock.firstShowing(unit + g.Offset)
@@ -90,13 +93,6 @@ func (g *Grid) start(unit int64) int64 {
 
 func (g *Grid) bounds(start, end int64) Bounds { return Bounds{g.start(start), g.start(end)} }
 
-func floorDivide(n, by int64) int64 {
-	if n < 0 {
-		return (n+1)/by - 1
-	}
-	return n / by
-}
-
 // NextTick returns the first multiple of period after now, both in microseconds since
 // the epoch. Timers that tick so keep their beat through restarts, and across partitions.
-func NextTick(now, period int64) int64 { return (floorDivide(now, period) + 1) * period }
+func NextTick(now, period int64) int64 { return (calendar.FloorDiv(now, period) + 1) * period }

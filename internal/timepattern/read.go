@@ -3,7 +3,7 @@ package timepattern
 import (
 	"strings"
 
-	"github.com/weirstream/weir/tuple/text"
+	"github.com/weirstream/weir/internal/calendar"
 )
 
 // Time is what a pattern has read.
@@ -59,10 +59,10 @@ func trimBlanks(s string) string {
 
 func (t *reader) finish() (ok bool) {
 	year := int(t.year)
-	days, ok := text.DaysFromCivil(year, int(t.month), int(t.day)), t.day <= int64(text.DaysInMonth(year, int(t.month)))
+	days, ok := calendar.DaysFromCivil(year, int(t.month), int(t.day)), t.day <= int64(calendar.DaysInMonth(year, int(t.month)))
 	if t.dayOfYear > 0 {
-		days = text.DaysFromCivil(year, 1, 1) + t.dayOfYear - 1
-		ok = days < text.DaysFromCivil(year+1, 1, 1)
+		days = calendar.DaysFromCivil(year, 1, 1) + t.dayOfYear - 1
+		ok = days < calendar.DaysFromCivil(year+1, 1, 1)
 	}
 	if t.halfDay >= 0 {
 		ok = ok && t.hour <= 12

@@ -4,13 +4,15 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
+
+	"github.com/weirstream/weir/internal/calendar"
 )
 
 // durationUnits runs from large to small. Weeks are read but not written.
 var durationUnits = [...]struct {
 	name   string
 	micros uint64
-}{{"w", 7 * secondsPerDay * 1e6}, {"d", secondsPerDay * 1e6}, {"h", 3600e6}, {"m", 60e6}, {"s", 1e6}, {"ms", 1e3}, {"us", 1}}
+}{{"w", 7 * calendar.Day}, {"d", calendar.Day}, {"h", calendar.Hour}, {"m", calendar.Minute}, {"s", calendar.Second}, {"ms", 1e3}, {"us", 1}}
 
 // ParseDuration reads text such as 500ms, 1h30m, -1.5s or 1w as microseconds,
 // dropping anything finer. The units are w, d, h, m, s, ms and us.

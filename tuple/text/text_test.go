@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -91,10 +92,10 @@ func TestAppendFloat(t *testing.T) {
 func TestCivilAgreesWithTime(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		days := rapid.Int64Range(-1e8, 1e8).Draw(t, "days")
-		year, month, day := CivilFromDays(days)
-		want := time.Unix(days*secondsPerDay, 0).UTC()
-		if year != want.Year() || month != int(want.Month()) || day != want.Day() || DaysFromCivil(year, month, day) != days ||
-			DaysInMonth(year, month) != want.AddDate(0, 1, 1-day).AddDate(0, 0, -1).Day() ||
+		year, month, day := calendar.CivilFromDays(days)
+		want := time.Unix(days*calendar.SecondsPerDay, 0).UTC()
+		if year != want.Year() || month != int(want.Month()) || day != want.Day() || calendar.DaysFromCivil(year, month, day) != days ||
+			calendar.DaysInMonth(year, month) != want.AddDate(0, 1, 1-day).AddDate(0, 0, -1).Day() ||
 			string(AppendDate(nil, days)) != want.Format(time.DateOnly) {
 			t.Fatalf("got %d-%d-%d, want %v", year, month, day, want)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -19,10 +20,10 @@ func ParseDate(b []byte) (int64, bool) {
 	}
 	century, inCentury := twoDigits(b[0], b[1]), twoDigits(b[2], b[3])
 	year, month, day := century*100+inCentury, twoDigits(b[5], b[6]), twoDigits(b[8], b[9])
-	if century|inCentury < 0 || year < 1 || month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month) {
+	if century|inCentury < 0 || year < 1 || month < 1 || month > 12 || day < 1 || day > calendar.DaysInMonth(year, month) {
 		return 0, false
 	}
-	return DaysFromCivil(year, month, day), true
+	return calendar.DaysFromCivil(year, month, day), true
 }
 
 // twoDigits returns -1 unless both are digits.
@@ -85,7 +86,7 @@ func ParseReading(b []byte) (r Reading, ok bool) {
 		return r, false
 	}
 	days, ok := ParseDate(b[:dateLength])
-	r.Seconds, b = days*secondsPerDay, b[dateLength:]
+	r.Seconds, b = days*calendar.SecondsPerDay, b[dateLength:]
 	if r.Local = len(b) == 0; r.Local {
 		return r, ok
 	}
@@ -154,7 +155,7 @@ func parseOffset(b []byte) (int64, bool) {
 
 // AppendDate appends days since 1970-01-01 as 2026-01-05.
 func AppendDate(dst []byte, days int64) []byte {
-	year, month, day := CivilFromDays(days)
+	year, month, day := calendar.CivilFromDays(days)
 	if year < 0 {
 		dst, year = append(dst, '-'), -year
 	}
@@ -169,7 +170,7 @@ func AppendDate(dst []byte, days int64) []byte {
 // AppendTimestamp appends microseconds since the Unix epoch as RFC 3339 in UTC,
 // with no more of a fraction than it needs: 2026-01-05T09:30:00.25Z.
 func AppendTimestamp(dst []byte, micros int64) []byte {
-	seconds, fraction := floorDivide(micros, 1e6)
+	seconds, fraction := calendar.FloorDiv(micros, 1e6), calendar.FloorMod(micros, 1e6)
 	dst = appendSeconds(dst, seconds)
 	if fraction != 0 {
 		dst = appendFraction(dst, uint64(fraction)*100)
@@ -186,13 +187,12 @@ type Timestamps struct {
 
 // Append appends what [AppendTimestamp] would.
 func (t *Timestamps) Append(dst []byte, micros int64) []byte {
-	const minute = 60_000_000
 	if micros < tuple.MinTimestamp || micros > tuple.MaxTimestamp {
 		return AppendTimestamp(dst, micros)
 	}
-	if uint64(micros-t.start) >= minute || t.minute[0] == 0 {
-		minutes, _ := floorDivide(micros, minute)
-		t.start = minutes * minute
+	if uint64(micros-t.start) >= calendar.Minute || t.minute[0] == 0 {
+		minutes := calendar.FloorDiv(micros, calendar.Minute)
+		t.start = minutes * calendar.Minute
 		copy(t.minute[:], appendSeconds(dst, minutes*60)[len(dst):])
 	}
 	const longest = len("2006-01-02T15:04:05.999999Z")
@@ -211,7 +211,7 @@ func (t *Timestamps) Append(dst []byte, micros int64) []byte {
 
 // AppendTimestampNanos is [AppendTimestamp] for nanoseconds.
 func AppendTimestampNanos(dst []byte, nanos int64) []byte {
-	seconds, fraction := floorDivide(nanos, 1e9)
+	seconds, fraction := calendar.FloorDiv(nanos, 1e9), calendar.FloorMod(nanos, 1e9)
 	dst = appendSeconds(dst, seconds)
 	if fraction%10 != 0 {
 		dst = appendPadded(append(dst, '.'), uint64(fraction), 9)
@@ -223,8 +223,8 @@ func AppendTimestampNanos(dst []byte, nanos int64) []byte {
 
 func appendSeconds(dst []byte, seconds int64) []byte {
 	const colons = ':'<<16 | ':'<<40
-	days, inDay := floorDivide(seconds, secondsPerDay)
-	s := uint64(inDay)
+	days := calendar.FloorDiv(seconds, calendar.SecondsPerDay)
+	s := uint64(seconds - days*calendar.SecondsPerDay)
 	clock := eightDigits(s/3600*1e6+s/60%60*1e3+s%60) | asciiZeros // hh0mm0ss
 	return binary.LittleEndian.AppendUint64(append(AppendDate(dst, days), 'T'), clock|colons)
 }
