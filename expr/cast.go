@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
 	"github.com/weirstream/weir/tuple/text"
 )
 
@@ -145,7 +146,7 @@ func structConverter(from, to tuple.Type, lenient bool) converter {
 	sources, converters := make([]int, len(to.Fields())), make([]converter, len(to.Fields()))
 	matched := false
 	for k, field := range to.Fields() {
-		source, err := findName("field", field.Name, fieldNames(from.Fields()))
+		source, err := suggest.Find("field", field.Name, tuple.FieldNames(from.Fields()))
 		if converters[k] = appendNull; err != nil {
 			continue
 		}

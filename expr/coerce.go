@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
 )
 
 // What an implicit cast costs in the choice among a function's forms.
@@ -197,9 +198,9 @@ func commonType(a, b tuple.Type, jsonIsText bool) (tuple.Type, bool) {
 
 // commonStructType has the fields of both, which must share one.
 func commonStructType(a, b tuple.Type, jsonIsText bool) (tuple.Type, bool) {
-	fields, names := slices.Clone(a.Fields()), fieldNames(a.Fields())
+	fields, names := slices.Clone(a.Fields()), tuple.FieldNames(a.Fields())
 	for _, field := range b.Fields() {
-		i, err := findName("field", field.Name, names)
+		i, err := suggest.Find("field", field.Name, names)
 		if err != nil {
 			fields = append(fields, field)
 			continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
 )
 
 // Compile checks an expression against scope. Its error is one or more [*Error].
@@ -145,7 +146,7 @@ func (b *binder) star(star *syntax) ([]Named, error) {
 		for i, value := range values {
 			names[i] = value.name
 		}
-		i, err := findName("column", excluded, names)
+		i, err := suggest.Find("column", excluded, names)
 		if err != nil {
 			return nil, err
 		}

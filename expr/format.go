@@ -119,9 +119,9 @@ func (p placeholder) appendValue(dst []byte, v *tuple.Vector, i int) []byte {
 			dst = bytes.ToUpper(dst)
 		}
 	case p.precision < 0:
-		dst = strconv.AppendFloat(dst, numberAsFloat(v, i), p.verb, 6, 64)
+		dst = strconv.AppendFloat(dst, v.FloatAt(i), p.verb, 6, 64)
 	default:
-		dst = strconv.AppendFloat(dst, numberAsFloat(v, i), p.verb, p.precision, 64)
+		dst = strconv.AppendFloat(dst, v.FloatAt(i), p.verb, p.precision, 64)
 	}
 	if p.grouped {
 		sign := int(bit(dst[0] == '-'))
@@ -133,17 +133,6 @@ func (p placeholder) appendValue(dst []byte, v *tuple.Vector, i int) []byte {
 		dst = slices.Insert(dst, 0, '+')
 	}
 	return dst
-}
-
-func numberAsFloat(v *tuple.Vector, i int) float64 {
-	switch v.Type.Kind() {
-	case tuple.KindInt:
-		return float64(v.Ints[i])
-	case tuple.KindDecimal:
-		return tuple.DecimalToFloat(v.Decimals[i], v.Type.Scale())
-	default:
-		return v.Floats[i]
-	}
 }
 
 func (p placeholder) appendPadded(dst, value []byte) []byte {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
 )
 
 // AggregateCall is one use of an aggregate function. Its programs read input rows.
@@ -83,8 +84,8 @@ func (g *grouping) key(s *syntax) *node {
 }
 
 func (g *grouping) name(s *syntax) (*node, error) {
-	names := fieldNames(g.keys())
-	if i, err := findName("column", s.text, names); err == nil {
+	names := tuple.FieldNames(g.keys())
+	if i, err := suggest.Find("column", s.text, names); err == nil {
 		return g.column(i), nil
 	}
 	if key := g.key(s); key != nil {
@@ -97,7 +98,7 @@ func (g *grouping) name(s *syntax) (*node, error) {
 	if g.input.Schema != nil {
 		names = append(names, g.input.Schema.Names()...)
 	}
-	_, err := findName("column", s.text, slices.Compact(slices.Sorted(slices.Values(names))))
+	_, err := suggest.Find("column", s.text, slices.Compact(slices.Sorted(slices.Values(names))))
 	return nil, &unknownColumnError{err, s.text}
 }
 
@@ -136,7 +137,7 @@ func (g *grouping) aggregate(s *syntax, found *mistakes) (*node, error) {
 		return nil, err
 	}
 	field := tuple.Field{Name: text, Type: call.Type}
-	for slices.Contains(fieldNames(g.fields), field.Name) {
+	for slices.Contains(tuple.FieldNames(g.fields), field.Name) {
 		field.Name += "_"
 	}
 	g.calls, g.callTexts, g.fields = append(g.calls, call), append(g.callTexts, text), append(g.fields, field)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weirstream/weir/tuple"
 )
@@ -35,7 +36,7 @@ func lambdaDefinitions() []function {
 // variable returns the innermost lambda's variable of that name, or nil.
 func (b *binder) variable(name string) *node {
 	for _, variable := range slices.Backward(b.variables) {
-		if _, err := findName("variable", name, []string{variable.name}); err == nil {
+		if strings.EqualFold(variable.name, name) {
 			return variable
 		}
 	}

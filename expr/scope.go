@@ -139,27 +139,3 @@ func (s Scope) expand(qualifier string) ([]*node, error) {
 	}
 	return values, nil
 }
-
-// findName matches exactly first, and then ignoring case.
-func findName(what, name string, valid []string) (int, error) {
-	if i := slices.Index(valid, name); i >= 0 {
-		return i, nil
-	}
-	matches := func(candidate string) bool { return strings.EqualFold(candidate, name) }
-	i := slices.IndexFunc(valid, matches)
-	if i < 0 {
-		return 0, suggest.Unknown(what, name, valid)
-	}
-	if other := slices.IndexFunc(valid[i+1:], matches); other >= 0 {
-		return 0, fmt.Errorf("%s %q could be %q or %q", what, name, valid[i], valid[i+1+other])
-	}
-	return i, nil
-}
-
-func fieldNames(fields []tuple.Field) []string {
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = field.Name
-	}
-	return names
-}

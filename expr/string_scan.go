@@ -2,17 +2,14 @@ package expr
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/weirstream/weir/internal/swar"
 )
 
 // These loops take eight bytes at a time, as one word.
-const (
-	wordBytes = 8
-	lowBits   = 0x0101010101010101
-	highBits  = 0x8080808080808080
-)
+const wordBytes = 8
 
 func isASCII(s []byte) bool {
 	var all uint64
@@ -22,7 +19,7 @@ func isASCII(s []byte) bool {
 	for _, c := range s {
 		all |= uint64(c)
 	}
-	return all&highBits == 0
+	return all&swar.Highs == 0
 }
 
 // lengths counts characters, which in a batch of ASCII needs no look at each value.
@@ -47,7 +44,7 @@ func changingCase(toUpper bool) func() kernel {
 		mapping, first = unicode.ToUpper, 'a'
 	}
 	flip := func(word uint64) uint64 {
-		letters := (word + lowBits*(utf8.RuneSelf-first)) &^ (word + lowBits*(utf8.RuneSelf-first-26)) & highBits
+		letters := (word + swar.Ones*(utf8.RuneSelf-first)) &^ (word + swar.Ones*(utf8.RuneSelf-first-26)) & swar.Highs
 		return word ^ letters>>2
 	}
 	return func() kernel {
@@ -74,11 +71,11 @@ func changingCase(toUpper bool) func() kernel {
 // nthPart returns the part of s that follows n separators, or nothing. A pipeline that
 // splits URLs takes 0.6 of the time that it does with a search for each separator.
 func nthPart(s []byte, separator byte, n int64) []byte {
-	start, at, pattern := 0, 0, lowBits*uint64(separator)
+	start, at, pattern := 0, 0, swar.Ones*uint64(separator)
 	for ; at+wordBytes <= len(s); at += wordBytes {
 		differences := binary.LittleEndian.Uint64(s[at:]) ^ pattern
-		for found := ^(differences&^highBits + ^uint64(highBits) | differences) & highBits; found != 0; found &= found - 1 {
-			end := at + bits.TrailingZeros64(found)/8
+		for found := ^(differences&^swar.Highs + ^uint64(swar.Highs) | differences) & swar.Highs; found != 0; found &= found - 1 {
+			end := at + swar.First(found)
 			if n == 0 {
 				return s[start:end]
 			}

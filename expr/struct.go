@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/tuple"
+	"github.com/weirstream/weir/tuple/suggest"
 )
 
 func structFunctions() []function {
@@ -31,7 +32,7 @@ func member(parent *node, name string) (*node, error) {
 	if parent.typ.Kind() != tuple.KindStruct {
 		return nil, fmt.Errorf("%s is %s, which has no field %q", abbreviate(parent.text), parent.typ, name)
 	}
-	i, err := findName("field", name, fieldNames(parent.typ.Fields()))
+	i, err := suggest.Find("field", name, tuple.FieldNames(parent.typ.Fields()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", abbreviate(parent.text), err)
 	}

@@ -217,14 +217,7 @@ func encodeFloat(v *Vector, value reflect.Value) error {
 }
 
 func loadFloat(v *Vector, i int, value reflect.Value) error {
-	switch v.Type.kind {
-	case KindInt:
-		value.SetFloat(float64(v.Ints[i]))
-	case KindDecimal:
-		value.SetFloat(DecimalToFloat(v.Decimals[i], v.Type.Scale()))
-	default:
-		value.SetFloat(v.Floats[i])
-	}
+	value.SetFloat(v.FloatAt(i))
 	return nil
 }
 

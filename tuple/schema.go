@@ -63,13 +63,7 @@ func (s *Schema) Field(i int) Field { return s.fields[i] }
 func (s *Schema) Fields() []Field { return slices.Clip(s.fields) }
 
 // Names returns the columns' names.
-func (s *Schema) Names() []string {
-	names := make([]string, len(s.fields))
-	for i, field := range s.fields {
-		names[i] = field.Name
-	}
-	return names
-}
+func (s *Schema) Names() []string { return FieldNames(s.fields) }
 
 // Find returns the index of the column called name, matching exactly first and
 // then ignoring case. Its error offers the nearest name.
@@ -77,20 +71,7 @@ func (s *Schema) Find(name string) (int, error) {
 	if i, ok := s.byName[name]; ok {
 		return i, nil
 	}
-	found := -1
-	for i, field := range s.fields {
-		if !strings.EqualFold(field.Name, name) {
-			continue
-		}
-		if found >= 0 {
-			return 0, fmt.Errorf("column %q could be %q or %q", name, s.fields[found].Name, field.Name)
-		}
-		found = i
-	}
-	if found < 0 {
-		return 0, suggest.Unknown("column", name, s.Names())
-	}
-	return found, nil
+	return suggest.Find("column", name, s.Names())
 }
 
 // Equal reports whether s and other have the same columns in the same order.

@@ -152,6 +152,15 @@ func (f Field) Equal(other Field) bool { return f.Name == other.Name && f.Type.E
 
 func (f Field) String() string { return QuoteName(f.Name) + ": " + f.Type.String() }
 
+// FieldNames returns the name of each field.
+func FieldNames(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return names
+}
+
 func joinFields(fields []Field) string {
 	parts := make([]string, len(fields))
 	for i, field := range fields {

@@ -83,6 +83,18 @@ func (v *Vector) Len() int {
 // IsNull reports whether row i is null.
 func (v *Vector) IsNull(i int) bool { return v.Nulls.Has(i) }
 
+// FloatAt returns the float that is nearest to row i of a vector of ints, floats or decimals.
+func (v *Vector) FloatAt(i int) float64 {
+	switch v.Type.kind {
+	case KindFloat:
+		return v.Floats[i]
+	case KindDecimal:
+		return DecimalToFloat(v.Decimals[i], v.Type.Scale())
+	default:
+		return float64(v.Ints[i])
+	}
+}
+
 // BytesAt returns row i of a string, bytes or json vector, without a copy.
 func (v *Vector) BytesAt(i int) []byte {
 	return v.Data[v.Offsets[i]:v.Offsets[i+1]:v.Offsets[i+1]]

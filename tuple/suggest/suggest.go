@@ -1,4 +1,4 @@
-// Package suggest words the error for a name that does not exist.
+// Package suggest finds a name among others, and words the error for one that does not exist.
 package suggest
 
 import (
@@ -13,6 +13,22 @@ const (
 	mostListed  = 16
 	longestName = 200 // edit distance is quadratic, and no typo is this long
 )
+
+// Find returns the index of name among the valid ones, matching exactly first and then ignoring case.
+func Find(what, name string, valid []string) (int, error) {
+	if i := slices.Index(valid, name); i >= 0 {
+		return i, nil
+	}
+	matches := func(candidate string) bool { return strings.EqualFold(candidate, name) }
+	i := slices.IndexFunc(valid, matches)
+	if i < 0 {
+		return 0, Unknown(what, name, valid)
+	}
+	if other := slices.IndexFunc(valid[i+1:], matches); other >= 0 {
+		return 0, fmt.Errorf("%s %q could be %q or %q", what, name, valid[i], valid[i+1+other])
+	}
+	return i, nil
+}
 
 // Unknown reports that name is no valid "what" (a column, a setting, …). It
 // offers the nearest valid name, or lists them when none is near.
