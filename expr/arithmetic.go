@@ -63,15 +63,6 @@ func remainderForms() []form {
 	}
 }
 
-func unchanged(_ string, args []*node) (*node, error) { return args[0], nil }
-
-// keepingType binds a function whose result has the type of its first argument.
-func keepingType(run rowFunc) bindFunc {
-	return func(name string, args []*node) (*node, error) {
-		return rowNode(name, args[0].typ, args, nullGivesNull, run), nil
-	}
-}
-
 func addInts(a, b int64) (int64, bool) {
 	sum := a + b
 	return sum, (a^sum)&(b^sum) >= 0

@@ -179,8 +179,8 @@ func (b *binder) call(s *syntax) (*node, error) {
 	if s.distinct || s.filter != nil {
 		return nil, fmt.Errorf("%s is no aggregate, so it takes neither distinct nor filter", s.text)
 	}
-	if finish, ok := lambdaFunctions[s.text]; ok && len(s.args) == 2 {
-		return b.lambdaCall(f.names[0], s, finish)
+	if f.takesLambda && len(s.args) == 2 {
+		return b.lambdaCall(f.names[0], s)
 	}
 	args, err := b.bindAll(s.args)
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 func comparisonOperators() []function {
 	pair := takes(anyValue, anyValue)
 	functions := []function{
-		defineOperator("between", takes(anyValue, anyValue, anyValue).binds("bool", bindBetween)),
-		defineOperator("in", takes(anyValue).more(anyValue).binds("bool", bindIn)),
+		defineOperator("between", takes(anyValue, anyValue, anyValue).binds("bool", unified(bindBetween))),
+		defineOperator("in", takes(anyValue).more(anyValue).binds("bool", unified(bindIn))),
 		defineOperator("is null", takes(anyValue).runs(tuple.Bool, seesNulls, stateless(isNull))),
 		defineOperator("is distinct from", pair.binds("bool", unified(func(name string, args []*node) (*node, error) {
 			return rowNode(name, tuple.Bool, args, seesNulls, func(r *row) error {
@@ -25,17 +25,6 @@ func comparisonOperators() []function {
 		}))))
 	}
 	return functions
-}
-
-// unified gives bind its arguments in their common type.
-func unified(bind bindFunc) bindFunc {
-	return func(name string, args []*node) (*node, error) {
-		args, err := unify(args)
-		if err != nil {
-			return nil, err
-		}
-		return bind(name, args)
-	}
 }
 
 // comparison is a = b or a < b, perhaps with the operands swapped or the result negated.
@@ -143,20 +132,12 @@ func isNull(c *call) {
 }
 
 func bindBetween(_ string, args []*node) (*node, error) {
-	args, err := unify(args)
-	if err != nil {
-		return nil, err
-	}
 	return connectiveNode("and", comparisonNode(">=", args[0], args[1]), comparisonNode("<=", args[0], args[2])), nil
 }
 
 func bindIn(_ string, args []*node) (*node, error) {
 	if len(args) == 1 {
 		return nil, errors.New("in needs at least one value")
-	}
-	args, err := unify(args)
-	if err != nil {
-		return nil, err
 	}
 	text := "(" + args[0].text + " in (" + joinTexts(args[1:]) + "))"
 	if slices.ContainsFunc(args[1:], func(n *node) bool { return n.value == nil }) {

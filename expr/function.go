@@ -65,13 +65,14 @@ var functionsByName = sync.OnceValue(func() map[string]function {
 
 // function is a function or an operator, with a form for each signature.
 type function struct {
-	names []string // the first is canonical
-	doc   string   // empty for an operator
-	forms []form
+	names       []string // the first is canonical
+	doc         string   // empty for an operator
+	forms       []form
+	takesLambda bool // as its second argument
 }
 
 func define(names, doc string, forms ...form) function {
-	return function{strings.Fields(names), doc, forms}
+	return function{names: strings.Fields(names), doc: doc, forms: forms}
 }
 
 func defineOperator(name string, forms ...form) function {
@@ -308,4 +309,31 @@ func (p param) convert(arg *node) (*node, error) {
 		err = p.check(spelled)
 	}
 	return arg, err
+}
+
+func unchanged(_ string, args []*node) (*node, error) { return args[0], nil }
+
+// keepingType binds a function whose result has the type of its first argument.
+func keepingType(run rowFunc) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		return rowNode(name, args[0].typ, args, nullGivesNull, run), nil
+	}
+}
+
+// givingElement binds a function whose result has the type of its first argument's elements.
+func givingElement(run rowFunc) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		return rowNode(name, args[0].typ.Element(), args, nullGivesNull, run), nil
+	}
+}
+
+// unified gives bind its arguments in their common type.
+func unified(bind bindFunc) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		args, err := unify(args)
+		if err != nil {
+			return nil, err
+		}
+		return bind(name, args)
+	}
 }

@@ -156,15 +156,9 @@ func (r *row) putNull() error {
 	return nil
 }
 
-func (r *row) putBool(value bool) error {
-	r.out.Bools = append(r.out.Bools, value)
-	return nil
-}
+func (r *row) putBool(value bool) error { return appendTo(&r.out.Bools, value) }
 
-func (r *row) putInt(value int64) error {
-	r.out.Ints = append(r.out.Ints, value)
-	return nil
-}
+func (r *row) putInt(value int64) error { return appendTo(&r.out.Ints, value) }
 
 // putChecked takes the results of addInts and the like.
 func (r *row) putChecked(value int64, ok bool) error {
@@ -178,10 +172,7 @@ func (r *row) putChecked(value int64, ok bool) error {
 	}
 }
 
-func (r *row) putFloat(value float64) error {
-	r.out.Floats = append(r.out.Floats, value)
-	return nil
-}
+func (r *row) putFloat(value float64) error { return appendTo(&r.out.Floats, value) }
 
 func (r *row) putDecimal(value tuple.Decimal, ok bool) error { return appendDecimal(r.out, value, ok) }
 

@@ -9,28 +9,18 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// lambdaUse says what a function does with its lambda's results.
-type lambdaUse uint8
-
-const (
-	transforms lambdaUse = iota
-	filters
-)
-
-var lambdaFunctions = map[string]lambdaUse{
-	"list_transform": transforms, "array_transform": transforms, "list_apply": transforms, "apply": transforms,
-	"list_filter": filters, "array_filter": filters, "filter": filters,
+func lambdaDefinitions() []function {
+	return []function{
+		defineWithLambda("list_transform array_transform list_apply apply", "The expression's value for each element."),
+		defineWithLambda("list_filter array_filter filter", "The elements for which the condition holds."),
+	}
 }
 
-// lambdaDefinitions documents the functions. A call that has its lambda is bound by lambdaCall.
-func lambdaDefinitions() []function {
-	lambda := param{name: "lambda x: expression"}
-	return []function{
-		define("list_transform array_transform list_apply apply", "The expression's value for each element.",
-			takes(aList, lambda).binds("list", nil)),
-		define("list_filter array_filter filter", "The elements for which the condition holds.",
-			takes(aList, lambda).binds("list", nil)),
-	}
+// defineWithLambda defines a function of a list and a lambda. A call that has both is bound by lambdaCall.
+func defineWithLambda(names, doc string) function {
+	f := define(names, doc, takes(aList, param{name: "lambda x: expression"}).binds("list", nil))
+	f.takesLambda = true
+	return f
 }
 
 // variable returns the innermost lambda's variable of that name, or nil.
@@ -43,7 +33,7 @@ func (b *binder) variable(name string) *node {
 	return nil
 }
 
-func (b *binder) lambdaCall(name string, s *syntax, use lambdaUse) (*node, error) {
+func (b *binder) lambdaCall(name string, s *syntax) (*node, error) {
 	list, lambda, depth := b.bind(s.args[0]), s.args[1], len(b.variables)
 	if list == nil {
 		return nil, errReported
@@ -61,8 +51,8 @@ func (b *binder) lambdaCall(name string, s *syntax, use lambdaUse) (*node, error
 	if body == nil {
 		return nil, errReported
 	}
-	result := tuple.ListOf(body.typ)
-	if use == filters {
+	result, filters := tuple.ListOf(body.typ), name == "list_filter"
+	if filters {
 		var err error
 		if body, err = coerce(body, tuple.Bool); err != nil {
 			return nil, err
@@ -71,14 +61,14 @@ func (b *binder) lambdaCall(name string, s *syntax, use lambdaUse) (*node, error
 	}
 	args, captured := []*node{list, body}, body.reads()
 	return fold(&node{typ: result, text: callText(name, args), args: args, lazy: true, variable: variable, start: func(steps []step) step {
-		l := &lambdaStep{use: use, list: steps[0], body: steps[1], captured: captured, out: tuple.NewVector(result)}
+		l := &lambdaStep{filters: filters, list: steps[0], body: steps[1], captured: captured, out: tuple.NewVector(result)}
 		return l.run
 	}}), nil
 }
 
 // lambdaStep runs a lambda's body over a batch that has a row for each element.
 type lambdaStep struct {
-	use        lambdaUse
+	filters    bool // the results choose elements, and do not replace them
 	list, body step
 	captured   []int // the columns that body reads
 	out        *tuple.Vector
@@ -145,7 +135,7 @@ func (l *lambdaStep) collect(f *frame, owners []int32, variable, results *tuple.
 		for l.out.Len() < int(owner) {
 			l.out.EndList()
 		}
-		if l.use == transforms {
+		if !l.filters {
 			appendValue(l.out.Children[0], results, k)
 		} else if results.Bools[k] && !results.IsNull(k) {
 			appendValue(l.out.Children[0], variable, k)

@@ -14,9 +14,7 @@ func listFunctions() []function {
 	return []function{
 		define("list_value list_pack", "A list of the arguments, as with `[a, b]`.", takes().more(anyValue).binds("list", bindListValue)),
 		define("list_extract list_element array_extract", "An element, from 1, or from the end if negative, as with `x[i]`.",
-			takes(aList, index).binds("value", func(name string, args []*node) (*node, error) {
-				return rowNode(name, args[0].typ.Element(), args, nullGivesNull, element), nil
-			}),
+			takes(aList, index).binds("value", givingElement(element)),
 			takes(aString, index).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(1)) }),
 			fieldByName(), jsonByIndex(aJSON, tuple.JSON), jsonByPath(aJSON, tuple.JSON)),
 		define("list_slice array_slice", "The elements between two positions, ends included, as with `x[from:to]`.",
@@ -29,10 +27,10 @@ func listFunctions() []function {
 			takes(aString, from, to).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(2)) })),
 		define("list_contains list_has array_contains array_has", "Whether the value is an element, as with `value in list`.", listContains()),
 		define("list_position list_indexof array_position", "Where the value first is, from 1; else null.",
-			takes(aList, anyValue).binds("int", bindListPosition)),
+			takes(aList, anyValue).binds("int", unifiedWithElements(1, bindListPosition))),
 		define("list_has_any array_has_any", "Whether they share an element, as with `&&`.", two.binds("bool", unified(bindOverlap(true)))),
 		define("list_has_all array_has_all", "Whether the first has every element of the second.", two.binds("bool", unified(bindOverlap(false)))),
-		define("list_concat list_cat array_concat array_cat", "The lists joined; a null one is left out.", one.more(aList).binds("list", bindListConcat)),
+		define("list_concat list_cat array_concat array_cat", "The lists joined; a null one is left out.", one.more(aList).binds("list", unified(bindListConcat))),
 		define("list_append array_append", "With the value at the end.", takes(aList, anyValue).binds("list", bindAddElement(1))),
 		define("list_prepend array_prepend", "With the value at the start.", takes(anyValue, aList).binds("list", bindAddElement(0))),
 		define("list_reverse array_reverse", "In reverse order.", one.binds("list", keepingType(func(r *row) error {
@@ -103,39 +101,37 @@ func (r *row) putCharacters(from, to int64) error {
 	return r.putString(runeSlice(r.string(0), start, end))
 }
 
-// unifyElement casts a value, and a list's elements, to their common type.
-func unifyElement(list, value *node) (*node, *node, error) {
-	element := &node{typ: list.typ.Element(), loose: list.shape().Element(), text: "an element of " + list.text}
-	shape, err := commonShape([]*node{element, value})
-	if err != nil {
-		return nil, nil, err
+// unifiedWithElements gives bind a list, and a value that is argument k, in the common type of
+// the value and the elements.
+func unifiedWithElements(k int, bind bindFunc) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		list, value := args[1-k], args[k]
+		element := &node{typ: list.typ.Element(), loose: list.shape().Element(), text: "an element of " + list.text}
+		shape, err := commonShape([]*node{element, value})
+		if err != nil {
+			return nil, err
+		}
+		common := settle(shape)
+		if args[1-k], err = castNode(list, tuple.ListOf(common), false); err != nil {
+			return nil, err
+		}
+		if args[k], err = castOperand(value, common); err != nil {
+			return nil, err
+		}
+		return bind(name, args)
 	}
-	common := settle(shape)
-	if list, err = castNode(list, tuple.ListOf(common), false); err != nil {
-		return nil, nil, err
-	}
-	value, err = castOperand(value, common)
-	return list, value, err
 }
 
 func listContains() form {
-	return takes(aList, anyValue).binds("bool", func(name string, args []*node) (*node, error) {
-		var err error
-		if args[0], args[1], err = unifyElement(args[0], args[1]); err != nil {
-			return nil, err
-		}
+	return takes(aList, anyValue).binds("bool", unifiedWithElements(1, func(name string, args []*node) (*node, error) {
 		if args[0].isConstant(tuple.KindList) {
 			return inSetNode(callText(name, args), args[1], args[0].value.Children[0], false), nil
 		}
 		return rowNode(name, tuple.Bool, args, nullGivesNull, func(r *row) error { return r.putBool(r.positionInList() > 0) }), nil
-	})
+	}))
 }
 
 func bindListPosition(name string, args []*node) (*node, error) {
-	var err error
-	if args[0], args[1], err = unifyElement(args[0], args[1]); err != nil {
-		return nil, err
-	}
 	return rowNode(name, tuple.Int, args, seesNulls, func(r *row) error {
 		if position := r.positionInList(); position > 0 && !r.isNull(0) {
 			return r.putInt(position)
@@ -173,10 +169,6 @@ func bindOverlap(deciding bool) bindFunc {
 }
 
 func bindListConcat(name string, args []*node) (*node, error) {
-	args, err := unify(args)
-	if err != nil {
-		return nil, err
-	}
 	return rowNode(name, args[0].typ, args, seesNulls, concatLists), nil
 }
 
@@ -191,16 +183,13 @@ func concatLists(r *row) error {
 
 // bindAddElement binds a function whose argument k is the new element, and stands where it goes.
 func bindAddElement(k int) bindFunc {
-	return func(_ string, args []*node) (*node, error) {
+	return unifiedWithElements(k, func(_ string, args []*node) (*node, error) {
 		var err error
-		if args[1-k], args[k], err = unifyElement(args[1-k], args[k]); err != nil {
-			return nil, err
-		}
 		if args[k], err = bindListValue("", []*node{args[k]}); err != nil {
 			return nil, err
 		}
-		return bindListConcat("list_concat", args)
-	}
+		return unified(bindListConcat)("list_concat", args)
+	})
 }
 
 // elementRows sets r.order to the rows of the first argument's elements.

@@ -41,20 +41,18 @@ func (r *row) eachPresent(visit func(elements *tuple.Vector, k int)) (count int)
 }
 
 func bindExtremeElement(direction int) bindFunc {
-	return func(name string, args []*node) (*node, error) {
-		return rowNode(name, args[0].typ.Element(), args, nullGivesNull, func(r *row) error {
-			best := -1
-			r.eachPresent(func(elements *tuple.Vector, k int) {
-				if best < 0 || tuple.Compare(elements, k, elements, best) == direction {
-					best = k
-				}
-			})
-			if best < 0 {
-				return r.putNull()
+	return givingElement(func(r *row) error {
+		best := -1
+		r.eachPresent(func(elements *tuple.Vector, k int) {
+			if best < 0 || tuple.Compare(elements, k, elements, best) == direction {
+				best = k
 			}
-			return r.putValue(r.args[0].Children[0], best)
-		}), nil
-	}
+		})
+		if best < 0 {
+			return r.putNull()
+		}
+		return r.putValue(r.args[0].Children[0], best)
+	})
 }
 
 func bindListSum(name string, args []*node) (*node, error) {

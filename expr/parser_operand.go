@@ -218,7 +218,7 @@ func (p *parser) trim(offset int) *syntax {
 func (p *parser) arguments(offset int, name string, args ...*syntax) *syntax {
 	distinct := p.take("distinct")
 	p.separated(")", func() {
-		if _, takesLambda := lambdaFunctions[name]; takesLambda && len(args) == 1 {
+		if functionsByName()[name].takesLambda && len(args) == 1 {
 			args = append(args, p.lambda())
 		} else {
 			args = append(args, p.expression(0))

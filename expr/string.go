@@ -92,7 +92,7 @@ func bindJoinOperator(name string, args []*node) (*node, error) {
 
 func bindConcat(name string, args []*node) (*node, error) {
 	if slices.ContainsFunc(args, isList) {
-		return bindListConcat(name, args)
+		return unified(bindListConcat)(name, args)
 	}
 	return asText(seesNulls, concat)(name, args)
 }
