@@ -25,13 +25,13 @@ func (item Item) CompileAs(want tuple.Type, scope Scope) (*Program, error) {
 	b := newBinder(scope)
 	tree, err := item.parse(scope)
 	if err != nil {
-		b.add(err.offset, err)
+		b.add(err.Offset, err.Err)
 		return nil, b.err()
 	}
 	return b.program(tree, want), b.err()
 }
 
-func (item Item) parse(scope Scope) (*syntax, *syntaxError) {
+func (item Item) parse(scope Scope) (*syntax, *Error) {
 	if item.Program != nil {
 		return boundSyntax(item.Program.root), nil
 	}
@@ -84,7 +84,7 @@ func (b *binder) list(list List) ([]Named, error) {
 		}
 		selections, err := b.parseItem(item)
 		if err != nil {
-			b.add(err.offset, err)
+			b.add(err.Offset, err.Err)
 			continue
 		}
 		for _, selected := range selections {
@@ -103,7 +103,7 @@ func (b *binder) list(list List) ([]Named, error) {
 	return outputs, nil
 }
 
-func (b *binder) parseItem(item Item) ([]selection, *syntaxError) {
+func (b *binder) parseItem(item Item) ([]selection, *Error) {
 	if item.Name == "" && item.Program == nil {
 		return parseSelections(b.scope.requote(item.SQL))
 	}

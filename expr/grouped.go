@@ -34,7 +34,7 @@ func CompileGrouped(list List, by []Named, extra []tuple.Field, aggregates Aggre
 	b := newBinder(Scope{Params: scope.Params, Functions: scope.Functions, tc: scope.tc})
 	g := &grouping{input: scope, by: by, aggregates: aggregates, fields: slices.Clone(extra), extra: len(extra)}
 	for _, key := range by {
-		g.fields = append(g.fields, tuple.Field{Name: key.Name, Type: key.Program.Type()})
+		g.fields = append(g.fields, key.Field())
 	}
 	b.grouping = g
 	if outputs, err = b.list(list); err != nil {

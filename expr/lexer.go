@@ -26,16 +26,9 @@ type token struct {
 	offset, end int
 }
 
-// syntaxError is the first thing in the text that cannot be read.
-type syntaxError struct {
-	offset  int
-	message string
-}
-
-func (e *syntaxError) Error() string { return e.message }
-
-func syntaxErrorf(offset int, format string, args ...any) *syntaxError {
-	return &syntaxError{offset, fmt.Sprintf(format, args...)}
+// syntaxErrorf reports the first thing in the text that cannot be read.
+func syntaxErrorf(offset int, format string, args ...any) *Error {
+	return &Error{Offset: offset, Err: fmt.Errorf(format, args...)}
 }
 
 // symbols lists each symbol before its prefixes.
@@ -45,7 +38,7 @@ var symbols = strings.Fields(`->> !~~* !~~ ~~* ~~ !~ -> :: := || && <= >= <> != 
 var numberPattern = regexp.MustCompile(`^(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)([eE][+-]?\d+)?`)
 
 // tokenize returns the tokens of sql, the last of which is a tokenEnd.
-func tokenize(sql string) ([]token, *syntaxError) {
+func tokenize(sql string) ([]token, *Error) {
 	if !utf8.ValidString(sql) {
 		return nil, syntaxErrorf(0, "the expression is not valid UTF-8")
 	}
@@ -75,7 +68,7 @@ func tokenize(sql string) ([]token, *syntaxError) {
 	}
 }
 
-func scanToken(rest string, offset int) (token, *syntaxError) {
+func scanToken(rest string, offset int) (token, *Error) {
 	first, _ := utf8.DecodeRuneInString(rest)
 	switch {
 	case first == '\'':
@@ -108,7 +101,7 @@ func scanToken(rest string, offset int) (token, *syntaxError) {
 }
 
 // scanQuoted reads up to the closing quote. A doubled quote stands for itself.
-func scanQuoted(kind tokenKind, rest string, offset int) (token, *syntaxError) {
+func scanQuoted(kind tokenKind, rest string, offset int) (token, *Error) {
 	quote := rest[:1]
 	for end := 1; ; end++ {
 		length := strings.Index(rest[end:], quote)

@@ -57,7 +57,7 @@ func CompileOrder(order OrderBy, scope Scope) (Ordering, error) {
 	for more := true; more; more = p.take(",") {
 		tree, key := p.orderKey()
 		if p.err != nil {
-			b.add(p.err.offset, p.err)
+			b.add(p.err.Offset, p.err.Err)
 			break
 		}
 		if key.Program = b.program(tree, tuple.Type{}); key.Program != nil && key.Program.root.value != nil {

@@ -73,10 +73,7 @@ func appendOrdered(dst []byte, v *tuple.Vector, row int) []byte {
 	dst = append(dst, tagValue)
 	switch v.Type.Layout() {
 	case tuple.LayoutBools:
-		if v.Bools[row] {
-			return append(dst, 1)
-		}
-		return append(dst, 0)
+		return append(dst, byte(bit(v.Bools[row])))
 	case tuple.LayoutInts:
 		return binary.BigEndian.AppendUint64(dst, uint64(v.Ints[row])^signBit)
 	case tuple.LayoutFloats:

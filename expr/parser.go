@@ -48,7 +48,7 @@ type parser struct {
 	tokens []token
 	next   int
 	depth  int
-	err    *syntaxError
+	err    *Error
 }
 
 func newParser(sql SQL) *parser {
@@ -56,7 +56,7 @@ func newParser(sql SQL) *parser {
 	return &parser{sql: string(sql), tokens: tokens, err: err}
 }
 
-func parseExpression(sql SQL) (*syntax, *syntaxError) {
+func parseExpression(sql SQL) (*syntax, *Error) {
 	p := newParser(sql)
 	tree := p.expression(0)
 	if p.peek().kind != tokenEnd {
@@ -65,7 +65,7 @@ func parseExpression(sql SQL) (*syntax, *syntaxError) {
 	return tree, p.err
 }
 
-func parseSelections(sql SQL) ([]selection, *syntaxError) {
+func parseSelections(sql SQL) ([]selection, *Error) {
 	p := newParser(sql)
 	var items []selection
 	for {

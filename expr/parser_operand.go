@@ -6,25 +6,19 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
+// leafKinds has the tokens that are an operand by themselves.
+var leafKinds = map[tokenKind]syntaxKind{tokenNumber: syntaxNumber, tokenString: syntaxString, tokenParam: syntaxParam, tokenQuotedName: syntaxName}
+
 func (p *parser) operand() *syntax {
 	t := p.peek()
-	switch t.kind {
-	case tokenNumber:
-		return p.build(syntaxNumber, t.offset, p.advance().text)
-	case tokenString:
-		return p.build(syntaxString, t.offset, p.advance().text)
-	case tokenParam:
-		return p.build(syntaxParam, t.offset, p.advance().text)
-	case tokenQuotedName:
-		return p.build(syntaxName, t.offset, p.advance().text)
-	case tokenWord:
-		return p.word()
+	if kind, ok := leafKinds[t.kind]; ok {
+		return p.build(kind, t.offset, p.advance().text)
 	}
 	switch {
+	case t.kind == tokenWord:
+		return p.word()
 	case p.take("("):
-		inner := p.expression(0)
-		p.require(")")
-		return inner
+		return p.closed(p.expression(0))
 	case p.take("["):
 		return p.call(t.offset, "list_value", p.expressions("]")...)
 	case p.take("{"):

@@ -88,17 +88,6 @@ func (p *Projector) Reject(to operator.Emitter, b *tuple.Batch) (*tuple.Batch, e
 	return p.Survivors(), p.Failed.Reject(to, b)
 }
 
-// Emit projects leading rows of b to the first output, rejects those that fail, and returns how
-// many it has dealt with.
-func (p *Projector) Emit(to operator.Emitter, b *tuple.Batch) (done int, err error) {
-	done = p.Project(b).Len
-	survivors, err := p.Reject(to, b)
-	if err == nil {
-		err = to.Emit(0, survivors)
-	}
-	return done, err
-}
-
 // Each projects all of b, in as many parts as that takes, and gives the results of each to use.
 // It rejects the rows that fail, and those in failed.
 func (p *Projector) Each(to operator.Emitter, b *tuple.Batch, failed *Failures, use func(results *tuple.Batch) error) error {
@@ -133,7 +122,11 @@ func PlanProjection(items []Named) (operator.Plan, error) {
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			projector := NewProjector(items, c.NewBatch(0))
 			return operator.Instance{Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
-				done, err := projector.Emit(c, b)
+				done := projector.Project(b).Len
+				survivors, err := projector.Reject(c, b)
+				if err == nil {
+					err = c.Emit(0, survivors)
+				}
 				return cmp.Or(err, operator.Rest(b, done))
 			}}, nil
 		},

@@ -67,21 +67,13 @@ func (o origin) replace(operand func(*node) *node) *syntax {
 	copied := *o.syntax
 	copied.args = slices.Clone(copied.args)
 	for i, arg := range copied.args {
-		if n := o.bound[arg]; n != nil && !n.usesVariable(nil) {
+		if n := o.bound[arg]; n != nil && !n.readsVariable() {
 			copied.args[i] = boundSyntax(operand(n))
 		} else {
 			copied.args[i] = origin{arg, o.bound}.replace(operand)
 		}
 	}
 	return &copied
-}
-
-// usesVariable reports whether n needs the variable of a lambda around it.
-func (n *node) usesVariable(inner []*node) bool {
-	if n.variable != nil {
-		inner = append(slices.Clip(inner), n.variable)
-	}
-	return n.isVariable && !slices.Contains(inner, n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.usesVariable(inner) })
 }
 
 func boundSyntax(n *node) *syntax { return &syntax{kind: syntaxBound, node: n} }
