@@ -162,8 +162,7 @@ func bindDecimalProduct(name string, args []*node) (*node, error) {
 }
 
 // multiplySmallDecimals reports whether every operand fits an int. No product of two such
-// has more than 38 digits, or more than its operands together. With intsToDecimals, it took
-// a pipeline that converts prices to 0.8 of its time.
+// has more than 38 digits, or more than its operands together.
 func multiplySmallDecimals(c *call) bool {
 	out, small := resize(&c.out.Decimals, c.rows), true
 	for i := range out {

@@ -14,9 +14,6 @@ type Program struct {
 
 func newProgram(root *node) *Program { return &Program{root: root, reads: root.reads()} }
 
-// ColumnProgram returns the program that gives column i of its input, which is the field.
-func ColumnProgram(i int, field tuple.Field) *Program { return newProgram(columnNode(i, field)) }
-
 // Type returns the type of the result.
 func (p *Program) Type() tuple.Type {
 	if p.root.isColumn && p.root.isUntyped() {

@@ -137,7 +137,7 @@ func PlanProjection(items []Named) (operator.Plan, error) {
 func Copies(schema *tuple.Schema) []Named {
 	items := make([]Named, schema.Len())
 	for i, field := range schema.Fields() {
-		items[i] = Named{Name: field.Name, Program: ColumnProgram(i, field)}
+		items[i] = Named{Name: field.Name, Program: newProgram(columnNode(i, field))}
 	}
 	return items
 }

@@ -14,8 +14,7 @@ const (
 )
 
 // quickPattern finds the first match in ASCII text by plain backtracking, with no
-// allocation and no record of where it has been. A pipeline that extracts a parameter from
-// URLs takes a quarter of the time with it.
+// allocation and no record of where it has been.
 type quickPattern struct {
 	program  *resyntax.Prog
 	accepts  []*[utf8.RuneSelf]bool // by instruction, for one that takes a character

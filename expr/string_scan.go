@@ -68,8 +68,8 @@ func changingCase(toUpper bool) func() kernel {
 	}
 }
 
-// nthPart returns the part of s that follows n separators, or nothing. A pipeline that
-// splits URLs takes 0.6 of the time that it does with a search for each separator.
+// nthPart returns the part of s that follows n separators, or nothing. Parts are mostly
+// short, so one pass is faster than a search for each separator.
 func nthPart(s []byte, separator byte, n int64) []byte {
 	start, at, pattern := 0, 0, swar.Ones*uint64(separator)
 	for ; at+wordBytes <= len(s); at += wordBytes {

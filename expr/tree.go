@@ -101,7 +101,7 @@ func (b *Builder) Column(i int) *Program {
 			return newProgram(b.scope.sideColumn(side, column))
 		}
 	}
-	return ColumnProgram(i, b.scope.Schema.Field(i))
+	return newProgram(columnNode(i, b.scope.Schema.Field(i)))
 }
 
 // Parse returns the program of some fixed SQL, such as a literal.

@@ -34,7 +34,7 @@ func (FailingSource) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (s FailingSource) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	var g operator.Graph
-	g.Output("", g.Add("fail", tripwire{s.Failure}, g.Add("rows", s.Generate)))
+	g.Output("", g.Add("fail", failingStep{s.Failure}, g.Add("rows", s.Generate)))
 	return operator.Plan{Composite: &g}, nil
 }
 
@@ -49,18 +49,18 @@ func (FailingSink) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (s FailingSink) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	var g operator.Graph
-	g.Add("fail", tripwire(s), operator.InputRef(0))
+	g.Add("fail", failingStep(s), operator.InputRef(0))
 	return operator.Plan{Composite: &g}, nil
 }
 
-// tripwire passes rows on until it is time to fail.
-type tripwire struct{ Failure }
+// failingStep passes rows on until it is time to fail.
+type failingStep struct{ Failure }
 
-func (tripwire) Define() operator.Definition {
+func (failingStep) Define() operator.Definition {
 	return operator.Definition{Type: "fail", Inputs: operator.In(), Outputs: operator.Out()}
 }
 
-func (w tripwire) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+func (w failingStep) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if w.After < 0 || w.Times < 0 {
 		return operator.Plan{}, errors.New("after and times cannot be negative")
 	}

@@ -49,8 +49,8 @@ func JSONSchemaOf(configs ...any) *JSONSchema {
 	return structSchema(nil, structs...)
 }
 
-// MappingOf describes a mapping of any names to such values.
-func MappingOf(values *JSONSchema) *JSONSchema {
+// mappingOf describes a mapping of any names to such values.
+func mappingOf(values *JSONSchema) *JSONSchema {
 	return &JSONSchema{Type: []string{"object"}, Others: values}
 }
 
@@ -106,7 +106,7 @@ func valueSchema(enclosing []reflect.Type, preset reflect.Value) *JSONSchema {
 		}
 		return schema
 	case t == schemaType:
-		return &JSONSchema{AnyOf: []*JSONSchema{MappingOf(anyText()), anyText()}}
+		return &JSONSchema{AnyOf: []*JSONSchema{mappingOf(anyText()), anyText()}}
 	case implements(t, textType):
 		return anyText()
 	case t.Kind() == reflect.Pointer:
@@ -118,7 +118,7 @@ func valueSchema(enclosing []reflect.Type, preset reflect.Value) *JSONSchema {
 		item := part(t.Elem())
 		return &JSONSchema{AnyOf: []*JSONSchema{{Type: []string{"array"}, Items: item}, item}}
 	case t.Kind() == reflect.Map:
-		return MappingOf(part(t.Elem()))
+		return mappingOf(part(t.Elem()))
 	case t.Kind() == reflect.Struct:
 		return structSchema(enclosing, preset)
 	default:

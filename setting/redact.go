@@ -20,7 +20,7 @@ type Redactor struct{ replacer *strings.Replacer }
 func NewRedactor(config any) Redactor {
 	var spellings []string
 	for _, secret := range Secrets(config) {
-		for _, spelling := range secret.Spellings() {
+		for _, spelling := range secret.spellings() {
 			if quoted := strconv.Quote(spelling); len(spelling) >= shortestSecret {
 				spellings = append(spellings, spelling, quoted[1:len(quoted)-1])
 			}

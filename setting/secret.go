@@ -98,9 +98,9 @@ func (s Secret) String() string {
 // MarshalText keeps a secret out of JSON and logs.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// Spellings returns the texts that must not be shown: the whole, each variable's value,
+// spellings returns the texts that must not be shown: the whole, each variable's value,
 // and any password in it, as written and decoded.
-func (s Secret) Spellings() []string {
+func (s Secret) spellings() []string {
 	var spellings []string
 	whole := s.fill(func(name string) string {
 		spellings = append(spellings, os.Getenv(name))

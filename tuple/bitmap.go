@@ -22,7 +22,7 @@ func (b Bitmap) Any() bool {
 
 // Add puts row i into the set.
 func (b *Bitmap) Add(i int) {
-	b.reach(i/64 + 1)
+	b.extendTo(i/64 + 1)
 	(*b)[i/64] |= 1 << (uint(i) % 64)
 }
 
@@ -35,7 +35,7 @@ func (b Bitmap) Remove(i int) {
 
 // Union adds the members of other.
 func (b *Bitmap) Union(other Bitmap) {
-	b.reach(len(other))
+	b.extendTo(len(other))
 	for i, word := range other {
 		(*b)[i] |= word
 	}
@@ -53,7 +53,7 @@ func (b *Bitmap) Truncate(n int) {
 	}
 }
 
-func (b *Bitmap) reach(words int) {
+func (b *Bitmap) extendTo(words int) {
 	for len(*b) < words {
 		*b = append(*b, 0)
 	}

@@ -19,7 +19,7 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case LayoutInts:
 		return cmp.Compare(a.Ints[i], b.Ints[j])
 	case LayoutFloats:
-		return CompareFloats(a.Floats[i], b.Floats[j])
+		return compareFloats(a.Floats[i], b.Floats[j])
 	case LayoutDecimals:
 		return a.Decimals[i].Cmp(b.Decimals[j])
 	case LayoutBytes:
@@ -42,9 +42,9 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	}
 }
 
-// CompareFloats orders floats as SQL does: NaN equals itself and lies above
+// compareFloats orders floats as SQL does: NaN equals itself and lies above
 // every number.
-func CompareFloats(a, b float64) int {
+func compareFloats(a, b float64) int {
 	switch {
 	case a < b:
 		return -1

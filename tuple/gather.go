@@ -17,7 +17,7 @@ func extend[T any](s *[]T, n int) []T {
 
 // Grow returns s with room for n more elements. Unlike append it doubles a large slice,
 // and does not touch the spare memory, so state that keeps growing is copied far
-// less often. With gatherBytes, that took a join that keeps wide rows to 0.6 of its time.
+// less often.
 func Grow[T any](s []T, n int) []T {
 	if n <= cap(s)-len(s) {
 		return s

@@ -9,14 +9,14 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// reach is how many bytes count at each end. Saved state depends on it.
-const reach = 1024
+// endBytes is how many bytes count at each end. Saved state depends on it.
+const endBytes = 1024
 
 // Of returns a hash of the first and last of a file's first length bytes. The error is
 // [io.EOF] if the file is shorter.
 func Of(file io.ReaderAt, length int64) (uint64, error) {
-	var ends [2 * reach]byte
-	n := min(length, reach)
+	var ends [2 * endBytes]byte
+	n := min(length, endBytes)
 	if _, err := file.ReadAt(ends[:n], 0); err != nil {
 		return 0, err
 	}

@@ -17,9 +17,6 @@ func ParseBool(b []byte) (value, ok bool) {
 	return false, len(b) == len("false") && strings.EqualFold(view(b), "false")
 }
 
-// AppendBool appends true or false.
-func AppendBool(dst []byte, value bool) []byte { return strconv.AppendBool(dst, value) }
-
 // ParseInt reads decimal digits with an optional sign.
 func ParseInt(b []byte) (int64, bool) {
 	const alwaysFits = 18 // digits

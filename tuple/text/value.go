@@ -3,6 +3,7 @@ package text
 import (
 	"encoding/base64"
 	"math"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/weirstream/weir/tuple"
@@ -16,7 +17,7 @@ func Append(dst []byte, v *tuple.Vector, row int) []byte {
 	}
 	switch v.Type.Kind() {
 	case tuple.KindBool:
-		return AppendBool(dst, v.Bools[row])
+		return strconv.AppendBool(dst, v.Bools[row])
 	case tuple.KindInt:
 		return AppendInt(dst, v.Ints[row])
 	case tuple.KindFloat:
