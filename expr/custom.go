@@ -20,15 +20,13 @@ type Func struct {
 	types     []tuple.Type // of the result, and then of the arguments
 	err       error        // about those types
 	pure      bool
-	newCaller func() rowFunc
+	newCaller func(*signature) rowFunc
 }
 
 // Func1 returns the function of one argument that expressions call by name.
 func Func1[A, R any](name string, f func(A) (R, error)) Func {
-	var s signature
-	result, first := goTypeIn[R](&s), goTypeIn[A](&s)
-	return s.function(name, func() rowFunc {
-		out, a := result.cursor(), first.cursor()
+	return newFunc(name, func(s *signature) rowFunc {
+		out, a := newCursor[R](s), newCursor[A](s)
 		return func(r *row) error {
 			if err := a.read(r, 0); err != nil {
 				return err
@@ -40,10 +38,8 @@ func Func1[A, R any](name string, f func(A) (R, error)) Func {
 
 // Func2 is [Func1] for two arguments.
 func Func2[A, B, R any](name string, f func(A, B) (R, error)) Func {
-	var s signature
-	result, first, second := goTypeIn[R](&s), goTypeIn[A](&s), goTypeIn[B](&s)
-	return s.function(name, func() rowFunc {
-		out, a, b := result.cursor(), first.cursor(), second.cursor()
+	return newFunc(name, func(s *signature) rowFunc {
+		out, a, b := newCursor[R](s), newCursor[A](s), newCursor[B](s)
 		return func(r *row) error {
 			if err := errors.Join(a.read(r, 0), b.read(r, 1)); err != nil {
 				return err
@@ -55,10 +51,8 @@ func Func2[A, B, R any](name string, f func(A, B) (R, error)) Func {
 
 // Func3 is [Func1] for three arguments. More can travel in a struct.
 func Func3[A, B, C, R any](name string, f func(A, B, C) (R, error)) Func {
-	var s signature
-	result, first, second, third := goTypeIn[R](&s), goTypeIn[A](&s), goTypeIn[B](&s), goTypeIn[C](&s)
-	return s.function(name, func() rowFunc {
-		out, a, b, c := result.cursor(), first.cursor(), second.cursor(), third.cursor()
+	return newFunc(name, func(s *signature) rowFunc {
+		out, a, b, c := newCursor[R](s), newCursor[A](s), newCursor[B](s), newCursor[C](s)
 		return func(r *row) error {
 			if err := errors.Join(a.read(r, 0), b.read(r, 1), c.read(r, 2)); err != nil {
 				return err
@@ -104,7 +98,7 @@ func (f Func) apply(args []*node) (*node, error) {
 func (f Func) bind(name string, args []*node) (*node, error) {
 	n := &node{typ: f.types[0], text: callText(name, args), args: args, impure: !f.pure}
 	n.start = n.kernelStart(nullGivesNull, func() kernel {
-		run := eachRow(f.newCaller())()
+		run := eachRow(f.newCaller(&signature{}))()
 		return func(c *call) {
 			defer func() {
 				if cause := recover(); cause != nil {
@@ -132,34 +126,32 @@ type signature struct {
 	err   error
 }
 
-func (s *signature) function(name string, newCaller func() rowFunc) Func {
+// newFunc makes a first caller only to learn its types. Each evaluator makes its own.
+func newFunc(name string, newCaller func(*signature) rowFunc) Func {
+	var s signature
+	newCaller(&s)
 	return Func{name: strings.ToLower(name), types: s.types, err: s.err, newCaller: newCaller}
 }
 
 // boxed lets a codec, which takes structs, convert a lone value.
 type boxed[T any] struct{ Value T }
 
-type goType[T any] struct{ codec *tuple.Codec[boxed[T]] }
-
-func goTypeIn[T any](s *signature) goType[T] {
-	codec, err := tuple.NewCodec[boxed[T]]()
-	if err != nil {
-		s.err = err
-	} else {
-		s.types = append(s.types, codec.Schema().Field(0).Type)
-	}
-	return goType[T]{codec}
-}
-
 // goCursor converts the values of one argument, or of the result.
 type goCursor[T any] struct {
-	goType[T]
 	boxed[T]
+	codec  *tuple.Codec[boxed[T]]
 	column tuple.Batch
 }
 
-func (t goType[T]) cursor() *goCursor[T] {
-	return &goCursor[T]{goType: t, column: tuple.Batch{Schema: t.codec.Schema(), Columns: make([]*tuple.Vector, 1)}}
+// newCursor adds T to the signature, and returns nil if no column type holds it.
+func newCursor[T any](s *signature) *goCursor[T] {
+	codec, err := tuple.NewCodec[boxed[T]]()
+	if err != nil {
+		s.err = err
+		return nil
+	}
+	s.types = append(s.types, codec.Schema().Field(0).Type)
+	return &goCursor[T]{codec: codec, column: tuple.Batch{Schema: codec.Schema(), Columns: make([]*tuple.Vector, 1)}}
 }
 
 // read sets Value to argument k.
