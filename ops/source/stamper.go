@@ -106,8 +106,8 @@ func (s *Stamper) applyWhere() error {
 	s.failed.Reset()
 	s.chosen = expr.TrueRows(s.where.Eval(s.Rows, &s.failed), s.chosen)
 	s.kept = s.chosen
-	for row := range s.failed.All() {
-		if err := s.reject(row, "where"); err != nil {
+	for row, cause := range s.failed.All() {
+		if err := s.reject(row, "where", cause); err != nil {
 			return err
 		}
 	}
@@ -134,7 +134,7 @@ func (s *Stamper) applyEventTime() error {
 			continue
 		}
 		s.failed.Add(int(row), errNoTime) // unless it has failed already
-		if err := s.reject(int(row), "event_time"); err != nil {
+		if err := s.reject(int(row), "event_time", s.failed.Of(int(row))); err != nil {
 			return err
 		}
 	}
@@ -159,10 +159,10 @@ func (s *Stamper) micros(times *tuple.Vector) []int64 {
 	return s.converted
 }
 
-func (s *Stamper) reject(row int, setting string) error {
+func (s *Stamper) reject(row int, setting string, cause error) error {
 	position, data := s.describe(row)
 	return s.emitter.Reject(operator.Reject{
-		Reason: operator.Failed, Message: fmt.Sprintf("%s: %v", setting, s.failed.Of(row)), Position: position, Data: data,
+		Reason: operator.Failed, Message: fmt.Sprintf("%s: %v", setting, cause), Position: position, Data: data,
 	})
 }
 
