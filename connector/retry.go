@@ -68,13 +68,11 @@ func (r *Retrier) Do(ctx context.Context, attempt func(context.Context) error) e
 			return ctx.Err()
 		}
 		pause, err := r.Failed(err)
+		if err == nil {
+			err = Sleep(ctx, pause)
+		}
 		if err != nil {
 			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
 		}
 	}
 }

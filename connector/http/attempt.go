@@ -14,34 +14,19 @@ import (
 // attempt is one try at sending a body, on a goroutine of its own. It is not a managed
 // one, because a suspension should let it end: a request that is cut off has to be repeated.
 type attempt struct {
-	began   time.Time
-	cancel  context.CancelFunc
-	over    chan struct{}
-	failure error // set before over is closed
+	*connector.Call
+	began time.Time
 	// sent counts the times that the request went out. net/http sends it again if its connection is lost.
 	sent atomic.Int32
 }
 
 func (c *client) start(method string, header http.Header, body []byte, wake func()) *attempt {
-	ctx, cancel := context.WithCancel(context.Background())
-	a := &attempt{began: time.Now(), cancel: cancel, over: make(chan struct{})}
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { a.sent.Add(1) }})
-	go func() {
-		defer cancel()
-		a.failure = c.send(ctx, method, header, body)
-		close(a.over)
-		wake()
-	}()
+	a := &attempt{began: time.Now()}
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { a.sent.Add(1) }}
+	a.Call = connector.StartCall(wake, func(ctx context.Context) error {
+		return c.send(httptrace.WithClientTrace(ctx, trace), method, header, body)
+	})
 	return a
-}
-
-func (a *attempt) isOver() bool {
-	select {
-	case <-a.over:
-		return true
-	default:
-		return false
-	}
 }
 
 func (c *client) send(ctx context.Context, method string, header http.Header, body []byte) error {

@@ -72,9 +72,7 @@ func (p Poll) newPoller(c operator.Context, decodable *connector.Decodable[page]
 func (p *poller) run(gate operator.Gate) error {
 	for due := time.Now(); gate.ShouldRun(); {
 		ctx := gate.Context()
-		select {
-		case <-time.After(time.Until(due)):
-		case <-ctx.Done():
+		if connector.Sleep(ctx, time.Until(due)) != nil {
 			continue
 		}
 		began := time.Now()

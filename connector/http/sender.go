@@ -85,7 +85,7 @@ func (s *sender) batch(_ context.Context, _ int, b *tuple.Batch) error {
 		header := http.Header{keyHeader: {s.current.Key}, "Content-Type": {s.settings.Format.MediaType()}}
 		s.attempt = s.client.start(string(s.settings.Method), header, s.body, s.context.Wake)
 		s.context.Counter("requests").Add(1)
-	case s.attempt.isOver():
+	case s.attempt.Finished():
 		return s.conclude(b)
 	}
 	return operator.Later{Wait: operator.UntilWoken}
@@ -141,7 +141,7 @@ func (s *sender) keyOf(rows *tuple.Batch) (string, error) {
 
 // conclude acts on the attempt that is over.
 func (s *sender) conclude(b *tuple.Batch) error {
-	failure, rows := s.attempt.failure, s.current.Rows
+	failure, rows := s.attempt.Err(), s.current.Rows
 	s.repeated, s.attempt = s.repeated || s.attempt.sent.Load() > 1, nil
 	status, answered := errors.AsType[*statusError](failure)
 	if failure != nil && (!answered || !status.blamesRows()) {
@@ -205,11 +205,11 @@ func (s *sender) forget() {
 func (s *sender) flush(context.Context) error {
 	switch a := s.attempt; {
 	case a == nil:
-	case !a.isOver():
+	case !a.Finished():
 		if wait := flushPatience - time.Since(a.began); wait > 0 {
 			return operator.Later{Wait: wait}
 		}
-	case a.failure == nil:
+	case a.Err() == nil:
 		s.client.retrier.Succeeded()
 		s.current.Arrived, s.attempt = true, nil
 	}
@@ -226,8 +226,7 @@ func (s *sender) dropped(context.Context) error {
 
 func (s *sender) abandon() {
 	if s.attempt != nil {
-		s.attempt.cancel()
-		<-s.attempt.over
+		s.attempt.Stop()
 		s.attempt = nil
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/connector"
 )
 
 // marker says how far a writer's transactions have got. It is kept as the offset of a
@@ -118,9 +120,7 @@ func whileSettling(ctx context.Context, request func() error) error {
 		if !errors.Is(err, kerr.ConcurrentTransactions) && !errors.Is(err, kerr.UnstableOffsetCommit) {
 			return err
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
+		if connector.Sleep(ctx, 20*time.Millisecond) != nil {
 			return err
 		}
 	}

@@ -21,8 +21,8 @@ const (
 	verifyEvery = time.Second
 )
 
-// sender delivers an outbox's released parcels, on a goroutine of its own. That is not a
-// managed one, because a stop's last checkpoint releases parcels just before the shutdown.
+// sender delivers an outbox's released parcels. It is not a managed goroutine,
+// because a stop's last checkpoint releases parcels just before the shutdown.
 type sender struct {
 	Write
 	c             operator.Context
@@ -39,16 +39,14 @@ type sender struct {
 	heeded  chan struct{}
 
 	rules    atomic.Pointer[topicRules] // nil until the topic has been reached, and the marker set
-	cancel   context.CancelFunc         // nil until it is started
-	done     chan struct{}
-	err      error     // set before done is closed
-	producer *producer // nil after any failure
+	call     *connector.Call            // nil until it is started
+	producer *producer                  // nil after any failure
 	verified time.Time
 }
 
 func newSender(c operator.Context, settings Write, box *outbox, saved trail) *sender {
 	s := &sender{
-		Write: settings, c: c, outbox: box, retrier: settings.NewRetrier(c), done: make(chan struct{}),
+		Write: settings, c: c, outbox: box, retrier: settings.NewRetrier(c),
 		transactional: settings.Guarantee == ExactlyOnce && c.Recovery().Enabled, epoch: c.Recovery().Epoch,
 		claim: newClaim(settings, c), heeded: make(chan struct{}, 1),
 	}
@@ -58,52 +56,32 @@ func newSender(c operator.Context, settings Write, box *outbox, saved trail) *se
 
 // start does nothing the second time.
 func (s *sender) start() {
-	if s.cancel != nil {
-		return
+	if s.call == nil {
+		s.call = connector.StartCall(s.c.Wake, s.run)
 	}
-	var ctx context.Context
-	ctx, s.cancel = context.WithCancel(context.Background())
-	go func() {
-		if err := s.run(ctx); ctx.Err() == nil {
-			s.err = err
-		}
-		s.disconnect()
-		close(s.done)
-		s.c.Wake()
-	}()
 }
 
 // stop gives what has been released a moment to be delivered, so that a run that is
 // stopped shows its output.
 func (s *sender) stop() {
-	if s.cancel == nil {
+	if s.call == nil {
 		return
 	}
-	defer time.AfterFunc(farewell, s.cancel).Stop()
-	for waiting := true; waiting && s.outbox.backlog() > 0; {
+	defer time.AfterFunc(farewell, s.call.Stop).Stop()
+	for s.outbox.backlog() > 0 && !s.call.Finished() {
 		select {
 		case <-s.outbox.Drained:
-		case <-s.done:
-			waiting = false
+		case <-s.call.Done():
 		}
 	}
-	s.cancel()
-	<-s.done
+	s.call.Stop()
 	if from, to := s.outbox.span(); s.outbox.backlog() > 0 {
 		s.c.Logger().Warn("messages have not reached Kafka, and stay in the operator's state", "messages", to-from)
 	}
 }
 
-func (s *sender) failure() error {
-	select {
-	case <-s.done:
-		return s.err
-	default:
-		return nil
-	}
-}
-
 func (s *sender) run(ctx context.Context) error {
+	defer s.disconnect()
 	for {
 		var refusal *lot
 		err := s.retrier.Do(ctx, func(ctx context.Context) (err error) {

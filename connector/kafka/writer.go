@@ -127,7 +127,7 @@ func (w *writer) later(wait error) error {
 func (w *writer) heedSender() error {
 	refusal := w.sender.refusal.Swap(nil)
 	if refusal == nil {
-		return w.sender.failure()
+		return w.sender.call.Err()
 	}
 	for _, record := range refusal.records {
 		if cause := refusal.refused[record]; cause != nil {
@@ -167,7 +167,7 @@ func (w *writer) flush(context.Context) error {
 func (w *writer) commit(_ context.Context, checkpoint uint64) error {
 	w.outbox.Commit(checkpoint)
 	w.c.Wake()
-	return w.sender.failure()
+	return w.sender.call.Err()
 }
 
 func (w *writer) final(context.Context, int) error {

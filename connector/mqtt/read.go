@@ -97,7 +97,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	return plan, nil
 }
 
-func (r Read) newSubscriber(c operator.Context, saved subscription) (*subscriber, error) {
+func (r Read) startSubscriber(c operator.Context, saved subscription) (*subscriber, error) {
 	endpoint, err := r.endpoint()
 	if err != nil {
 		return nil, err
@@ -130,6 +130,7 @@ func (r Read) newSubscriber(c operator.Context, saved subscription) (*subscriber
 	for _, filter := range r.Topics {
 		s.subscribe.Subscriptions = append(s.subscribe.Subscriptions, packets.SubOptions{Topic: filter, QoS: 1, RetainHandling: retained})
 	}
+	s.call = connector.StartCall(s.wake, s.run)
 	return s, nil
 }
 
@@ -152,7 +153,7 @@ func (s *session) join(c operator.Context) {
 
 func (s *session) end() {
 	if s.subscriber != nil {
-		s.subscriber.stop()
+		s.subscriber.call.Stop()
 		s.subscriber = nil
 	}
 }
@@ -180,10 +181,9 @@ type reader struct {
 
 func (r *reader) pull(context.Context) (err error) {
 	if r.session.subscriber == nil {
-		if r.session.subscriber, err = r.config.newSubscriber(r.context, *r.saved); err != nil {
+		if r.session.subscriber, err = r.config.startSubscriber(r.context, *r.saved); err != nil {
 			return err
 		}
-		r.session.subscriber.start()
 	}
 	subscriber := r.session.subscriber
 	if subscriber.subscribed.Load() && r.saved.Filters != r.filters {
@@ -196,7 +196,7 @@ func (r *reader) pull(context.Context) (err error) {
 	if asked := subscriber.takeConfirmation(); !asked.IsZero() {
 		r.split.CaughtUp(asked)
 	}
-	failure := subscriber.err() // first, so that nothing arrives between the taking and the failing
+	failure := subscriber.call.Err() // first, so that nothing arrives between the taking and the failing
 	messages, count, mark := subscriber.take(r.context.BatchSize())
 	if len(messages) > 0 {
 		if _, err := r.decoder.Emit(r.counter.Claim(len(messages)), messages); err != nil {

@@ -43,35 +43,8 @@ type subscriber struct {
 	instance   atomic.Pointer[operator.Context]
 	subscribed atomic.Bool
 	drops      atomic.Pointer[int64] // the broker's latest count, until it is taken
-	cancel     context.CancelFunc
-	done       chan struct{}
-	failure    error // set before done is closed
-}
-
-func (s *subscriber) start() {
-	ctx, cancel := context.WithCancel(context.Background())
-	s.cancel, s.done = cancel, make(chan struct{})
-	go func() {
-		s.failure = s.run(ctx)
-		close(s.done)
-		s.wake()
-	}()
-}
-
-// stop returns once the acknowledgements so far have gone out.
-func (s *subscriber) stop() {
-	s.cancel()
-	<-s.done
-}
-
-// err returns why no more messages will come, or nil.
-func (s *subscriber) err() error {
-	select {
-	case <-s.done:
-		return s.failure
-	default:
-		return nil
-	}
+	// call is that of run. Stopping it returns once the acknowledgements so far have gone out.
+	call *connector.Call
 }
 
 func (s *subscriber) wake() { (*s.instance.Load()).Wake() }

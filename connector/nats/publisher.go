@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,38 +37,18 @@ type publisher struct {
 	limits  atomic.Pointer[limits] // nil until the server has answered
 	reached atomic.Uint64          // a sequence that the stream has reached
 	working atomic.Bool            // it has started, and its last attempt has not failed
-	failed  atomic.Pointer[error]
-
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	call    *connector.Call        // nil until it is started
 }
 
-func (p *publisher) start() {
-	var ctx context.Context
-	ctx, p.stop = context.WithCancel(context.Background())
+func (p *publisher) start(context.Context) error {
 	p.working.Store(true)
-	p.running.Go(func() {
-		if err := p.run(ctx); ctx.Err() == nil {
-			p.failed.Store(&err)
-		}
-		p.setWorking(false)
-	})
+	p.call = connector.StartCall(func() { p.setWorking(false) }, p.run)
+	return nil
 }
 
 // Close ends the goroutine, if it was started.
 func (p *publisher) Close() error {
-	if p.stop != nil {
-		p.stop()
-	}
-	p.running.Wait()
-	return nil
-}
-
-// failure returns why the publisher has given up, or nil.
-func (p *publisher) failure() error {
-	if err := p.failed.Load(); err != nil {
-		return *err
-	}
+	p.call.Stop()
 	return nil
 }
 

@@ -52,14 +52,9 @@ func (w Write) newWriter(c operator.Context, recipe *recipe, box *outbox, saved 
 	sink.publisher.sentAt.Store(saved.SentAt)
 	c.CloseAtShutdown(sink.publisher)
 	return operator.Instance{
-		PortsReady: sink.start, Batch: sink.batch, Flush: sink.flush, Final: sink.final,
+		PortsReady: sink.publisher.start, Batch: sink.batch, Flush: sink.flush, Final: sink.final,
 		Prepare: box.Prepare, Commit: sink.commit, Shutdown: sink.shutdown, Unpublished: func() int64 { return int64(len(box.due())) },
 	}, sink.watch()
-}
-
-func (w *writer) start(context.Context) error {
-	w.publisher.start()
-	return nil
 }
 
 // watch has a task run until the stream is known and the outbox empty. That keeps the
@@ -73,7 +68,7 @@ func (w *writer) watch() error {
 	_, err := w.context.Schedule(operator.Schedule{Every: watchEvery, FixedDelay: true}, func(context.Context) error {
 		size := w.outbox.Size()
 		w.context.Gauge("unpublished_bytes").Store(int64(size))
-		if err := w.publisher.failure(); err != nil || size > 0 || w.publisher.limits.Load() == nil {
+		if err := w.publisher.call.Err(); err != nil || size > 0 || w.publisher.limits.Load() == nil {
 			return err
 		}
 		w.watching = false
@@ -85,7 +80,7 @@ func (w *writer) watch() error {
 func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	limits := w.publisher.limits.Load()
 	if due, held := w.outbox.Sizes(); limits == nil || due > backlog || held > backlog && w.outbox.AwaitsCommit() {
-		return cmp.Or(w.publisher.failure(), errLater)
+		return cmp.Or(w.publisher.call.Err(), errLater)
 	}
 	if err := w.composer.load(b); err != nil {
 		return err
@@ -121,7 +116,7 @@ func (w *writer) add(b *tuple.Batch, row int, limits *limits) error {
 // wait for a server that is down if a checkpoint will hold the messages.
 func (w *writer) flush(context.Context) error {
 	p := w.publisher
-	working, failure := p.working.Load(), p.failure()
+	working, failure := p.working.Load(), p.call.Err()
 	if due, _ := w.outbox.Sizes(); !p.isKnown() && (working || failure != nil) ||
 		due > 0 && !p.holds && (working || !w.context.Recovery().Enabled) {
 		return cmp.Or(failure, errLater)

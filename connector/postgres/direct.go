@@ -39,7 +39,7 @@ func newDirectSink(c operator.Context, server Server, target target, endless boo
 		Commit: func(ctx context.Context, _ uint64) error {
 			if s.offer != nil { // its rows were dropped, but it still has the link
 				select {
-				case <-s.offer.done:
+				case <-s.offer.Done():
 				case <-ctx.Done():
 					return ctx.Err()
 				}
@@ -52,10 +52,9 @@ func newDirectSink(c operator.Context, server Server, target target, endless boo
 
 func (s *directSink) take(c operator.Context, b *tuple.Batch) error {
 	if s.offer == nil {
-		rows := b.Clone()
-		s.offer = &offer{rows: rows, call: startCall(c.Wake, func(ctx context.Context) ([]refused, error) { return s.write(ctx, rows, s.endless) })}
+		s.offer = startOffer(c, b, func(ctx context.Context, rows *tuple.Batch) ([]refused, error) { return s.write(ctx, rows, s.endless) })
 	}
-	if !s.offer.finished() {
+	if !s.offer.Finished() {
 		return operator.Later{Wait: operator.UntilWoken}
 	}
 	finished := s.offer
@@ -127,7 +126,7 @@ func (s *directSink) attempt(ctx context.Context, conn *connection, rows *tuple.
 // Close ends the run's use of the server, and with it any transaction that is not committed.
 func (s *directSink) Close() error {
 	if s.offer != nil {
-		s.offer.stop()
+		s.offer.Stop()
 	}
 	s.link.close()
 	return nil
@@ -181,7 +180,7 @@ func (r *receipt) committed(ctx context.Context, conn *connection) (bool, error)
 			return true, nil
 		}
 		_, err = conn.query(ctx, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_xid = xid($1::xid8)", r.id)
-		if err := cmp.Or(err, pause(ctx, 20*time.Millisecond)); err != nil {
+		if err := cmp.Or(err, connector.Sleep(ctx, 20*time.Millisecond)); err != nil {
 			return false, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jellydator/ttlcache/v3"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -32,8 +33,9 @@ type enricher struct {
 
 	// known answers the rows at hand, even if the cache is too small or brief for them.
 	known  map[string]answer
-	asking *call[answers]
+	asking *connector.Call
 	asked  []string // the keys of that call
+	found  answers  // once it has finished
 
 	// The keys of the rows at hand.
 	columns []*tuple.Vector
@@ -58,14 +60,14 @@ func (l Lookup) newEnricher(c operator.Context, keys []expr.Named, query lookupQ
 			}))
 	}
 	return operator.Instance{Batch: e.process, Shutdown: func(context.Context) error {
-		e.asking.stop()
+		e.asking.Stop()
 		e.asker.link.close()
 		return nil
 	}}
 }
 
 func (e *enricher) process(_ context.Context, _ int, b *tuple.Batch) error {
-	if e.asking != nil && !e.asking.finished() {
+	if e.asking != nil && !e.asking.Finished() {
 		return operator.Later{Wait: operator.UntilWoken}
 	}
 	e.findKeys(b)
@@ -126,7 +128,10 @@ func (e *enricher) ask() bool {
 	}
 	e.c.Counter("queries").Add(1)
 	e.c.Counter("keys_asked").Add(int64(len(rows)))
-	e.asking = startCall(e.c.Wake, func(ctx context.Context) (answers, error) { return e.asker.ask(ctx, keys) })
+	e.asking = connector.StartCall(e.c.Wake, func(ctx context.Context) (err error) {
+		e.found, err = e.asker.ask(ctx, keys)
+		return err
+	})
 	return true
 }
 
@@ -141,17 +146,17 @@ func (e *enricher) recall(key string) (answer, bool) {
 }
 
 func (e *enricher) collect() error {
-	finished := e.asking
-	if e.asking = nil; finished.err != nil {
-		return finished.err
+	found, err := e.found, e.asking.Err()
+	if e.asking, e.found = nil, (answers{}); err != nil {
+		return err
 	}
-	e.decoder = finished.value.decoder
+	e.decoder = found.decoder
 	for i, key := range e.asked {
-		if i >= len(finished.value.byKey) {
+		if i >= len(found.byKey) {
 			delete(e.known, key)
 			continue
 		}
-		if e.known[key] = finished.value.byKey[i]; e.cache != nil {
+		if e.known[key] = found.byKey[i]; e.cache != nil {
 			e.cache.Set(key, e.known[key], ttlcache.DefaultTTL)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -47,7 +48,7 @@ func awaitOpenTransactions(ctx context.Context, conn *connection, info operator.
 				warned = time.Now()
 				info.Logger().Warn("new rows wait for an older transaction, which could still add rows before them", "transaction", open[0][1])
 			}
-			if err := pause(ctx, wait); err != nil {
+			if err := connector.Sleep(ctx, wait); err != nil {
 				return err
 			}
 			var still [][]string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -34,10 +35,11 @@ type journalSink struct {
 
 	offer      *offer
 	packed     *packedRows // the offer's rows that the table took, once it has finished
-	committing *call[int]  // gives the number of segments that it committed
-	sealedAt   time.Time   // when rows were prepared that Commit has yet to name
-	claimed    bool        // a commit has succeeded, so the ledger agrees with the state
-	stalled    bool        // a Commit gave up waiting, and no commit has succeeded since
+	committing *connector.Call
+	commits    int       // the number of segments that it commits
+	sealedAt   time.Time // when rows were prepared that Commit has yet to name
+	claimed    bool      // a commit has succeeded, so the ledger agrees with the state
+	stalled    bool      // a Commit gave up waiting, and no commit has succeeded since
 }
 
 func newJournalSink(c operator.Context, server Server, target target, pending journal, progress *progress, known *standing) operator.Instance {
@@ -83,10 +85,10 @@ func (s *journalSink) take(_ context.Context, _ int, b *tuple.Batch) error {
 	if wait := commitPatience - time.Since(s.sealedAt); wait > 0 {
 		return operator.Later{Wait: wait}
 	}
-	rows, before, packed := b.Clone(), s.journal.segments(), new(packedRows)
-	s.packed, s.offer = packed, &offer{rows: rows, call: startCall(s.c.Wake, func(ctx context.Context) ([]refused, error) {
+	before, packed := s.journal.segments(), new(packedRows)
+	s.packed, s.offer = packed, startOffer(s.c, b, func(ctx context.Context, rows *tuple.Batch) ([]refused, error) {
 		return s.session.stage(ctx, before, rows, packed)
-	})}
+	})
 	return operator.Later{Wait: operator.UntilWoken}
 }
 
@@ -102,22 +104,11 @@ func (s *journalSink) accept(presented int) error {
 // advance takes in a finished commit and starts the next, if one is due. It reports
 // whether no call is running.
 func (s *journalSink) advance() (idle bool, err error) {
-	if s.offer != nil {
-		if !s.offer.finished() {
-			return false, nil
-		}
-		if s.offer.err != nil {
-			return false, s.offer.err
-		}
+	if call := s.call(); call != nil && (!call.Finished() || call.Err() != nil) {
+		return false, call.Err()
 	}
 	if s.committing != nil {
-		if !s.committing.finished() {
-			return false, nil
-		}
-		if s.committing.err != nil {
-			return false, s.committing.err
-		}
-		s.journal.Remove(s.committing.value, nil)
+		s.journal.Remove(s.commits, nil)
 		s.committing, s.claimed, s.stalled = nil, true, false
 	}
 	*s.standing = s.session.ledger.standing
@@ -126,7 +117,7 @@ func (s *journalSink) advance() (idle bool, err error) {
 		return true, nil
 	}
 	s.offer = nil // a barrier has overtaken its rows, which are offered again afterwards
-	s.committing = startCall(s.c.Wake, func(ctx context.Context) (int, error) { return len(due), s.session.commit(ctx, due) })
+	s.commits, s.committing = len(due), connector.StartCall(s.c.Wake, func(ctx context.Context) error { return s.session.commit(ctx, due) })
 	return false, nil
 }
 
@@ -168,7 +159,7 @@ func (s *journalSink) commit(ctx context.Context, checkpoint uint64) error {
 			return nil
 		}
 		select {
-		case <-s.running():
+		case <-s.call().Done():
 		case <-recheck.C:
 		case <-ctx.Done():
 			return ctx.Err()
@@ -176,12 +167,12 @@ func (s *journalSink) commit(ctx context.Context, checkpoint uint64) error {
 	}
 }
 
-// running returns the channel that closes when the call under way ends.
-func (s *journalSink) running() <-chan struct{} {
-	if s.committing != nil {
-		return s.committing.done
+// call returns the one that has yet to be taken in, or nil.
+func (s *journalSink) call() *connector.Call {
+	if s.offer != nil {
+		return s.offer.Call
 	}
-	return s.offer.done
+	return s.committing
 }
 
 // suspended gives up the transaction and its locks, as checkpoints may now wait for long.
@@ -200,10 +191,7 @@ func (s *journalSink) shutdown(context.Context) error {
 }
 
 func (s *journalSink) disconnect() {
-	if s.offer != nil {
-		s.offer.stop()
-	}
-	s.committing.stop()
+	s.call().Stop()
 	s.offer, s.committing = nil, nil
 	s.session.link.close()
 }

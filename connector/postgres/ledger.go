@@ -139,7 +139,7 @@ func (l *ledger) begin(ctx context.Context, conn *connection) error {
 		case overdue:
 			return errors.New("another session has the sink's advisory lock")
 		}
-		if err := cmp.Or(conn.run(ctx, "ROLLBACK"), pause(ctx, 20*time.Millisecond)); err != nil {
+		if err := cmp.Or(conn.run(ctx, "ROLLBACK"), connector.Sleep(ctx, 20*time.Millisecond)); err != nil {
 			return err
 		}
 	}

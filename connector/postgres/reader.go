@@ -68,7 +68,7 @@ func (r *reader) run(gate operator.Gate) error {
 		case r.Once:
 			return gate.Do(func() error { r.split.Finish(); return nil })
 		default:
-			_ = pause(ctx, cmp.Or(r.Every, time.Second)) // the gate tells what cut it short
+			_ = connector.Sleep(ctx, cmp.Or(r.Every, time.Second)) // the gate tells what cut it short
 		}
 	}
 	return nil

@@ -83,38 +83,3 @@ func (w Write) keyColumns(tc *operator.Typecheck, schema *tuple.Schema) (key []i
 	}
 	return key
 }
-
-// offer is rows that are on their way to the server. They stay with the engine meanwhile,
-// which presents them again, to this instance or the next.
-type offer struct {
-	rows *tuple.Batch
-	*call[[]refused]
-	dropped bool // by on_suspend, so other rows are presented
-}
-
-func (o *offer) disown() error {
-	if o != nil {
-		o.dropped = true
-	}
-	return nil
-}
-
-// settle rejects the rows that a finished offer had refused. It returns what Batch is to
-// return, which passes over the offered rows unless on_suspend has dropped them since.
-func (o *offer) settle(c operator.Context, presented int) error {
-	if o.err != nil {
-		return o.err
-	}
-	for _, r := range o.value {
-		if err := c.RejectRow(o.rows.Row(int(r.row)), operator.Failed, r.cause); err != nil {
-			return err
-		}
-	}
-	switch {
-	case o.dropped:
-		return operator.Later{}
-	case presented > o.rows.Len:
-		return operator.Later{Done: o.rows.Len}
-	}
-	return nil
-}
