@@ -32,6 +32,15 @@ type Retry struct {
 // Permanent marks an error that another try would not mend, such as a wrong password.
 func Permanent(err error) error { return backoff.Permanent(err) }
 
+// Permanentf is [Permanent] for an error that [fmt.Errorf] makes.
+func Permanentf(format string, args ...any) error { return Permanent(fmt.Errorf(format, args...)) }
+
+// IsPermanent reports whether err, or an error that it wraps, is marked as [Permanent].
+func IsPermanent(err error) bool {
+	_, permanent := errors.AsType[*backoff.PermanentError](err)
+	return permanent
+}
+
 // Retrier paces one instance's attempts, and logs an outage's start and end. The gauge
 // "unreachable" is 1 meanwhile. It is safe for concurrent use.
 type Retrier struct {
@@ -80,9 +89,9 @@ func (r *Retrier) Do(ctx context.Context, attempt func(context.Context) error) e
 // Failed takes in a failed attempt, and returns how long to wait before the next. If
 // the cause is [Permanent], or retry_for has passed, it returns the error to fail with.
 func (r *Retrier) Failed(cause error) (pause time.Duration, err error) {
-	if permanent, ok := errors.AsType[*backoff.PermanentError](cause); ok {
-		if cause == error(permanent) { //nolint:errorlint // only a bare mark can be taken off
-			cause = permanent.Err
+	if IsPermanent(cause) {
+		if bare, ok := cause.(*backoff.PermanentError); ok {
+			cause = bare.Err
 		}
 		return 0, cause
 	}

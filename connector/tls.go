@@ -81,3 +81,9 @@ func (t TLS) Server() (*tls.Config, error) {
 	}
 	return config, nil
 }
+
+// IsUntrusted reports whether err says that a server's certificate could not be verified.
+func IsUntrusted(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted
+}

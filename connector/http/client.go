@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -139,7 +138,7 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 		next.Header.Del("Referer")
 		return nil
 	}
-	return connector.Permanent(fmt.Errorf("the server's redirect (%d) %s; set url to the final address", next.Response.StatusCode, problem))
+	return connector.Permanentf("the server's redirect (%d) %s; set url to the final address", next.Response.StatusCode, problem)
 }
 
 // do makes one attempt. The user's headers go before the extra ones of the same name.
@@ -151,8 +150,7 @@ func (c *client) do(ctx context.Context, method string, address *url.URL, extra 
 	maps.Copy(request.Header, extra)
 	maps.Copy(request.Header, c.header)
 	response, err := c.http.Do(request)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if err = withoutURL(err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+	if err = withoutURL(err); connector.IsUntrusted(err) || errors.Is(err, http.ErrSchemeMismatch) {
 		err = connector.Permanent(err)
 	}
 	return response, err

@@ -181,8 +181,8 @@ func (p *poller) verify(ctx context.Context) error {
 		return err
 	}
 	if why := p.recognise(body); why != "" {
-		return connector.Permanent(fmt.Errorf("the server is not as it was at the cursor %.80q: %s; --drop-state %s reads from cursor.start again, "+
-			"and cursor.unchecked suits a server that rewrites or forgets its records", p.at.Cursor, why, p.context.Name()))
+		return connector.Permanentf("the server is not as it was at the cursor %.80q: %s; --drop-state %s reads from cursor.start again, "+
+			"and cursor.unchecked suits a server that rewrites or forgets its records", p.at.Cursor, why, p.context.Name())
 	}
 	return nil
 }
@@ -219,7 +219,7 @@ func (p *poller) readBody(response *http.Response) ([]byte, error) {
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, int64(p.settings.MaxBody)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, connector.Permanent(fmt.Errorf("the reply is over the limit of %d bytes; see max_body", p.settings.MaxBody))
+		return nil, connector.Permanentf("the reply is over the limit of %d bytes; see max_body", p.settings.MaxBody)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the reply: %w", err)
 	}

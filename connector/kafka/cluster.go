@@ -2,7 +2,6 @@
 package kafka
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -148,8 +147,7 @@ var refusals = []error{
 
 // classify marks the errors that a retrier must not wait out.
 func (c Cluster) classify(err error) error {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if untrusted || slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }) {
+	if connector.IsUntrusted(err) || slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }) {
 		return connector.Permanent(err)
 	}
 	if c.SASL != nil && errors.Is(err, io.EOF) {

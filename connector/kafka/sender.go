@@ -119,8 +119,8 @@ func (s *sender) attempt(ctx context.Context) (refusal *lot, err error) {
 	s.disconnect()
 	if changed, ok := errors.AsType[changedError](err); ok {
 		from, to := s.outbox.span()
-		return nil, connector.Permanent(fmt.Errorf("%w; to go on regardless, give --drop-state for this operator, "+
-			"which also discards the messages that it holds (now %d)", changed, to-from))
+		return nil, connector.Permanentf("%w; to go on regardless, give --drop-state for this operator, "+
+			"which also discards the messages that it holds (now %d)", changed, to-from)
 	}
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("writing to %s: no answer within %v: %w", s.Topic, s.TransactionTimeout, err)
@@ -239,13 +239,13 @@ func (s *sender) takeOver(ctx context.Context) error {
 	// No row is taken before a marker is set, so rows without one mean that it was lost.
 	switch from, to := s.outbox.span(); {
 	case from < to && (found == nil || found.committed < from):
-		return connector.Permanent(fmt.Errorf("the offset of the group %s has expired or was deleted, or has gone back, so it is not known "+
+		return connector.Permanentf("the offset of the group %s has expired or was deleted, or has gone back, so it is not known "+
 			"whether the last %d messages reached %s; run once with guarantee: at_least_once to send them again, or give --drop-state for this operator to leave them out",
-			s.outbox.id, to-from, s.Topic))
+			s.outbox.id, to-from, s.Topic)
 	case found == nil:
 	case found.committed > to:
-		return connector.Permanent(fmt.Errorf("%s holds %d messages from after this checkpoint, which would be written again; "+
-			"give --drop-state for this operator to allow that", s.Topic, found.committed-to))
+		return connector.Permanentf("%s holds %d messages from after this checkpoint, which would be written again; "+
+			"give --drop-state for this operator to allow that", s.Topic, found.committed-to)
 	default:
 		s.outbox.confirm(found.committed)
 	}
@@ -256,7 +256,7 @@ func (s *sender) takeOver(ctx context.Context) error {
 func (s *sender) readMarker(ctx context.Context, settled bool) (*marker, error) {
 	found, err := s.producer.readMarker(ctx, settled)
 	if found != nil && found.epoch > s.epoch {
-		return nil, connector.Permanent(fmt.Errorf("a later run of this pipeline has taken over writing to %s", s.Topic))
+		return nil, connector.Permanentf("a later run of this pipeline has taken over writing to %s", s.Topic)
 	}
 	return found, err
 }

@@ -53,7 +53,7 @@ func (e endpoint) dial(ctx context.Context, hello *packets.Connect) (*link, erro
 		dial = (&tls.Dialer{Config: e.tls}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", e.address)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	if connector.IsUntrusted(err) {
 		return nil, connector.Permanent(err)
 	} else if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (l *link) greet(hello *packets.Connect) error {
 	}
 	var ok bool
 	if l.granted, ok = answer.Content.(*packets.Connack); !ok {
-		return connector.Permanent(fmt.Errorf("the server at %s does not speak MQTT 5", l.conn.RemoteAddr()))
+		return connector.Permanentf("the server at %s does not speak MQTT 5", l.conn.RemoteAddr())
 	}
 	if code := reason(l.granted.ReasonCode); code != packets.ConnackSuccess {
 		return code.errorOf("refused the connection", l.granted.Properties)

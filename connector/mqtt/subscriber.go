@@ -91,8 +91,8 @@ func (s *subscriber) checkSession(l *link) error {
 	}
 	l.leave(&packets.Properties{SessionExpiryInterval: new(uint32(0))})
 	l.awaitClose()
-	return connector.Permanent(fmt.Errorf("%w: it has restarted without persistence, or the session has expired; "+
-		"to subscribe again, give --drop-state %s once, or set allow_gaps", errSessionLost, (*s.instance.Load()).Name()))
+	return connector.Permanentf("%w: it has restarted without persistence, or the session has expired; "+
+		"to subscribe again, give --drop-state %s once, or set allow_gaps", errSessionLost, (*s.instance.Load()).Name())
 }
 
 // renew subscribes even if the session is there, since the last connection may have been
@@ -190,7 +190,7 @@ func (s *subscriber) checkGrants(answer *packets.Suback) error {
 			return reason(code).errorOf(fmt.Sprintf("refused the subscription to %q", asked[i].Topic), answer.Properties)
 		}
 		if code == packets.SubackGrantedQoS0 {
-			return connector.Permanent(fmt.Errorf("the broker grants only QoS 0 for %q, which can lose messages", asked[i].Topic))
+			return connector.Permanentf("the broker grants only QoS 0 for %q, which can lose messages", asked[i].Topic)
 		}
 	}
 	return nil

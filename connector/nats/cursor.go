@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weirstream/weir/connector"
 )
 
 const (
@@ -47,7 +49,7 @@ func (l *link) openCursor(stream string, config jetstream.ConsumerConfig, wait t
 	}
 	consumer, err := l.js.CreateConsumer(l.ctx, stream, config)
 	if errors.Is(err, jetstream.ErrConsumerMultipleFilterSubjectsNotSupported) {
-		return nil, lasting("several subjects need nats-server 2.10; name one with a wildcard, and pick from that with where")
+		return nil, connector.Permanentf("several subjects need nats-server 2.10; name one with a wildcard, and pick from that with where")
 	} else if err != nil {
 		return nil, fmt.Errorf("making a consumer of stream %s: %w", stream, err)
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weirstream/weir/connector"
 )
 
 // dropStored removes from the outbox the due messages that the stream has taken already.
@@ -43,7 +45,7 @@ func (p *publisher) dropStored(l *link, stream *jetstream.StreamInfo, marked *ma
 func (p *publisher) trustWindow(stream jetstream.StreamConfig) error {
 	// A tenth of the window is left for sending them.
 	if sent := p.sentAt.Load(); p.holds && !p.allowRepeats && sent != 0 && time.Since(time.Unix(0, sent)) > stream.Duplicates*9/10 {
-		return lasting("stream %s may have taken up to %d messages that are still to be published: it does not show what it has gained, "+
+		return connector.Permanentf("stream %s may have taken up to %d messages that are still to be published: it does not show what it has gained, "+
 			"and its duplicate window of %v has passed; set allow_repeats to publish them all the same",
 			stream.Name, len(p.outbox.due()), stream.Duplicates)
 	}

@@ -3,7 +3,6 @@ package nats
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,15 +96,8 @@ func (d dialer) Dial(network, address string) (net.Conn, error) {
 	return socket, err
 }
 
-// lastingError is a fault in what the server holds, which another try would find again.
-type lastingError struct{ error }
-
-func (e lastingError) Unwrap() error { return e.error }
-
-func lasting(format string, args ...any) error { return lastingError{fmt.Errorf(format, args...)} }
-
 func classify(err error) error {
-	if isLasting(err) {
+	if isPermanent(err) {
 		return connector.Permanent(err)
 	}
 	return err
@@ -117,13 +109,11 @@ const (
 	tooManyConsumers   jetstream.ErrorCode = 10026 // ours of an earlier link may have yet to expire
 )
 
-func isLasting(err error) bool {
+func isPermanent(err error) bool {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		return refusal.Code == http.StatusBadRequest && refusal.ErrorCode != tooManyConsumers
 	}
-	_, found := errors.AsType[lastingError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return found || untrusted || slices.ContainsFunc([]error{
+	return connector.IsPermanent(err) || connector.IsUntrusted(err) || slices.ContainsFunc([]error{
 		natsio.ErrAuthorization, natsio.ErrAuthRevoked, natsio.ErrPermissionViolation, natsio.ErrSecureConnWanted, natsio.ErrMaxPayload,
 	}, func(target error) bool { return errors.Is(err, target) })
 }
@@ -142,7 +132,7 @@ func explainLoss(err error, wasThere bool, operator string) error {
 func (l *link) stream(name string) (*jetstream.StreamInfo, error) {
 	stream, err := l.js.Stream(l.ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, lasting("%w %s", errNoStream, name)
+		return nil, connector.Permanentf("%w %s", errNoStream, name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("asking JetStream about stream %s: %w", name, err)

@@ -62,7 +62,7 @@ func (p *publisher) run(ctx context.Context) error {
 	for {
 		err := p.retrier.Do(ctx, func(ctx context.Context) error {
 			err := p.server.use(ctx, p.serve)
-			p.setWorking(err == nil || isLasting(err)) // it is not an outage, and the failure follows
+			p.setWorking(err == nil || isPermanent(err)) // it is not an outage, and the failure follows
 			return err
 		})
 		if err != nil {
@@ -164,7 +164,7 @@ func (p *publisher) find(l *link) (_ *jetstream.StreamInfo, err error) {
 	name := p.stream
 	if name == "" {
 		if name, err = l.js.StreamNameBySubject(l.ctx, p.subject); errors.Is(err, jetstream.ErrStreamNotFound) {
-			return nil, lasting("%w that takes the subject %q", errNoStream, p.subject)
+			return nil, connector.Permanentf("%w that takes the subject %q", errNoStream, p.subject)
 		} else if err != nil {
 			return nil, fmt.Errorf("asking JetStream for the stream of %q: %w", p.subject, err)
 		}
@@ -183,14 +183,14 @@ func (p *publisher) look(l *link) (*jetstream.StreamInfo, error) {
 	}
 	name := stream.Config.Name
 	if stream.Config.NoAck {
-		return nil, lasting("stream %s has no_ack set, so nothing would show that a message was stored", name)
+		return nil, connector.Permanentf("stream %s has no_ack set, so nothing would show that a message was stored", name)
 	}
 	found := &limits{stream: name, subjects: stream.Config.Subjects, size: int(l.conn.MaxPayload()), capacity: stream.Config.MaxBytes}
 	if most := int(stream.Config.MaxMsgSize); most > 0 {
 		found.size = min(found.size, most)
 	}
 	if err := found.admitSubject(p.subject); p.subject != "" && err != nil {
-		return nil, lastingError{err}
+		return nil, connector.Permanent(err)
 	}
 	p.reached.Store(stream.State.LastSeq)
 	p.limits.Store(found)

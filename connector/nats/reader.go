@@ -73,7 +73,7 @@ func (r *reader) follow(gate operator.Gate, l *link) error {
 	}
 	for worked := false; ; worked = true {
 		if err := r.read(gate, c); err != nil {
-			if worked && !isLasting(err) {
+			if worked && !isPermanent(err) {
 				return nil
 			}
 			return err
@@ -126,7 +126,7 @@ func (r *reader) open(gate operator.Gate, l *link) (*cursor, error) {
 
 func (r *reader) checkStream(config jetstream.StreamConfig) error {
 	if config.Retention != jetstream.LimitsPolicy {
-		return lasting("stream %s has the retention policy %s, so it discards what was read, which a crash would then lose; "+
+		return connector.Permanentf("stream %s has the retention policy %s, so it discards what was read, which a crash would then lose; "+
 			"read a stream with the policy Limits", config.Name, config.Retention)
 	}
 	if len(config.Subjects) == 0 || len(config.Sources) > 0 || config.SubjectTransform != nil {
@@ -202,7 +202,7 @@ func (r *reader) advance(gate operator.Gate, to bookmark, emit func() error) err
 		return emit()
 	})
 	if err != nil {
-		return lastingError{err}
+		return connector.Permanent(err)
 	}
 	r.at = to
 	return nil
@@ -226,18 +226,18 @@ func (r *reader) verify(l *link, at bookmark, newConsumer bool) (*jetstream.Stre
 	next, first, last := uint64(at.Next), stream.State.FirstSeq, stream.State.LastSeq
 	switch _, changed := errors.AsType[changedError](err); {
 	case changed:
-		err = lasting("%w, so whatever the earlier one held from sequence %d on is lost; %s%s", err, next, startOver, r.context.Name())
+		err = connector.Permanentf("%w, so whatever the earlier one held from sequence %d on is lost; %s%s", err, next, startOver, r.context.Name())
 	case err != nil:
 	case next > last+1 && r.at.Next == 0:
-		err = lasting("start_at is sequence %d, but stream %s ends at %d", next, name, last)
+		err = connector.Permanentf("start_at is sequence %d, but stream %s ends at %d", next, name, last)
 	case next > last+1:
-		err = lasting("stream %s ends at sequence %d, so it has lost %d to %d, which were read; %s%s",
+		err = connector.Permanentf("stream %s ends at sequence %d, so it has lost %d to %d, which were read; %s%s",
 			name, last, last+1, next-1, startOver, r.context.Name())
 	case first <= next || r.atOldest:
 	case r.settings.AllowGaps:
 		r.context.Logger().Warn("the stream has discarded messages before they were read", "from", next, "to", first-1)
 	default:
-		err = lasting("stream %s has discarded sequences %d to %d before they were read; its oldest is now %d; "+
+		err = connector.Permanentf("stream %s has discarded sequences %d to %d before they were read; its oldest is now %d; "+
 			"set allow_gaps to go on without them", name, next, first-1, first)
 	}
 	return stream, err

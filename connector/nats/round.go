@@ -9,6 +9,8 @@ import (
 
 	natsio "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weirstream/weir/connector"
 )
 
 // round publishes the first due messages, and removes from the outbox those that the
@@ -16,7 +18,7 @@ import (
 func (p *publisher) round(l *link, markers *markers, messages []message) error {
 	for i := range messages {
 		if err := p.limits.Load().admit(&messages[i]); err != nil {
-			return lasting("a message that was accepted earlier no longer fits: %w; "+
+			return connector.Permanentf("a message that was accepted earlier no longer fits: %w; "+
 				"change the stream to take it, or run once more with the settings under which it was accepted", err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -33,7 +34,7 @@ func (p *publisher) refuseEarlierOutput(m *markers) error {
 	if p.isKnown() || p.outbox.Size() > 0 || p.context.Recovery().Fresh || m.current == nil || m.own() != nil {
 		return nil
 	}
-	return lastingError{operator.EarlierOutput("an earlier run of this pipeline has published to stream " + m.stream.Config.Name)}
+	return connector.Permanent(operator.EarlierOutput("an earlier run of this pipeline has published to stream " + m.stream.Config.Name))
 }
 
 // verify fails unless the stream has taken all that was acknowledged.
@@ -64,6 +65,6 @@ func (p *publisher) withWayOn(err error) error {
 		return err
 	}
 	_, all := p.outbox.Items()
-	return lasting("%w, so it lacks what was published; to go on regardless, give --drop-state %s, which also discards the messages that it holds (now %d)",
+	return connector.Permanentf("%w, so it lacks what was published; to go on regardless, give --drop-state %s, which also discards the messages that it holds (now %d)",
 		err, p.context.Name(), len(all))
 }

@@ -87,7 +87,7 @@ func describe(ctx context.Context, conn *connection, name tableName) (*table, er
 		return nil, err
 	}
 	if len(rows) == 0 {
-		return nil, connector.Permanent(fmt.Errorf("%s: %w; letter case counts", name, errNoTable))
+		return nil, connector.Permanentf("%s: %w; letter case counts", name, errNoTable)
 	}
 	row := rows[0]
 	t := &table{
@@ -123,10 +123,10 @@ func (t *table) require(privilege string, names ...string) error {
 	case err != nil:
 		return err
 	case slices.ContainsFunc(columns, func(c column) bool { return !strings.Contains(c.granted, privilege) }):
-		return connector.Permanent(fmt.Errorf("the role needs GRANT %s ON %s TO %s", privilege, t.name, t.role))
+		return connector.Permanentf("the role needs GRANT %s ON %s TO %s", privilege, t.name, t.role)
 	case len(columns) > 0 && strings.Contains(t.uncovered, privilege):
-		return connector.Permanent(fmt.Errorf("row-level security keeps the role from every row; it needs CREATE POLICY ... ON %s FOR %s TO %s",
-			t.name, privilege, t.role))
+		return connector.Permanentf("row-level security keeps the role from every row; it needs CREATE POLICY ... ON %s FOR %s TO %s",
+			t.name, privilege, t.role)
 	}
 	return nil
 }
@@ -137,7 +137,7 @@ func (t *table) find(names ...string) ([]column, error) {
 	for i, name := range names {
 		at := slices.IndexFunc(t.columns, func(c column) bool { return c.name == name })
 		if at < 0 {
-			return nil, connector.Permanent(fmt.Errorf("table %s has no column %s; it has %s", t.name, quote(name), quoteAll("", t.names())))
+			return nil, connector.Permanentf("table %s has no column %s; it has %s", t.name, quote(name), quoteAll("", t.names()))
 		}
 		found[i] = t.columns[at]
 	}

@@ -68,11 +68,11 @@ func mayCreate(ctx context.Context, conn *connection, name tableName) error {
 	case err != nil:
 		return err
 	case len(rows) == 0 && name.schema == "":
-		return connector.Permanent(fmt.Errorf("there is no table %s, and the role may use no schema of its search_path", name))
+		return connector.Permanentf("there is no table %s, and the role may use no schema of its search_path", name)
 	case len(rows) == 0:
-		return connector.Permanent(fmt.Errorf("schema %s does not exist", quote(name.schema)))
+		return connector.Permanentf("schema %s does not exist", quote(name.schema))
 	case rows[0][0] != "t":
-		return connector.Permanent(fmt.Errorf("there is no table %s, and creating it needs GRANT CREATE ON SCHEMA %s TO %s", name, rows[0][1], rows[0][2]))
+		return connector.Permanentf("there is no table %s, and creating it needs GRANT CREATE ON SCHEMA %s TO %s", name, rows[0][1], rows[0][2])
 	}
 	return nil
 }

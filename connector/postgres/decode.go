@@ -35,7 +35,7 @@ func newRowDecoder(schema *tuple.Schema, t *table) (*rowDecoder, error) {
 	for i, field := range d.fields {
 		decoder, err := decoderOf(field.Type, sources[i].isArray)
 		if err != nil {
-			return nil, connector.Permanent(fmt.Errorf("column %s: %w", quote(field.Name), err))
+			return nil, connector.Permanentf("column %s: %w", quote(field.Name), err)
 		}
 		d.values = append(d.values, decoder)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/connector"
@@ -90,7 +89,7 @@ func (s *directSink) write(ctx context.Context, rows *tuple.Batch, commit bool) 
 }
 
 func errLoadLost(cause error) error {
-	return connector.Permanent(fmt.Errorf("%w; no row was committed, and only a run with checkpoints can go on from there", cause))
+	return connector.Permanentf("%w; no row was committed, and only a run with checkpoints can go on from there", cause)
 }
 
 func (s *directSink) attempt(ctx context.Context, conn *connection, rows *tuple.Batch, commit bool) (bad []refused, err error) {
@@ -157,7 +156,7 @@ func (s *directSink) nextReceipt(ctx context.Context, conn *connection) (*receip
 			why = "the table was dropped"
 		}
 		if why != "" {
-			return nil, connector.Permanent(fmt.Errorf("rows that were written to %s may be missing: %s; run again to go on as it is", s.target.name, why))
+			return nil, connector.Permanentf("rows that were written to %s may be missing: %s; run again to go on as it is", s.target.name, why)
 		}
 	}
 	now.Written++ // the commit is yet to be

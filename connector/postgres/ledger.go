@@ -105,7 +105,7 @@ func probeLedger(ctx context.Context, conn *connection, name tableName) error {
 	}
 	for _, privilege := range []string{"SELECT", "INSERT", "UPDATE"} {
 		if t.require(privilege, t.names()...) != nil {
-			return connector.Permanent(fmt.Errorf("the role needs GRANT SELECT, INSERT, UPDATE ON %s TO %s, where commits are recorded", name, t.role))
+			return connector.Permanentf("the role needs GRANT SELECT, INSERT, UPDATE ON %s TO %s, where commits are recorded", name, t.role)
 		}
 	}
 	return nil
@@ -135,7 +135,7 @@ func (l *ledger) begin(ctx context.Context, conn *connection) error {
 		case err != nil && !forbidden:
 			return err
 		case overdue && forbidden:
-			return connector.Permanent(fmt.Errorf("an older run's session is still open under another role; end it, or GRANT pg_signal_backend to this one: %w", err))
+			return connector.Permanentf("an older run's session is still open under another role; end it, or GRANT pg_signal_backend to this one: %w", err)
 		case overdue:
 			return errors.New("another session has the sink's advisory lock")
 		}
@@ -175,8 +175,8 @@ func (l *ledger) verify(ctx context.Context, conn *connection) error {
 	case committed > 0 && l.Table != anyTable && table != l.Table && ledger == l.Ledger:
 		return l.lost("the table was dropped and made again")
 	case row[1] == "t" && committed > l.recovery.Restored && l.noRewind:
-		return connector.Permanent(fmt.Errorf("the table has the rows of checkpoint %d, and going on from checkpoint %d would append some again; "+
-			"--drop-state %s allows that", committed, l.recovery.Restored, l.sink))
+		return connector.Permanentf("the table has the rows of checkpoint %d, and going on from checkpoint %d would append some again; "+
+			"--drop-state %s allows that", committed, l.recovery.Restored, l.sink)
 	}
 	l.Committed, l.Table, l.Ledger = committed, table, ledger
 	if table == "" {
@@ -189,8 +189,8 @@ func (l *ledger) verify(ctx context.Context, conn *connection) error {
 const tableID = "(SELECT CASE WHEN relkind IN ('r', 'p') THEN oid::text ELSE '" + anyTable + "' END FROM pg_class WHERE oid = to_regclass($1))"
 
 func (l *ledger) lost(why string) error {
-	return connector.Permanent(fmt.Errorf("rows that were written to %s are missing: %s; "+
-		"put them back, or write everything again with --fresh, or go on as it is with --drop-state %s", l.target, why, l.sink))
+	return connector.Permanentf("rows that were written to %s are missing: %s; "+
+		"put them back, or write everything again with --fresh, or go on as it is with --drop-state %s", l.target, why, l.sink)
 }
 
 // record notes, in the open transaction, that this commits a checkpoint.

@@ -125,7 +125,7 @@ func (l *loader) blameTable(ctx context.Context, refused error) error {
 	if !atFault {
 		return nil
 	}
-	return connector.Permanent(fmt.Errorf("table %s refuses rows for a column that the input lacks, so mend its default or sequence: %s", l.name, answer.Error()))
+	return connector.Permanentf("table %s refuses rows for a column that the input lacks, so mend its default or sequence: %s", l.name, answer.Error())
 }
 
 func (l *loader) copy(ctx context.Context, rows []int32) error {

@@ -184,5 +184,5 @@ func (a *asker) try(ctx context.Context, conn *connection, keys *spelledRows, ro
 	if _, unparsed := conn.query(ctx, a.parse, params...); unparsed != nil {
 		return unparsed
 	}
-	return connector.Permanent(fmt.Errorf("%s cannot be read: %s", a.name, err.Error())) // no key is at fault, but a view or a policy
+	return connector.Permanentf("%s cannot be read: %s", a.name, err.Error()) // no key is at fault, but a view or a policy
 }

@@ -133,5 +133,5 @@ func (r *reader) lost(why string) error {
 	if at, ok := r.at.value(); ok {
 		advice += fmt.Sprintf(", and a where can then pass over the rows that were read, up to %s = %s", quote(r.cursor.name), at)
 	}
-	return connector.Permanent(fmt.Errorf("cannot go on reading %s without missing rows: %s; %s", r.name, why, advice))
+	return connector.Permanentf("cannot go on reading %s without missing rows: %s; %s", r.name, why, advice)
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -138,12 +137,12 @@ func (s *session) hold(ctx context.Context, conn *connection, segments []segment
 func (s *session) replay(ctx context.Context, packed *packedRows) error {
 	rows, err := tuple.DecodeBatch(packed.data, s.target.schema)
 	if err != nil {
-		return connector.Permanent(fmt.Errorf("the pending rows: %w", err))
+		return connector.Permanentf("the pending rows: %w", err)
 	}
 	bad, err := s.loader.load(ctx, rows)
 	if err == nil && len(bad) > 0 {
-		return connector.Permanent(fmt.Errorf("%w; it took the row before, so that cannot be rejected now: make room for %.300s and run again",
-			bad[0].cause, text.AppendRowJSON(nil, rows.Row(int(bad[0].row)))))
+		return connector.Permanentf("%w; it took the row before, so that cannot be rejected now: make room for %.300s and run again",
+			bad[0].cause, text.AppendRowJSON(nil, rows.Row(int(bad[0].row))))
 	}
 	s.holds = append(s.holds, packed)
 	return err

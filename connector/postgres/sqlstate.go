@@ -1,13 +1,11 @@
 package postgres
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/weirstream/weir/connector"
@@ -42,18 +40,19 @@ func classify(err error) error {
 }
 
 func isTransient(err error) bool {
-	_, permanent := errors.AsType[*backoff.PermanentError](err)
+	if connector.IsPermanent(err) {
+		return false
+	}
 	answer, ok := errors.AsType[*pgconn.PgError](err)
-	if permanent || !ok {
-		return !permanent && !lacksTrustedTLS(err)
+	if !ok {
+		return !lacksTrustedTLS(err)
 	}
 	closedDatabase := answer.Code == "55000" && answer.SeverityUnlocalized == "FATAL"
 	return hasCode(answer, transientCodes...) || closedDatabase
 }
 
 func lacksTrustedTLS(err error) bool {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || strings.Contains(err.Error(), "server refused TLS") // pgconn gives that no type
+	return connector.IsUntrusted(err) || strings.Contains(err.Error(), "server refused TLS") // pgconn gives that no type
 }
 
 // refusal returns the server's complaint if the error is the fault of some row's values.

@@ -46,7 +46,7 @@ func (t target) newLoader(ctx context.Context, conn *connection, found *table) (
 		return nil, err
 	}
 	if at := slices.IndexFunc(l.columns, func(c column) bool { return c.generated }); at >= 0 {
-		return nil, connector.Permanent(fmt.Errorf("table %s generates its column %s; leave that out of the input", t.name, quote(l.columns[at].name)))
+		return nil, connector.Permanentf("table %s generates its column %s; leave that out of the input", t.name, quote(l.columns[at].name))
 	}
 	if err := l.checkGrants(ctx); err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (l *loader) checkGrants(ctx context.Context) error {
 			return failure
 		}
 		if barred != "" {
-			err = errors.Join(err, connector.Permanent(fmt.Errorf("the role needs GRANT USAGE ON SEQUENCE %s TO %s", barred, l.table.role)))
+			err = errors.Join(err, connector.Permanentf("the role needs GRANT USAGE ON SEQUENCE %s TO %s", barred, l.table.role))
 		}
 	}
 	return err
@@ -105,7 +105,7 @@ func (l *loader) checkKey(ctx context.Context) error {
 		WHERE indrelid = $1 AND indisunique AND indpred IS NULL AND indkey[0:indnkeyatts - 1] <@ named AND indkey[0:indnkeyatts - 1] @> named)`,
 		l.table.oid, arrayOf(l.keyNames()))
 	if unique == "f" {
-		return connector.Permanent(fmt.Errorf("key: table %s needs a primary key or unique index on exactly (%s)", l.name, quoteAll("", l.keyNames())))
+		return connector.Permanentf("key: table %s needs a primary key or unique index on exactly (%s)", l.name, quoteAll("", l.keyNames()))
 	}
 	return err
 }
@@ -151,8 +151,8 @@ func (t target) probe(ctx context.Context, conn *connection, checkpoints bool) e
 
 func checkLogged(t *table) error {
 	if t.unlogged {
-		return connector.Permanent(fmt.Errorf("table %s is unlogged, so a crash of the server would lose its rows; "+
-			"use ALTER TABLE %[1]s SET LOGGED, or run with --state none", t.name))
+		return connector.Permanentf("table %s is unlogged, so a crash of the server would lose its rows; "+
+			"use ALTER TABLE %[1]s SET LOGGED, or run with --state none", t.name)
 	}
 	return nil
 }
