@@ -3,6 +3,6 @@
 //
 // A source embeds [Decoding] in its config, and turns messages into rows with a
 // [Decoder]. If its server wants acknowledgements, [Acks] holds them until the rows
-// are safe. A sink embeds [Encoding], and computes keys and topics with [Text]. Both embed
+// are safe. A sink embeds [Encoding], and makes messages of rows by a [Template]. Both embed
 // [Retry], and take a [TLS]. Package connectortest has the suite that each must pass.
 package connector

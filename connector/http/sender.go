@@ -1,6 +1,7 @@
 package http
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -12,7 +13,6 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/connector"
-	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -39,8 +39,7 @@ type delivery struct {
 type sender struct {
 	settings Write
 	context  operator.Context
-	encoder  *connector.Encoder
-	key      *connector.TextEvaluator
+	composer *connector.Composer
 	client   *client
 
 	current   *delivery
@@ -58,7 +57,7 @@ type sender struct {
 
 func (s *sender) instance() (_ operator.Instance, err error) {
 	s.client, err = s.settings.newClient(s.context)
-	if s.repeated = s.current.Rows > 0; s.key != nil && s.context.Recovery().Latest > 0 {
+	if s.repeated = s.current.Rows > 0; s.settings.IdempotencyKey != "" && s.context.Recovery().Latest > 0 {
 		s.resumedAt = time.Now()
 	}
 	return operator.Instance{
@@ -100,36 +99,35 @@ func (s *sender) prepare(b *tuple.Batch) (unfit, err error) {
 	rows := b.Empty()
 	rows.AppendRange(b, 0, min(size, s.settings.Batch, b.Len))
 	if s.settings.Batch > 1 {
-		s.body, err = s.encoder.AppendTogether(nil, rows)
+		s.body, err = s.composer.AppendTogether(nil, rows)
 	} else {
-		payload := tuple.NewVector(tuple.Bytes)
-		if err = s.encoder.Each(payload, rows); err == nil && payload.IsNull(0) {
+		if err = s.composer.Load(rows); err == nil && s.composer.Payloads.IsNull(0) {
 			return errors.New("its raw payload is null"), nil
 		}
-		s.body = payload.Data
+		s.body = bytes.Clone(s.composer.Payloads.Data)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if content := digestOf(s.body); s.current.Rows != rows.Len || s.current.Content != content {
 		*s.current = delivery{Rows: rows.Len, Content: content}
-		s.current.Key, unfit = s.keyOf(rows)
+		s.current.Key, unfit = s.newKey()
 	}
 	s.prepared = true
 	return unfit, nil
 }
 
-// keyOf returns a new request's key. One that counted requests or hashed their bodies
+// newKey returns a new request's key. One that counted requests or hashed their bodies
 // could fall on another row after a crash, and the server would then drop that.
-func (s *sender) keyOf(rows *tuple.Batch) (string, error) {
-	if s.key == nil {
+func (s *sender) newKey() (string, error) {
+	field := s.composer.Field("idempotency_key")
+	if field == nil {
 		return rand.Text(), nil
 	}
-	var failed expr.Failures
-	keys := s.key.Eval(rows, &failed)
-	for _, cause := range failed.All() {
-		return "", fmt.Errorf("idempotency_key: %w", cause)
+	for _, cause := range s.composer.Failed.All() {
+		return "", cause
 	}
+	keys := field.Texts
 	if keys.IsNull(0) || len(keys.BytesAt(0)) == 0 {
 		return "", errors.New("idempotency_key: it is null or empty")
 	}

@@ -40,13 +40,14 @@ func (Write) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	address := w.check(tc)
-	encoder, key := w.Check(tc), connector.CheckText(tc, "idempotency_key", w.IdempotencyKey)
+	template := connector.NewTemplate(tc, w.Encoding)
+	key := template.AddField(tc, "idempotency_key", w.IdempotencyKey)
 	w.Method, w.Batch = cmp.Or(w.Method, http.MethodPost), cmp.Or(w.Batch, 1)
 	if choices := w.Method.Choices(); !slices.Contains(choices, string(w.Method)) {
 		tc.Report("method", suggest.Unknown("method", string(w.Method), choices))
 	}
 	if checkNotNegative(tc, "batch", w.Batch); w.Batch > 1 {
-		tc.Report("batch", encoder.CheckTogether())
+		tc.Report("batch", template.CheckTogether())
 		if key != nil {
 			tc.Report("idempotency_key", errors.New("a replay may group rows differently, so it needs batch: 1; or send the key as a column"))
 		}
@@ -59,12 +60,12 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, tc.Err()
 	}
 	return operator.Plan{
-		Inputs:   []operator.Input{{Prune: true, Reads: slices.Concat(encoder.Reads(), key.Reads())}},
+		Inputs:   template.Inputs(),
 		State:    []state.Spec{current.Spec},
 		Provided: []string{"the server answers 2xx or 303 only when it has taken every row of the request"},
 		Datasets: datasetAt(address, true),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			s := &sender{settings: w, context: c, encoder: encoder, key: key.NewEvaluator(), current: current.Open(c.Store())}
+			s := &sender{settings: w, context: c, composer: template.NewComposer(), current: current.Open(c.Store())}
 			return s.instance()
 		},
 	}, nil

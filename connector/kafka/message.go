@@ -10,51 +10,23 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/connector"
-	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/tuple"
 )
 
-// messageForm is the checked settings that make a message of a row.
-type messageForm struct {
-	value       *connector.Encoder
-	key         *connector.Text
-	headerNames []string
-	headers     []*connector.Text
-}
-
 // composer makes messages. It belongs to one instance.
 type composer struct {
-	encoder *connector.Encoder
-	key     *connector.TextEvaluator
-	headers []*connector.TextEvaluator
-
-	failed       expr.Failures
-	values, keys *tuple.Vector
-	headerValues []*tuple.Vector
-	record       kmsg.Record
+	*connector.Composer
+	key    *connector.Field // nil if there is none
+	record kmsg.Record
 }
 
-func (f messageForm) newComposer() *composer {
-	c := &composer{encoder: f.value, key: f.key.NewEvaluator(), values: tuple.NewVector(tuple.Bytes)}
-	for i, header := range f.headers {
-		c.headers = append(c.headers, header.NewEvaluator())
-		c.record.Headers = append(c.record.Headers, kmsg.Header{Key: f.headerNames[i]})
+func newComposer(template *connector.Template) *composer {
+	c := &composer{Composer: template.NewComposer()}
+	c.key = c.Field("key")
+	for _, header := range c.Headers {
+		c.record.Headers = append(c.record.Headers, kmsg.Header{Key: header.Header})
 	}
 	return c
-}
-
-// load computes the parts of a batch's messages, and notes in failed the rows that have none.
-func (c *composer) load(b *tuple.Batch) error {
-	c.failed.Reset()
-	c.values.Reset()
-	if c.key != nil {
-		c.keys = c.key.Eval(b, &c.failed)
-	}
-	c.headerValues = c.headerValues[:0]
-	for _, header := range c.headers {
-		c.headerValues = append(c.headerValues, header.Eval(b, &c.failed))
-	}
-	return c.encoder.Each(c.values, b)
 }
 
 // batchOverhead is more than a batch of one adds to its record, and the client to both.
@@ -63,12 +35,14 @@ const batchOverhead = 96
 // appendMessage appends a row's message: its length in four bytes, and then the protocol's
 // form of a record. If the topic could never take it, it appends nothing and says why.
 func (c *composer) appendMessage(dst []byte, row int, rules topicRules) ([]byte, error) {
-	c.record.Key, c.record.Value = bytesOrNil(c.keys, row), bytesOrNil(c.values, row)
+	if c.record.Value = bytesOrNil(c.Payloads, row); c.key != nil {
+		c.record.Key = bytesOrNil(c.key.Texts, row)
+	}
 	if rules.compacted && c.record.Key == nil {
 		return dst, errors.New("it has no key, which a compacted topic needs")
 	}
-	for i, values := range c.headerValues {
-		c.record.Headers[i].Value = bytesOrNil(values, row)
+	for i, header := range c.Headers {
+		c.record.Headers[i].Value = bytesOrNil(header.Texts, row)
 	}
 	longer := c.record.AppendTo(append(dst, 0, 0, 0, 0))
 	size := len(longer) - len(dst) - 4
@@ -81,7 +55,7 @@ func (c *composer) appendMessage(dst []byte, row int, rules topicRules) ([]byte,
 
 // bytesOrNil keeps empty apart from null, which the protocol takes nil for.
 func bytesOrNil(v *tuple.Vector, row int) []byte {
-	if v == nil || v.IsNull(row) {
+	if v.IsNull(row) {
 		return nil
 	}
 	if value := v.BytesAt(row); value != nil {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/connector"
@@ -55,25 +53,19 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if w.TransactionTimeout = cmp.Or(w.TransactionTimeout, 20*time.Second); w.TransactionTimeout < time.Second {
 		tc.Report("transaction_timeout", errors.New("it must be at least 1s"))
 	}
-	form := messageForm{value: w.Check(tc), key: connector.CheckText(tc, "key", w.Key), headerNames: slices.Sorted(maps.Keys(w.Headers))}
-	reads := slices.Concat(form.value.Reads(), form.key.Reads())
-	for _, name := range form.headerNames {
-		if w.Headers[name] == "" {
-			tc.Report("headers."+name, errors.New("it needs an expression"))
-		}
-		header := connector.CheckText(tc, "headers."+name, w.Headers[name])
-		form.headers, reads = append(form.headers, header), append(reads, header.Reads()...)
-	}
+	template := connector.NewTemplate(tc, w.Encoding)
+	template.AddField(tc, "key", w.Key)
+	template.AddHeaders(tc, w.Headers)
 	spec, err := declareOutbox(w.Topic)
 	left, trailErr := state.DeclareValue[trail]("trail", state.Unkeyed)
 	left.Meaning = spec.Meaning
 	return operator.Plan{
-		Inputs:   []operator.Input{{Prune: true, Reads: reads}},
+		Inputs:   template.Inputs(),
 		State:    []state.Spec{spec.Spec, left.Spec},
 		Commits:  w.Guarantee == ExactlyOnce,
 		Datasets: w.datasets(true, w.Topic),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			return newWriter(c, w, form, spec.open(c.Store(), w.TransactionPrefix), left.Open(c.Store()))
+			return newWriter(c, w, template, spec.open(c.Store(), w.TransactionPrefix), left.Open(c.Store()))
 		},
 	}, errors.Join(err, trailErr)
 }

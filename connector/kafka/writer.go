@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/tuple"
@@ -43,8 +44,8 @@ type writer struct {
 	flushing time.Time // since when; zero if no Flush is waiting
 }
 
-func newWriter(c operator.Context, settings Write, form messageForm, box *outbox, saved *trail) (operator.Instance, error) {
-	w := &writer{c: c, composer: form.newComposer(), outbox: box, sender: newSender(c, settings, box, *saved), saved: saved}
+func newWriter(c operator.Context, settings Write, template *connector.Template, box *outbox, saved *trail) (operator.Instance, error) {
+	w := &writer{c: c, composer: newComposer(template), outbox: box, sender: newSender(c, settings, box, *saved), saved: saved}
 	instance := operator.Instance{Batch: w.batch, Flush: w.flush, Final: w.final, Resume: w.resume, Shutdown: w.shutDown, Unpublished: box.backlog}
 	if w.sender.transactional {
 		instance.Prepare, instance.Commit = box.Prepare, w.commit
@@ -81,14 +82,12 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	if released, held := w.outbox.Sizes(); rules == nil || released > backlogBytes || held > checkpointBytes && w.outbox.AwaitsCommit() {
 		return w.later(errWaiting)
 	}
-	if err := w.composer.load(b); err != nil {
+	if err := w.composer.Load(b); err != nil {
 		return err
 	}
 	w.pack(b.Len, *rules)
-	for row, cause := range w.composer.failed.All() {
-		if err := w.c.RejectRow(b.Row(row), operator.Failed, cause); err != nil {
-			return err
-		}
+	if err := w.composer.Failed.Reject(w.c, b); err != nil {
+		return err
 	}
 	if !w.sender.transactional {
 		w.outbox.ReleaseAll()
@@ -102,10 +101,10 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 func (w *writer) pack(rows int, rules topicRules) {
 	count := 0
 	for row := range rows {
-		if !w.composer.failed.Has(row) {
+		if !w.composer.Failed.Has(row) {
 			var err error
 			if w.scratch, err = w.composer.appendMessage(w.scratch, row, rules); err != nil {
-				w.composer.failed.Add(row, err)
+				w.composer.Failed.Add(row, err)
 			} else {
 				count++
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/expr"
@@ -40,9 +39,10 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	} else if w.Topic != "" {
 		tc.Report("topic", checkTopic(w.Topic))
 	}
-	topics, encoder := connector.CheckText(tc, "topic_from", w.TopicFrom), w.Check(tc)
+	template := connector.NewTemplate(tc, w.Encoding)
+	template.AddField(tc, "topic_from", w.TopicFrom)
 	return operator.Plan{
-		Inputs: []operator.Input{{Prune: true, Reads: slices.Concat(encoder.Reads(), topics.Reads())}},
+		Inputs: template.Inputs(),
 		Pinned: true, Exclusive: w.exclusive(w.ClientID), Datasets: w.datasets(true, cmp.Or(w.Topic, "#")),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			if c.Recovery().Standby {
@@ -56,7 +56,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			if err != nil {
 				return operator.Instance{}, err
 			}
-			writer := &writer{context: c, drain: drain, sent: sent, encoder: encoder, topic: w.Topic, topics: topics.NewEvaluator()}
+			writer := &writer{context: c, drain: drain, sent: sent, composer: template.NewComposer(), topic: w.Topic}
 			if epoch := c.Recovery().Epoch; epoch != sent.epoch { // other rows may lead the input now
 				*sent = underWay{epoch: epoch}
 			}
@@ -83,12 +83,11 @@ type underWay struct {
 // writer is one instance of [Write]. It leaves rows with the engine until the broker has
 // answered for them. So it has nothing to flush, and can restart while the broker is down.
 type writer struct {
-	context operator.Context
-	drain   *background.Drain[[]outgoing]
-	sent    *underWay
-	encoder *connector.Encoder
-	topic   string
-	topics  *connector.TextEvaluator // nil if the topic is fixed
+	context  operator.Context
+	drain    *background.Drain[[]outgoing]
+	sent     *underWay
+	composer *connector.Composer
+	topic    string // unless topic_from is set
 }
 
 func (w *writer) dropped(context.Context) error {
@@ -126,35 +125,30 @@ func (w *writer) batch(ctx context.Context, _ int, b *tuple.Batch) error {
 }
 
 func (w *writer) encode(b *tuple.Batch) ([]outgoing, error) {
-	payloads := tuple.NewVector(tuple.Bytes)
-	if err := w.encoder.Each(payloads, b); err != nil {
+	w.composer.Payloads = tuple.NewVector(tuple.Bytes) // the messages keep them
+	if err := w.composer.Load(b); err != nil {
 		return nil, err
 	}
-	messages := make([]outgoing, b.Len)
+	messages, topics := make([]outgoing, b.Len), w.composer.Field("topic_from")
 	for row := range messages {
-		messages[row] = outgoing{topic: w.topic, payload: payloads.BytesAt(row)}
+		messages[row] = outgoing{topic: w.topic, payload: w.composer.Payloads.BytesAt(row)}
+		if topics != nil {
+			messages[row].topic, messages[row].fault = topicAt(topics.Texts, row)
+		}
 	}
-	if w.topics != nil {
-		w.address(messages, b)
+	for row, cause := range w.composer.Failed.All() {
+		messages[row].fault = cause
 	}
 	return messages, nil
 }
 
-// address gives each message its row's topic, or a fault.
-func (w *writer) address(messages []outgoing, b *tuple.Batch) {
-	var failed expr.Failures
-	topics := w.topics.Eval(b, &failed)
-	for row := range messages {
-		if topics.IsNull(row) {
-			failed.Add(row, errors.New("it is null"))
-			continue
-		}
-		messages[row].topic = string(topics.BytesAt(row))
-		if err := checkTopic(messages[row].topic); err != nil {
-			failed.Add(row, fmt.Errorf("%.200q: %w", messages[row].topic, err))
-		}
+func topicAt(topics *tuple.Vector, row int) (string, error) {
+	if topics.IsNull(row) {
+		return "", errors.New("topic_from: it is null")
 	}
-	for row, cause := range failed.All() {
-		messages[row].fault = fmt.Errorf("topic_from: %w", cause)
+	topic := string(topics.BytesAt(row))
+	if err := checkTopic(topic); err != nil {
+		return "", fmt.Errorf("topic_from: %.200q: %w", topic, err)
 	}
+	return topic, nil
 }

@@ -5,9 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -15,33 +13,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weirstream/weir/connector"
-	"github.com/weirstream/weir/expr"
-	"github.com/weirstream/weir/tuple"
 )
-
-// recipe is the checked settings by which a row becomes a message. It is immutable.
-type recipe struct {
-	encoder      *connector.Encoder
-	fixedSubject string
-	subject, id  *connector.Text // either may be nil
-	headerNames  []string
-	headers      []*connector.Text
-}
-
-func (r *recipe) reads() []int {
-	reads := slices.Concat(r.encoder.Reads(), r.subject.Reads(), r.id.Reads())
-	for _, header := range r.headers {
-		reads = append(reads, header.Reads()...)
-	}
-	return reads
-}
 
 // composer makes the messages of one instance.
 type composer struct {
-	*recipe
-	subjects, ids field
-	values        []field // of the headers
-	payloads      *tuple.Vector
+	*connector.Composer
+	fixedSubject string
+	subject, id  *connector.Field // either may be nil
 
 	// An id that is made up is a random prefix and a count. No other instance has that
 	// prefix, so no replay, in whatever order, gives a row the id of another.
@@ -49,33 +27,16 @@ type composer struct {
 	count  uint64
 }
 
-func (r *recipe) newComposer() *composer {
-	c := &composer{
-		recipe: r, payloads: tuple.NewVector(tuple.Bytes), prefix: rand.Text() + "-",
-		subjects: field{setting: "subject_from", evaluator: r.subject.NewEvaluator()},
-		ids:      field{setting: "id", evaluator: r.id.NewEvaluator()},
-	}
-	for i, header := range r.headers {
-		c.values = append(c.values, field{setting: "headers." + r.headerNames[i], evaluator: header.NewEvaluator()})
-	}
+func newComposer(template *connector.Template, fixedSubject string) *composer {
+	c := &composer{Composer: template.NewComposer(), fixedSubject: fixedSubject, prefix: rand.Text() + "-"}
+	c.subject, c.id = c.Field("subject_from"), c.Field("id")
 	return c
 }
 
-// load computes what the messages of a batch are made of.
-func (c *composer) load(b *tuple.Batch) error {
-	c.subjects.load(b)
-	c.ids.load(b)
-	for i := range c.values {
-		c.values[i].load(b)
-	}
-	c.payloads.Reset()
-	return c.encoder.Each(c.payloads, b)
-}
-
-// compose returns the message of a row of that batch, or why there can be none.
+// compose returns the message of a row that was loaded, or why there can be none.
 func (c *composer) compose(row int) (m message, err error) {
 	if m.Subject = c.fixedSubject; c.subject != nil {
-		if m.Subject, err = c.subjects.required(row); err != nil {
+		if m.Subject, err = requiredText(c.subject, row); err != nil {
 			return m, err
 		}
 		if err := checkSubject(m.Subject); err != nil {
@@ -85,65 +46,42 @@ func (c *composer) compose(row int) (m message, err error) {
 	if c.id == nil {
 		c.count++
 		m.ID = c.prefix + strconv.FormatUint(c.count, 10)
-	} else if m.ID, err = c.ids.required(row); err != nil {
+	} else if m.ID, err = requiredText(c.id, row); err != nil {
 		return m, err
 	}
-	for i, name := range c.headerNames {
-		value, present, err := c.values[i].at(row)
+	for _, header := range c.Headers {
+		if header.Texts.IsNull(row) {
+			continue
+		}
+		value, err := textAt(header, row)
 		if err != nil {
 			return m, err
 		}
-		if present {
-			m.Headers = append(m.Headers, name, value)
-		}
+		m.Headers = append(m.Headers, header.Header, value)
 	}
-	if c.payloads.IsNull(row) {
+	if c.Payloads.IsNull(row) {
 		return m, errors.New("the payload is null")
 	}
-	m.Payload = bytes.Clone(c.payloads.BytesAt(row))
+	m.Payload = bytes.Clone(c.Payloads.BytesAt(row))
 	return m, nil
 }
 
-// field is a setting's text for each row of a batch.
-type field struct {
-	setting   string
-	evaluator *connector.TextEvaluator // nil if it is not set
-	texts     *tuple.Vector
-	failed    expr.Failures
-	causes    map[int]error
-}
-
-func (f *field) load(b *tuple.Batch) {
-	if f.evaluator != nil {
-		f.failed.Reset()
-		f.texts = f.evaluator.Eval(b, &f.failed)
-		f.causes = maps.Collect(f.failed.All())
-	}
-}
-
-// at refuses a text that the client would alter, since two ids could then become one.
-func (f *field) at(row int) (text string, present bool, err error) {
-	if cause := f.causes[row]; cause != nil {
-		return "", false, fmt.Errorf("%s: %w", f.setting, cause)
-	}
-	if f.texts.IsNull(row) {
-		return "", false, nil
-	}
-	switch text = string(f.texts.BytesAt(row)); {
+// textAt refuses a text that the client would alter, since two ids could then become one.
+func textAt(field *connector.Field, row int) (text string, err error) {
+	switch text = string(field.Texts.BytesAt(row)); {
 	case !utf8.ValidString(text):
-		err = fmt.Errorf("%s: it is not UTF-8", f.setting)
+		err = fmt.Errorf("%s: it is not UTF-8", field.Setting)
 	case strings.ContainsAny(text, "\r\n") || strings.Trim(text, " \t") != text:
-		err = fmt.Errorf("%s: NATS cannot carry a line break here, or a space at either end", f.setting)
-	}
-	return text, true, err
-}
-
-func (f *field) required(row int) (string, error) {
-	text, _, err := f.at(row)
-	if err == nil && text == "" {
-		err = fmt.Errorf("%s: it is null or empty", f.setting)
+		err = fmt.Errorf("%s: NATS cannot carry a line break here, or a space at either end", field.Setting)
 	}
 	return text, err
+}
+
+func requiredText(field *connector.Field, row int) (string, error) {
+	if field.Texts.IsNull(row) || len(field.Texts.BytesAt(row)) == 0 {
+		return "", fmt.Errorf("%s: it is null or empty", field.Setting)
+	}
+	return textAt(field, row)
 }
 
 // limits is what a stream and its server take.

@@ -50,7 +50,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if w.InFlight < 0 || w.InFlight > mostInFlight {
 		tc.Report("in_flight", fmt.Errorf("it must be from 1 to %d", mostInFlight))
 	}
-	recipe := w.checkRecipe(tc)
+	template := w.checkTemplate(tc)
 	codec, err := tuple.NewCodec[message]()
 	left, trailErr := state.DeclareValue[trail]("trail", state.Unkeyed)
 	if tc.Report("", errors.Join(err, trailErr)) || tc.Failed() {
@@ -58,12 +58,12 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	saved := state.Spec{Name: "outbox", Scope: state.Unkeyed, Schema: codec.Schema()}
 	plan := operator.Plan{
-		Inputs: []operator.Input{{Prune: true, Reads: recipe.reads()}}, State: []state.Spec{saved, left.Spec}, Commits: w.ID == "",
+		Inputs: template.Inputs(), State: []state.Spec{saved, left.Spec}, Commits: w.ID == "",
 		Datasets: w.dataset(cmp.Or(w.Stream, w.Subject, ">"), true),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			box := newOutbox(codec)
 			c.Store().Bind(saved.Name, box)
-			return w.newWriter(c, recipe, box, left.Open(c.Store()))
+			return w.newWriter(c, template, box, left.Open(c.Store()))
 		},
 	}
 	if w.ID != "" {
@@ -86,19 +86,15 @@ func (w Write) checkDestination(tc *operator.Typecheck) {
 	}
 }
 
-func (w Write) checkRecipe(tc *operator.Typecheck) *recipe {
-	r := &recipe{
-		encoder: w.Check(tc), fixedSubject: w.Subject,
-		subject: connector.CheckText(tc, "subject_from", w.SubjectFrom), id: connector.CheckText(tc, "id", w.ID),
-	}
+func (w Write) checkTemplate(tc *operator.Typecheck) *connector.Template {
+	template := connector.NewTemplate(tc, w.Encoding)
+	template.AddField(tc, "subject_from", w.SubjectFrom)
+	template.AddField(tc, "id", w.ID)
 	for _, name := range slices.Sorted(maps.Keys(w.Headers)) {
-		setting := "headers." + name
-		if tc.Report(setting, checkHeaderName(name)); w.Headers[name] == "" {
-			tc.Report(setting, errors.New("it needs an expression"))
-		}
-		r.headerNames, r.headers = append(r.headerNames, name), append(r.headers, connector.CheckText(tc, setting, w.Headers[name]))
+		tc.Report("headers."+name, checkHeaderName(name))
 	}
-	return r
+	template.AddHeaders(tc, w.Headers)
+	return template
 }
 
 func checkHeaderName(name string) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -33,7 +34,7 @@ type writer struct {
 	watching  bool
 }
 
-func (w Write) newWriter(c operator.Context, recipe *recipe, box *outbox, saved *trail) (operator.Instance, error) {
+func (w Write) newWriter(c operator.Context, template *connector.Template, box *outbox, saved *trail) (operator.Instance, error) {
 	recovery := c.Recovery()
 	holds := w.ID == "" && recovery.Enabled
 	if rewound := recovery.Restored > 0 && recovery.Latest > recovery.Restored; holds && rewound && !recovery.Standby && !w.AllowRepeats {
@@ -44,7 +45,7 @@ func (w Write) newWriter(c operator.Context, recipe *recipe, box *outbox, saved 
 	if err != nil {
 		return operator.Instance{}, err
 	}
-	sink := &writer{context: c, composer: recipe.newComposer(), outbox: box, saved: saved, publisher: &publisher{
+	sink := &writer{context: c, composer: newComposer(template, w.Subject), outbox: box, saved: saved, publisher: &publisher{
 		server: server, stream: w.Stream, subject: w.Subject, inFlight: cmp.Or(w.InFlight, usualInFlight),
 		context: c, retrier: w.NewRetrier(c), outbox: box, inDoubt: box.Size() > 0, holds: holds, allowRepeats: w.AllowRepeats,
 	}}
@@ -82,13 +83,20 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	if due, held := w.outbox.Sizes(); limits == nil || due > backlog || held > backlog && w.outbox.AwaitsCommit() {
 		return cmp.Or(w.publisher.call.Err(), errLater)
 	}
-	if err := w.composer.load(b); err != nil {
+	if err := w.composer.Load(b); err != nil {
 		return err
 	}
+	failed := &w.composer.Failed
 	for row := range b.Len {
-		if err := w.add(b, row, limits); err != nil {
-			return err
+		if failed.Has(row) {
+			continue
 		}
+		if err := w.add(row, limits); err != nil {
+			failed.Add(row, err)
+		}
+	}
+	if err := failed.Reject(w.context, b); err != nil {
+		return err
 	}
 	if _, held := w.outbox.Sizes(); held > backlog {
 		w.context.RequestCheckpoint()
@@ -96,13 +104,14 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	return w.watch()
 }
 
-func (w *writer) add(b *tuple.Batch, row int, limits *limits) error {
+// add puts a row's message in the outbox, or says why the row is to be rejected.
+func (w *writer) add(row int, limits *limits) error {
 	m, err := w.composer.compose(row)
 	if err == nil {
 		err = limits.admit(&m)
 	}
 	if err != nil {
-		return w.context.RejectRow(b.Row(row), operator.Failed, err)
+		return err
 	}
 	if m.After = int64(w.publisher.reached.Load()); w.publisher.holds {
 		m.Due = unprepared
