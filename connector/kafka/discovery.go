@@ -29,7 +29,7 @@ func (r Read) surveyEvery() time.Duration {
 // watch surveys the topics now and then. It is also what notices an outage.
 func (r *reader) watch(gate operator.Gate, start startTime) error {
 	var asked, reported time.Time
-	for !r.isDone() && gate.ShouldRun() {
+	for r.reading.Err() == nil && gate.ShouldRun() {
 		ctx := gate.Context()
 		var extents map[address]extent
 		err := r.retrier.Do(ctx, func(ctx context.Context) (err error) {
@@ -52,7 +52,7 @@ func (r *reader) watch(gate operator.Gate, start startTime) error {
 		}
 		select {
 		case <-time.After(r.surveyEvery()):
-		case <-r.done:
+		case <-r.reading.Done():
 		case <-ctx.Done():
 		}
 	}

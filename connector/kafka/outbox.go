@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/weirstream/weir/connector"
-	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -25,25 +24,6 @@ type savedOutbox struct {
 	Parcels   []parcel
 }
 
-type outboxSpec struct {
-	state.Spec
-	codec *tuple.Codec[savedOutbox]
-}
-
-func declareOutbox(topic string) (outboxSpec, error) {
-	codec, err := tuple.NewCodec[savedOutbox]()
-	if err != nil {
-		return outboxSpec{}, err
-	}
-	return outboxSpec{state.Spec{Name: "outbox", Schema: codec.Schema(), Meaning: "messages for the topic " + topic}, codec}, nil
-}
-
-func (s outboxSpec) open(store *state.Store, prefix string) *outbox {
-	o := &outbox{Outbox: connector.NewOutbox(func(p *parcel) int { return len(p.Messages) }), id: prefix + "-" + rand.Text(), codec: s.codec}
-	store.Bind(s.Name, o)
-	return o
-}
-
 // outbox is the messages that Kafka is not known to have, in order. It is a writer's
 // state, and is shared by its callbacks and its sender.
 type outbox struct {
@@ -54,6 +34,10 @@ type outbox struct {
 
 	mu             sync.Mutex
 	delivered, end int64 // the number of the first message that is still here, and the one after the last
+}
+
+func newOutbox(codec *tuple.Codec[savedOutbox], prefix string) *outbox {
+	return &outbox{Outbox: connector.NewOutbox(func(p *parcel) int { return len(p.Messages) }), id: prefix + "-" + rand.Text(), codec: codec}
 }
 
 func (o *outbox) span() (from, to int64) {

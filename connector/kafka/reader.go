@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -37,8 +36,9 @@ type reader struct {
 	admin    *kadm.Client
 	retrier  *connector.Retrier
 	reporter *reporter
-	done     chan struct{} // closed when every partition is at its end
-	finish   func()
+	// reading ends, by finish, when every partition is at its end.
+	reading context.Context
+	finish  context.CancelFunc
 
 	partitions map[address]*partition
 	resumes    bool // an earlier instance has applied start_at
@@ -53,10 +53,10 @@ type reader struct {
 func newReader(c operator.Context, settings Read, start startTime, decodable *connector.Decodable[*kgo.Record]) (operator.Instance, error) {
 	r := &reader{
 		Read: settings, c: c, retrier: settings.NewRetrier(c), acks: connector.NewAcks(c),
-		partitions: map[address]*partition{}, done: make(chan struct{}), inflater: newInflater(c),
+		partitions: map[address]*partition{}, inflater: newInflater(c),
 	}
 	r.share.index, r.share.count = c.Partition()
-	r.finish = sync.OnceFunc(func() { close(r.done) })
+	r.reading, r.finish = context.WithCancel(context.Background())
 	err := r.restore()
 	if err != nil {
 		return operator.Instance{}, err
@@ -72,18 +72,10 @@ func newReader(c operator.Context, settings Read, start startTime, decodable *co
 	}
 	r.admin = kadm.NewClient(r.client)
 	r.reporter = &reporter{group: r.Group, admin: r.admin, logger: c.Logger()}
-	c.CloseAtShutdown(closer(r.client.Close))
-	c.CloseAtShutdown(closer(r.reportLast))
+	c.CloseAtShutdown(r)
 	return operator.Instance{Prepare: r.prepare, Commit: r.commit}, errors.Join(
 		c.Go(operator.Goroutine{Interruptible: true, Run: func(gate operator.Gate) error { return r.watch(gate, start) }}),
 		c.Go(operator.Goroutine{Interruptible: true, Run: r.fetch}))
-}
-
-type closer func()
-
-func (c closer) Close() error {
-	c()
-	return nil
 }
 
 func (r *reader) restore() error {
@@ -117,24 +109,18 @@ func (r *reader) commit(ctx context.Context, checkpoint uint64) error {
 	return r.acks.Commit(ctx, checkpoint)
 }
 
-func (r *reader) reportLast() {
+// Close reports the last offsets to the group, and disconnects.
+func (r *reader) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
 	r.reporter.report(ctx)
-}
-
-func (r *reader) isDone() bool {
-	select {
-	case <-r.done:
-		return true
-	default:
-		return false
-	}
+	r.client.Close()
+	return nil
 }
 
 func (r *reader) fetch(gate operator.Gate) error {
 	wait := quickPace
-	for !r.isDone() && gate.ShouldRun() {
+	for r.reading.Err() == nil && gate.ShouldRun() {
 		ctx, cancel := context.WithTimeout(gate.Context(), wait)
 		fetches := r.client.PollRecords(ctx, r.c.BatchSize())
 		cancel()

@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/tuple"
 )
 
 // Write is the kafka_write operator.
@@ -56,16 +57,22 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	template := connector.NewTemplate(tc, w.Encoding)
 	template.AddField(tc, "key", w.Key)
 	template.AddHeaders(tc, w.Headers)
-	spec, err := declareOutbox(w.Topic)
+	codec, err := tuple.NewCodec[savedOutbox]()
 	left, trailErr := state.DeclareValue[trail]("trail", state.Unkeyed)
-	left.Meaning = spec.Meaning
+	if err := errors.Join(err, trailErr); err != nil {
+		return operator.Plan{}, err
+	}
+	left.Meaning = "messages for the topic " + w.Topic
+	saved := state.Spec{Name: "outbox", Schema: codec.Schema(), Meaning: left.Meaning}
 	return operator.Plan{
 		Inputs:   template.Inputs(),
-		State:    []state.Spec{spec.Spec, left.Spec},
+		State:    []state.Spec{saved, left.Spec},
 		Commits:  w.Guarantee == ExactlyOnce,
 		Datasets: w.datasets(true, w.Topic),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			return newWriter(c, w, template, spec.open(c.Store(), w.TransactionPrefix), left.Open(c.Store()))
+			box := newOutbox(codec, w.TransactionPrefix)
+			c.Store().Bind(saved.Name, box)
+			return newWriter(c, w, template, box, left.Open(c.Store()))
 		},
-	}, errors.Join(err, trailErr)
+	}, nil
 }
