@@ -37,8 +37,8 @@ var reservedHeaders = []string{"Accept-Encoding", "Connection", "Content-Length"
 // check reports the mistakes in the settings, and returns the URL if it can be had.
 // An unset variable is left for the engine to report.
 func (r Remote) check(tc *operator.Typecheck) *url.URL {
-	checkNotNegative(tc, "timeout", r.Timeout)
-	checkNotNegative(tc, "retry_for", r.RetryFor)
+	connector.CheckNotNegative(tc, "timeout", r.Timeout)
+	connector.CheckNotNegative(tc, "retry_for", r.RetryFor)
 	_, err := r.TLS.Client()
 	tc.Report("tls", err)
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {

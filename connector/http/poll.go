@@ -72,7 +72,7 @@ func (p Poll) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if p.Every <= 0 {
 		tc.Report("every", errors.New("it must be a positive duration"))
 	}
-	checkNotNegative(tc, "max_body", p.MaxBody)
+	connector.CheckNotNegative(tc, "max_body", p.MaxBody)
 	p.MaxBody, p.Format = cmp.Or(p.MaxBody, defaultMaxReply), cmp.Or(p.Format, connector.JSON)
 	if p.Records != "" && p.Format != connector.JSON {
 		tc.Report("records", fmt.Errorf("it is for json, but the format is %s", p.Format))

@@ -102,9 +102,9 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 
 // checkLimits returns the settings with the limits' defaults filled in.
 func (r Read) checkLimits(tc *operator.Typecheck) Read {
-	checkNotNegative(tc, "max_body", r.MaxBody)
-	checkNotNegative(tc, "timeout", r.Timeout)
-	checkNotNegative(tc, "remember_keys", r.RememberKeys)
+	connector.CheckNotNegative(tc, "max_body", r.MaxBody)
+	connector.CheckNotNegative(tc, "timeout", r.Timeout)
+	connector.CheckNotNegative(tc, "remember_keys", r.RememberKeys)
 	r.MaxBody, r.Timeout = cmp.Or(r.MaxBody, defaultMaxRequest), cmp.Or(r.Timeout, defaultTimeout)
 	r.MaxPending, r.RememberKeys = cmp.Or(r.MaxPending, max(defaultMaxPending, 2*r.MaxBody)), cmp.Or(r.RememberKeys, defaultKeys)
 	if r.MaxPending < r.MaxBody {

@@ -46,7 +46,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if choices := w.Method.Choices(); !slices.Contains(choices, string(w.Method)) {
 		tc.Report("method", suggest.Unknown("method", string(w.Method), choices))
 	}
-	if checkNotNegative(tc, "batch", w.Batch); w.Batch > 1 {
+	if connector.CheckNotNegative(tc, "batch", w.Batch); w.Batch > 1 {
 		tc.Report("batch", template.CheckTogether())
 		if key != nil {
 			tc.Report("idempotency_key", errors.New("a replay may group rows differently, so it needs batch: 1; or send the key as a column"))

@@ -68,9 +68,8 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if r.Until == End && start == latest {
 		tc.Report("until", errors.New("nothing lies between latest and the end"))
 	}
-	if r.DiscoverEvery = cmp.Or(r.DiscoverEvery, 5*time.Second); r.DiscoverEvery < 0 {
-		tc.Report("discover_every", errors.New("it cannot be negative"))
-	}
+	r.DiscoverEvery = cmp.Or(r.DiscoverEvery, 5*time.Second)
+	connector.CheckNotNegative(tc, "discover_every", r.DiscoverEvery)
 	decodable := connector.CheckDecoding(tc, r.Decoding, messages(r.Metadata))
 	if tc.Failed() {
 		return operator.Plan{}, tc.Err()

@@ -177,11 +177,11 @@ func (s Server) learnSchema(tc *operator.Typecheck, name tableName, vet func(con
 		return schema, tc.Remembered, err
 	}
 	var t *table
-	err := s.visit(context.Background(), func(ctx context.Context, conn *connection) (err error) {
-		if t, err = describe(ctx, conn, name); err == nil && vet != nil {
+	err := s.visitTable(context.Background(), name, func(ctx context.Context, conn *connection, found *table) error {
+		if t = found; vet != nil {
 			vet(ctx, conn, t)
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot learn its columns, which schema can also declare: %w", err)

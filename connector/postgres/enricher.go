@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/jellydator/ttlcache/v3"
 
@@ -51,7 +50,7 @@ func (l Lookup) newEnricher(c operator.Context, keys []expr.Named, query lookupQ
 	for _, key := range keys {
 		e.evaluators = append(e.evaluators, key.Program.NewEvaluator())
 	}
-	if ttl := *cmp.Or(l.CacheTTL, new(time.Minute)); ttl > 0 {
+	if ttl := *l.CacheTTL; ttl > 0 {
 		e.cache = ttlcache.New(
 			ttlcache.WithTTL[string, answer](ttl), ttlcache.WithDisableTouchOnHit[string, answer](),
 			ttlcache.WithCapacity[string, answer](uint64(cmp.Or(l.CacheSize, 100_000))),

@@ -1,12 +1,14 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -51,10 +53,10 @@ func (l Lookup) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err := tc.RequireInputs(1); err != nil {
 		return operator.Plan{}, err
 	}
-	name, err := parseTableName(l.Table)
-	usable := l.check(tc)
-	usable = !tc.Report("table", err) && usable
-	l.checkCache(tc)
+	name, usable := l.check(tc, l.Table)
+	connector.CheckNotNegative(tc, "cache_size", l.CacheSize)
+	l.CacheTTL = cmp.Or(l.CacheTTL, new(time.Minute))
+	connector.CheckNotNegative(tc, "cache_ttl", *l.CacheTTL)
 	keys, err := expr.CompileList(l.Key, expr.ScopeOf(tc, tc.Inputs[0]))
 	if !tc.Report("key", err) && len(keys) == 0 {
 		tc.Report("key", errors.New("it needs a column"))
@@ -82,28 +84,12 @@ func (l Lookup) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		Datasets: l.dataset(name, query.added, false),
 		Provided: []string{"the table does not change, since rows that are replayed after a crash see it as it is then"},
 		Probe: func(ctx context.Context, _ bool) error {
-			return l.visit(ctx, func(ctx context.Context, conn *connection) error {
-				t, err := describe(ctx, conn, name)
-				if err != nil {
-					return err
-				}
-				return query.vet(t)
-			})
+			return l.visitTable(ctx, name, func(_ context.Context, _ *connection, t *table) error { return query.vet(t) })
 		},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return l.newEnricher(c, keys, query), nil
 		},
 	}, nil
-}
-
-func (l Lookup) checkCache(tc *operator.Typecheck) {
-	negative := errors.New("it cannot be negative")
-	if l.CacheSize < 0 {
-		tc.Report("cache_size", negative)
-	}
-	if l.CacheTTL != nil && *l.CacheTTL < 0 {
-		tc.Report("cache_ttl", negative)
-	}
 }
 
 func withoutKeys(tc *operator.Typecheck, all *tuple.Schema, keys []string) *tuple.Schema {

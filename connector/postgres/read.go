@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/source"
@@ -43,14 +44,13 @@ func (r Read) Outline(*operator.Typecheck) source.Outline {
 
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	name, err := parseTableName(r.Table)
-	usable := r.check(tc)
-	usable = !tc.Report("table", err) && usable
+	name, usable := r.check(tc, r.Table)
 	r.checkPolling(tc)
 	schema := r.Schema
 	var remember map[string]string
 	var notes []string
 	if schema == nil && usable {
+		var err error
 		schema, remember, err = r.learnSchema(tc, name, func(ctx context.Context, conn *connection, t *table) {
 			if notes = t.roundings(); r.Once || slices.Contains(t.names(), r.Cursor) {
 				_, err := r.vet(ctx, conn, t, nil)
@@ -75,11 +75,8 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	plan.Source.Replays, plan.Source.Input = true, fmt.Sprintf("table %s by %s", name, cmp.Or(r.Cursor, "its primary key"))
 	plan.Source.Confirms, plan.Provided, plan.Datasets = !r.Once, r.conditions(), r.dataset(name, schema, false)
 	plan.Probe = func(ctx context.Context, _ bool) error {
-		return r.visit(ctx, func(ctx context.Context, conn *connection) error {
-			t, err := describe(ctx, conn, name)
-			if err == nil {
-				_, err = r.vet(ctx, conn, t, schema)
-			}
+		return r.visitTable(ctx, name, func(ctx context.Context, conn *connection, t *table) error {
+			_, err := r.vet(ctx, conn, t, schema)
 			return err
 		})
 	}
@@ -140,9 +137,8 @@ func (r Read) checkPolling(tc *operator.Typecheck) {
 	if r.Cursor == "" && !r.Once {
 		tc.Report("cursor", errors.New("name a column whose values rise as rows are added, or set once: true"))
 	}
-	if r.Every < 0 {
-		tc.Report("every", errors.New("it cannot be negative"))
-	} else if r.Every > 0 && r.Once {
+	connector.CheckNotNegative(tc, "every", r.Every)
+	if r.Every > 0 && r.Once {
 		tc.Report("every", errors.New("it cannot go with once"))
 	}
 }

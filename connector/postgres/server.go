@@ -48,15 +48,18 @@ func budget(info operator.Info, usual int) int {
 	return usual
 }
 
-// check reports the mistakes in the settings, and returns whether there are none.
-func (s Server) check(tc *operator.Typecheck) bool {
+// check reports the mistakes in the settings and in a table's name, and says whether there are none.
+func (s Server) check(tc *operator.Typecheck, table string) (name tableName, usable bool) {
 	_, badTLS := s.TLS.Client()
 	tc.Report("tls", badTLS)
-	if _, err := s.URL.Reveal(); err != nil {
-		return false // the check reports an unset variable itself
+	_, badURL := s.URL.Reveal() // the engine reports an unset variable
+	if badURL == nil {
+		_, badURL = s.parse()
+		tc.Report("url", badURL)
 	}
-	_, badURL := s.parse()
-	return !tc.Report("url", badURL) && badTLS == nil
+	name, badName := parseTableName(table)
+	tc.Report("table", badName)
+	return name, cmp.Or(badTLS, badURL, badName) == nil
 }
 
 func (s Server) parse() (*pgconn.Config, error) {
@@ -151,4 +154,15 @@ func (s Server) visit(ctx context.Context, look func(context.Context, *connectio
 		return operator.Passing(err)
 	}
 	return err
+}
+
+// visitTable is [Server.visit] for a check that needs a table's description.
+func (s Server) visitTable(ctx context.Context, name tableName, look func(context.Context, *connection, *table) error) error {
+	return s.visit(ctx, func(ctx context.Context, conn *connection) error {
+		t, err := describe(ctx, conn, name)
+		if err != nil {
+			return err
+		}
+		return look(ctx, conn, t)
+	})
 }

@@ -32,9 +32,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err := tc.RequireInputs(1); err != nil {
 		return operator.Plan{}, err
 	}
-	w.check(tc)
-	name, err := parseTableName(w.Table)
-	tc.Report("table", err)
+	name, _ := w.check(tc, w.Table)
 	input := tc.Inputs[0]
 	for _, column := range input.Schema.Names() {
 		tc.Report("", checkName(column))
