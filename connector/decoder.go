@@ -45,8 +45,6 @@ type origin struct {
 // Outcome counts the records of some messages.
 type Outcome struct {
 	Decoded, Undecodable int
-	// FirstFault says what was wrong with the first that was undecodable.
-	FirstFault string
 }
 
 // NewDecoder returns the decoder of one instance.
@@ -130,7 +128,6 @@ func (d *Decoder[M]) addProperties(count int) (err error) {
 
 func (d *Decoder[M]) reject(line int64, cause string, raw []byte) {
 	d.outcome.Undecodable++
-	d.outcome.FirstFault = cmp.Or(d.outcome.FirstFault, cause)
 	d.failure = cmp.Or(d.failure, d.emitter.Reject(operator.Reject{
 		Reason: operator.Undecodable, Message: cause, Position: d.position(d.pending[d.current], line), Data: string(raw),
 	}))

@@ -2,9 +2,11 @@ package connector
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/exec/file"
@@ -57,6 +59,17 @@ type Property[M any] struct {
 	// Append adds exactly one value. A string or JSON value that is not UTF-8 is caught
 	// afterwards, and rejects the message's rows.
 	Append func(column *tuple.Vector, message M)
+}
+
+// AppendHeaders adds to a JSON column an object of strings. The values of a repeated name are
+// joined as HTTP does.
+func AppendHeaders(column *tuple.Vector, headers map[string][]string) {
+	joined := make(map[string]string, len(headers))
+	for name, values := range headers {
+		joined[name] = strings.Join(values, ", ")
+	}
+	object, _ := json.Marshal(joined) // strings cannot fail
+	column.AppendBytes(object)
 }
 
 // Decodable is a checked [Decoding]. It is immutable.

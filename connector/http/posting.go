@@ -1,7 +1,6 @@
 package http
 
 import (
-	"encoding/json"
 	"net"
 	"net/http"
 	"net/url"
@@ -51,8 +50,8 @@ var postings = connector.Messages[*posting]{
 	Position: func(p *posting) string { return "request from " + p.client },
 	Properties: []connector.Property[*posting]{
 		{Name: "path", Type: tuple.String, Append: func(column *tuple.Vector, p *posting) { column.AppendString(p.url.Path) }},
-		{Name: "query", Type: tuple.JSON, Append: func(column *tuple.Vector, p *posting) { appendObject(column, p.url.Query()) }},
-		{Name: "headers", Type: tuple.JSON, Append: func(column *tuple.Vector, p *posting) { appendObject(column, p.plainHeaders()) }},
+		{Name: "query", Type: tuple.JSON, Append: func(column *tuple.Vector, p *posting) { connector.AppendHeaders(column, p.url.Query()) }},
+		{Name: "headers", Type: tuple.JSON, Append: func(column *tuple.Vector, p *posting) { connector.AppendHeaders(column, p.plainHeaders()) }},
 		{Name: "client", Type: tuple.String, Append: func(column *tuple.Vector, p *posting) { column.AppendString(p.client) }},
 		{Name: "idempotency_key", Type: tuple.String, Append: func(column *tuple.Vector, p *posting) {
 			if p.keyed {
@@ -76,13 +75,4 @@ func (p *posting) plainHeaders() map[string][]string {
 		}
 	}
 	return plain
-}
-
-func appendObject(column *tuple.Vector, values map[string][]string) {
-	joined := make(map[string]string, len(values))
-	for name, each := range values {
-		joined[name] = strings.Join(each, ", ")
-	}
-	object, _ := json.Marshal(joined) // strings cannot fail
-	column.AppendBytes(object)
 }

@@ -2,10 +2,8 @@ package nats
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
@@ -91,17 +89,7 @@ func (r Read) messages() connector.Messages[received] {
 			{Name: "timestamp", Type: tuple.Timestamp, Append: func(column *tuple.Vector, m received) {
 				column.Ints = append(column.Ints, m.stored.UnixMicro())
 			}},
-			{Name: "headers", Type: tuple.JSON, Append: appendHeaders},
+			{Name: "headers", Type: tuple.JSON, Append: func(column *tuple.Vector, m received) { connector.AppendHeaders(column, m.Headers()) }},
 		},
 	}
-}
-
-// appendHeaders adds an object of strings. The values of a repeated name are joined as HTTP does.
-func appendHeaders(column *tuple.Vector, m received) {
-	headers := make(map[string]string, len(m.Headers()))
-	for name, values := range m.Headers() {
-		headers[name] = strings.Join(values, ", ")
-	}
-	object, _ := json.Marshal(headers) // a map of strings cannot fail
-	column.AppendBytes(object)
 }
