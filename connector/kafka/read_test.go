@@ -57,7 +57,7 @@ func TestACheckpointBetweenTwoReadersStartsSkipsNothing(t *testing.T) {
 	var first *kmsg.ListOffsetsRequest
 	late := s.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.OffsetNotAvailable, Count: -1, When: func(r kmsg.Request) bool {
 		list, ok := r.(*kmsg.ListOffsetsRequest)
-		if !ok || list.IsolationLevel != 0 || list.Topics[0].Partitions[0].Timestamp != -1 {
+		if !ok || list.Topics[0].Topic != "in" || list.IsolationLevel != 0 || list.Topics[0].Partitions[0].Timestamp != -1 {
 			return false
 		}
 		if first == nil {
