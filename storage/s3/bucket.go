@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/minio/minio-go/v7"
 
@@ -20,11 +19,7 @@ type Buckets struct{}
 
 // Bucket implements [storage.Buckets].
 func (Buckets) Bucket(name, options string) (storage.Bucket, error) {
-	where, err := parseLocation("s3://" + name + "?" + options)
-	if err != nil {
-		return nil, err
-	}
-	client, err := where.newClient()
+	client, err := newClient("s3://" + name + "?" + options)
 	if err != nil {
 		return nil, err
 	}
@@ -97,13 +92,8 @@ func (d begunDownload) Read(p []byte) (int, error) {
 }
 
 func (b *bucket) Touch(ctx context.Context, key string) error {
-	return explain(b.client.do(ctx, silenceLimit, func(ctx context.Context) error {
-		_, err := b.client.PutObject(ctx, b.client.bucket, key, strings.NewReader(""), 0, emptyMD5, "", minio.PutObjectOptions{DisableContentSha256: true})
-		return err
-	}))
+	return explain(b.client.put(ctx, key, join(nil), minio.PutObjectOptions{}))
 }
-
-const emptyMD5 = "1B2M2Y8AsgTpgAmY7PhCfg=="
 
 func (b *bucket) Remove(ctx context.Context, key string) error {
 	return explain(b.client.remove(ctx, key))

@@ -39,9 +39,13 @@ type client struct {
 	since, warned time.Time // of the outage; zero while all is well
 }
 
-func (l location) newClient() (*client, error) {
+// newClient does not connect.
+func newClient(url string) (*client, error) {
+	l, err := parseLocation(url)
+	if err != nil {
+		return nil, err
+	}
 	c := &client{location: l, identity: &identity{region: l.region}}
-	var err error
 	c.Client, err = minio.New(l.endpoint.Host, &minio.Options{
 		Creds: credentials.New(c.identity), Secure: l.endpoint.Scheme == "https", Region: l.region, MaxRetries: attempts,
 	})
@@ -76,7 +80,7 @@ func (c *client) retry(ctx context.Context, request func() error) error {
 			return err
 		}
 		if waited, tooLong := c.failed(trace, began, err); tooLong {
-			return &givenUpError{err, waited}
+			return fmt.Errorf("%w (given up after %v; see retry_for)", explain(err), waited)
 		}
 		select {
 		case <-time.After(pause):
@@ -178,6 +182,16 @@ func (c *client) list(ctx context.Context, options minio.ListObjectsOptions) (ob
 
 func objectOf(key string, info minio.ObjectInfo) storage.Object {
 	return storage.Object{Key: key, Size: info.Size, Version: strings.Trim(info.ETag, `"`)}
+}
+
+// put writes an object in one request. An MD5 guards the body, more cheaply than a signature for each chunk.
+func (c *client) put(ctx context.Context, key string, body joined, options minio.PutObjectOptions) error {
+	options.DisableContentSha256 = true
+	sum, _ := contentMD5(body.reader()) // it is in memory
+	return c.do(ctx, limitFor(body.size()), func(ctx context.Context) error {
+		_, err := c.PutObject(ctx, c.bucket, key, body.reader(), body.size(), sum, "", options)
+		return err
+	})
 }
 
 func (c *client) remove(ctx context.Context, key string) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 
@@ -17,18 +16,6 @@ import (
 type ownError struct{ error }
 
 func (e ownError) Unwrap() error { return e.error }
-
-// givenUpError is the last failure of an outage that went on too long.
-type givenUpError struct {
-	cause  error
-	waited time.Duration
-}
-
-func (e *givenUpError) Error() string {
-	return fmt.Sprintf("%v (given up after %v; see retry_for)", explain(e.cause), e.waited)
-}
-
-func (*givenUpError) Unwrap() error { return storage.ErrUnavailable }
 
 // isTransient reports whether a request is worth sending again.
 func isTransient(err error) bool {

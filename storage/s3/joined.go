@@ -21,6 +21,8 @@ func join(parts [][]byte) joined {
 
 func (j joined) size() int64 { return j.starts[len(j.parts)] }
 
+func (j joined) reader() *io.SectionReader { return io.NewSectionReader(j, 0, j.size()) }
+
 // ReadAt implements [io.ReaderAt].
 func (j joined) ReadAt(p []byte, offset int64) (n int, err error) {
 	after, _ := slices.BinarySearch(j.starts, offset+1)

@@ -36,15 +36,11 @@ var ErrUnconditional = errors.New("the server ignores If-None-Match, so it canno
 //
 // It writes one small file under the prefix, to refuse a server with [ErrUnconditional].
 func Open(ctx context.Context, url string) (storage.Store, error) {
-	where, err := parseLocation(url)
+	client, err := newClient(url)
 	if err != nil {
 		return nil, err
 	}
-	client, err := where.newClient()
-	if err != nil {
-		return nil, err
-	}
-	s := &store{where, client}
+	s := &store{client.location, client}
 	for range 2 {
 		err := s.Create(ctx, probeName, []byte("Weir writes this twice, to see that the second write is refused.\n"))
 		if errors.Is(err, fs.ErrExist) {

@@ -2,7 +2,6 @@ package s3
 
 import (
 	"context"
-	"io"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -10,22 +9,16 @@ import (
 // upload writes an object unless it exists. It sends a large one in pieces itself, because
 // the client's PutObject drops the condition from the step that joins them.
 func (s *store) upload(ctx context.Context, key string, body joined) error {
-	// An MD5 guards each body, more cheaply than a signature for each chunk.
-	ifAbsent := minio.PutObjectOptions{DisableContentSha256: true}
+	var ifAbsent minio.PutObjectOptions
 	ifAbsent.SetMatchETagExcept("*")
-	whole := io.NewSectionReader(body, 0, body.size())
-	if whole.Size() <= pieceSize {
-		sum, _ := contentMD5(whole) // it is in memory
-		return s.client.do(ctx, limitFor(whole.Size()), func(ctx context.Context) error {
-			_, err := s.client.PutObject(ctx, s.bucket, key, io.NewSectionReader(body, 0, body.size()), body.size(), sum, "", ifAbsent)
-			return err
-		})
+	if body.size() <= pieceSize {
+		return s.client.put(ctx, key, body, ifAbsent)
 	}
 	m, err := s.client.begin(ctx, key, minio.PutObjectOptions{})
 	if err != nil {
 		return err
 	}
-	etags, err := m.send(ctx, whole)
+	etags, err := m.send(ctx, body.reader())
 	if err == nil {
 		err = m.complete(ctx, etags, ifAbsent)
 	}
