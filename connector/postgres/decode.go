@@ -33,11 +33,7 @@ func newRowDecoder(schema *tuple.Schema, t *table) (*rowDecoder, error) {
 	}
 	d := &rowDecoder{fields: schema.Fields()}
 	for i, field := range d.fields {
-		decoder, err := decoderOf(field.Type, sources[i].isArray)
-		if err != nil {
-			return nil, connector.Permanentf("column %s: %w", quote(field.Name), err)
-		}
-		d.values = append(d.values, decoder)
+		d.values = append(d.values, decoderOf(field.Type, sources[i].isArray))
 	}
 	return d, nil
 }
@@ -73,15 +69,14 @@ func (d *rowDecoder) describe(values [][]byte) string {
 	return string(append(object, '}'))
 }
 
-func decoderOf(t tuple.Type, fromArray bool) (valueDecoder, error) {
+func decoderOf(t tuple.Type, fromArray bool) valueDecoder {
 	switch {
 	case t.Kind() == tuple.KindList && fromArray:
-		element, err := decoderOf(t.Element(), false)
-		return arrayDecoder(element), err
+		return arrayDecoder(decoderOf(t.Element(), false))
 	case t.Kind() == tuple.KindList || t.Kind() == tuple.KindStruct:
 		return connector.NewValueDecoder(t)
 	}
-	return decodeScalar, nil
+	return decodeScalar
 }
 
 func arrayDecoder(element valueDecoder) valueDecoder {

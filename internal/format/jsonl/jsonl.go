@@ -84,3 +84,8 @@ func (Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {
 	}
 	return &decoder{rows: jsonvalue.NewRowDecoder(options, calendar)}, nil
 }
+
+// NewValueDecoder returns a decoder of single values, for packages outside the formats.
+func NewValueDecoder(t tuple.Type, options format.DecodeOptions) *jsonvalue.ValueDecoder {
+	return jsonvalue.NewValueDecoder(t, options)
+}
