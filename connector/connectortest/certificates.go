@@ -22,9 +22,7 @@ import (
 func Certificate(t testing.TB, folder string) connector.TLS {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "localhost"}, DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
@@ -35,11 +33,9 @@ func Certificate(t testing.TB, folder string) connector.TLS {
 	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
 	files := connector.TLS{Enabled: true, Cert: filepath.Join(folder, "cert.pem"), Key: filepath.Join(folder, "key.pem")}
 	files.CA = files.Cert
-	if err := errors.Join(certErr, keyErr,
+	must(t, errors.Join(certErr, keyErr,
 		os.WriteFile(files.Cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600),
 		os.WriteFile(files.Key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600),
-	); err != nil {
-		t.Fatal(err)
-	}
+	))
 	return files
 }

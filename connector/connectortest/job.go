@@ -20,9 +20,7 @@ const patience = 90 * time.Second
 func (p *Pipeline) Start() *weir.Job {
 	p.t.Helper()
 	job, err := p.TryStart()
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	must(p.t, err)
 	return job
 }
 
@@ -83,4 +81,11 @@ func Program(t testing.TB, name, advice string, patterns ...string) string {
 	}
 	t.Skipf("%s is missing: %s", name, advice)
 	return ""
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

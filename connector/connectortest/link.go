@@ -31,9 +31,7 @@ const (
 func NewLink(t testing.TB, server string) *Link {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	l := &Link{Address: listener.Addr().String(), server: server, sockets: map[net.Conn]bool{}}
 	l.changed = sync.NewCond(&l.mu)
 	go func() {

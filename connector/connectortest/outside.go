@@ -108,7 +108,7 @@ func (t *trial) changedPlace(which Trial, when moment) {
 	for range 2 { // a sink may still hold the last lot, and could send that again
 		t.putAndAwait(10)
 	}
-	t.must(t.job.Checkpoint(t.Context(), ""))
+	must(t, t.job.Checkpoint(t.Context(), ""))
 
 	switch when {
 	case stopped:
@@ -138,7 +138,7 @@ func (t *trial) changedPlace(which Trial, when moment) {
 
 func (t *trial) secondRun() {
 	t.skipIfExempt(SecondRun)
-	forget := func() { t.must(os.RemoveAll(filepath.Join(t.pipeline.Folder, stateFolder))) }
+	forget := func() { must(t, os.RemoveAll(filepath.Join(t.pipeline.Folder, stateFolder))) }
 	t.job = t.pipeline.Start()
 	t.putAndAwait(10)
 	t.stop(false)
@@ -250,7 +250,7 @@ func (t *trial) goOn() {
 		t.put(1)
 		return t.hasArrived(first)
 	})
-	t.must(t.job.Stop(t.Context()))
-	t.must(t.job.Wait())
+	must(t, t.job.Stop(t.Context()))
+	must(t, t.job.Wait())
 	t.job = nil
 }

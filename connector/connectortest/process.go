@@ -97,13 +97,9 @@ func NewPipeline(t testing.TB, yaml string) *Pipeline {
 func SavedPipeline(t testing.TB, folder, server string) *Pipeline {
 	t.Helper()
 	yaml, err := os.ReadFile(filepath.Join(folder, pipelineFile))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	p := NewPipeline(t, strings.Replace(string(yaml), `server: ""`, fmt.Sprintf("server: %q", server), 1))
-	if err := os.CopyFS(filepath.Join(p.Folder, stateFolder), os.DirFS(filepath.Join(folder, stateFolder))); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.CopyFS(filepath.Join(p.Folder, stateFolder), os.DirFS(filepath.Join(folder, stateFolder))))
 	return p
 }
 
@@ -111,9 +107,7 @@ func SavedPipeline(t testing.TB, folder, server string) *Pipeline {
 func (p *Pipeline) Edit(yaml string) {
 	p.t.Helper()
 	p.yaml = yaml
-	if err := os.WriteFile(filepath.Join(p.Folder, pipelineFile), []byte(yaml), 0o600); err != nil {
-		p.t.Fatal(err)
-	}
+	must(p.t, os.WriteFile(filepath.Join(p.Folder, pipelineFile), []byte(yaml), 0o600))
 }
 
 // Write adds to the log.
@@ -135,18 +129,14 @@ func (p *Pipeline) Log() string {
 func (p *Pipeline) Spawn() (kill func()) {
 	p.t.Helper()
 	self, err := os.Executable()
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	must(p.t, err)
 	child := exec.Command(self)
 	child.Env = append(os.Environ(), childVariable+"="+p.Folder, fmt.Sprint(childVariable, "_PARALLELISM=", p.Config.Parallelism))
 	child.Stdout, child.Stderr = p, p
 	if _, err = child.StdinPipe(); err == nil {
 		err = child.Start()
 	}
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	must(p.t, err)
 	kill = sync.OnceFunc(func() {
 		_ = child.Process.Kill() // it may have ended
 		if err := child.Wait(); child.ProcessState.ExitCode() > 0 {

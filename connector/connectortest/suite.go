@@ -156,17 +156,10 @@ func (t *trial) awaitAll(mayRepeat bool) {
 // stop ends the job in order, and looks once more, since repeats may be the last to come.
 func (t *trial) stop(mayRepeat bool) {
 	t.Helper()
-	t.must(t.job.Stop(t.Context()))
-	t.must(t.job.Wait())
+	must(t, t.job.Stop(t.Context()))
+	must(t, t.job.Wait())
 	t.job = nil
 	t.awaitAll(mayRepeat)
-}
-
-func (t *trial) must(err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (t *trial) roundTrip() {
@@ -174,7 +167,7 @@ func (t *trial) roundTrip() {
 		t.job = t.pipeline.Start()
 		t.put(300)
 		t.awaitAll(false)
-		t.must(t.job.Restart(t.Context(), "sink", weir.RestartOptions{}))
+		must(t, t.job.Restart(t.Context(), "sink", weir.RestartOptions{}))
 		t.put(1)
 		t.awaitAll(false)
 		t.stop(false)
@@ -237,7 +230,7 @@ func (t *trial) suspendUnderLoad() {
 	for steering := true; steering; time.Sleep(5 * time.Millisecond) {
 		select {
 		case err := <-steered:
-			t.must(err)
+			must(t, err)
 			steering = false
 		default:
 			if t.count() < mostUnderLoad {

@@ -25,6 +25,11 @@ func (d Database) Through(address string) Database {
 	return d
 }
 
+func (d Database) isUp() bool {
+	conn, err := pgconn.Connect(context.Background(), d.URL)
+	return err == nil && conn.Close(context.Background()) == nil
+}
+
 // Exec runs statements in a session of their own, and returns the rows of the last, each
 // as its values with | between them. A null is NULL.
 func (d Database) Exec(sql string) []string {

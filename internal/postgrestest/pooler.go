@@ -1,14 +1,11 @@
 package postgrestest
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/weirstream/weir/connector/connectortest"
 )
@@ -46,9 +43,6 @@ func (s *Server) Pooler() Database {
 		<-exited
 	})
 	pooled := s.Through(address)
-	connectortest.Await(s.t, "PgBouncer to start", func() bool {
-		conn, err := pgconn.Connect(context.Background(), pooled.URL)
-		return err == nil && conn.Close(context.Background()) == nil
-	})
+	connectortest.Await(s.t, "PgBouncer to start", pooled.isUp)
 	return pooled
 }

@@ -2,7 +2,6 @@
 package postgrestest
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
@@ -13,8 +12,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/connector/connectortest"
@@ -59,11 +56,7 @@ func Start(t testing.TB) *Server {
 	must(t, os.WriteFile(filepath.Join(folder, "password"), []byte(Password), 0o600))
 	s.attributes, err = unprivileged(folder)
 	must(t, err)
-	output, err := s.command("initdb", "-D", "data", "-U", User, "--pwfile=password", "--auth=scram-sha-256",
-		"--encoding=UTF8", "--no-locale", "--no-sync").CombinedOutput()
-	if err != nil {
-		t.Fatalf("initdb: %v\n%s", err, output)
-	}
+	s.run(s.command("initdb", "-D", "data", "-U", User, "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync"))
 	s.Resume()
 	return s
 }
@@ -122,8 +115,7 @@ func (s *Server) Resume() {
 			s.t.Fatalf("PostgreSQL ended:\n%s", text)
 		default:
 		}
-		conn, err := pgconn.Connect(context.Background(), s.URL)
-		return err == nil && conn.Close(context.Background()) == nil
+		return s.isUp()
 	})
 }
 
