@@ -105,7 +105,7 @@ func (t *trial) changedPlace(which Trial, when moment) {
 		change = place.Backup()
 	}
 	t.need(field+".Replace", change != nil)
-	for range 2 { // a sink may still hold the last lot, and could send that again
+	for range 2 { // a sink may still hold the last records, and could send them again
 		t.putAndAwait(10)
 	}
 	must(t, t.job.Checkpoint(t.Context(), ""))

@@ -48,12 +48,12 @@ type poller struct {
 	at        position
 	warnStuck func()
 
-	doubtful bool // the server may not be the one that the position is from
-	lasting  bool // the last poll's connection served the one before too, and was left open
+	unverified bool // the server may not be the one that the position is from
+	keptAlive  bool // the last poll's connection served the one before too, and was left open
 }
 
 func (p Poll) newPoller(c operator.Context, decodable *connector.Decodable[page]) (made *poller, err error) {
-	made = &poller{settings: p, context: c, doubtful: true, split: c.Split("replies"), warnStuck: sync.OnceFunc(func() {
+	made = &poller{settings: p, context: c, unverified: true, split: c.Split("replies"), warnStuck: sync.OnceFunc(func() {
 		c.Logger().Warn("the server gave records and the cursor did not move, so they may be repeats; check cursor.parameter")
 	})}
 	if saved := made.split.Position(); saved != nil {
@@ -77,10 +77,10 @@ func (p *poller) run(gate operator.Gate) error {
 		}
 		began := time.Now()
 		records, next, err := p.fetch(ctx)
-		if err == nil && p.doubtful {
+		if err == nil && p.unverified {
 			err = p.verify(ctx)
 		}
-		switch p.doubtful = err != nil; {
+		switch p.unverified = err != nil; {
 		case err == nil:
 			p.client.retrier.Succeeded()
 			due, err = began.Add(p.settings.Every), p.deliver(gate, records, next)
@@ -131,7 +131,7 @@ func (p *poller) fetch(ctx context.Context) (records []byte, next position, err 
 	}
 	defer func() { _ = response.Body.Close() }()
 	// A server can restart between two polls, and fail neither.
-	p.doubtful, p.lasting = p.doubtful || p.lasting && !reused.Load(), reused.Load() && !response.Close
+	p.unverified, p.keptAlive = p.unverified || p.keptAlive && !reused.Load(), reused.Load() && !response.Close
 	if response.StatusCode == http.StatusNotModified {
 		return nil, p.at, nil
 	}

@@ -95,7 +95,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		if err != nil {
 			return operator.Instance{}, err
 		}
-		return newIntake(c, decodable, endpoint.queue, ledger)
+		return newReader(c, decodable, endpoint.queue, ledger)
 	}
 	return plan, nil
 }

@@ -45,8 +45,8 @@ func (c claim) check(ctx context.Context, admin *kadm.Client) error {
 	return nil
 }
 
-// stake comes before the first message, and again before the brokers would let the offset expire.
-func (c claim) stake(ctx context.Context, admin *kadm.Client) error {
+// record comes before the first message, and again before the brokers would let the offset expire.
+func (c claim) record(ctx context.Context, admin *kadm.Client) error {
 	if !c.recovery.Enabled {
 		return nil
 	}

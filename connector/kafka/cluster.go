@@ -26,8 +26,8 @@ import (
 const (
 	// requestRetries is how long the client repeats a request before the retrier hears of it.
 	requestRetries = 2 * time.Second
-	// farewell is the longest that a shutdown waits for the brokers.
-	farewell = 3 * time.Second
+	// shutdownTimeout is the longest that a shutdown waits for the brokers.
+	shutdownTimeout = 3 * time.Second
 )
 
 // Cluster is the settings by which an operator reaches its brokers.

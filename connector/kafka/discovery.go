@@ -31,10 +31,10 @@ func (r *reader) watch(gate operator.Gate, start startTime) error {
 	var asked, reported time.Time
 	for r.reading.Err() == nil && gate.ShouldRun() {
 		ctx := gate.Context()
-		var extents map[address]extent
+		var logs map[address]logBounds
 		err := r.retrier.Do(ctx, func(ctx context.Context) (err error) {
 			asked = time.Now()
-			extents, err = survey(ctx, r.admin, r.Topics, start)
+			logs, err = survey(ctx, r.admin, r.Topics, start)
 			return r.classify(err)
 		})
 		if ctx.Err() != nil {
@@ -42,7 +42,7 @@ func (r *reader) watch(gate operator.Gate, start startTime) error {
 		} else if err != nil {
 			return err
 		}
-		if err := gate.Do(func() error { return r.discover(extents, start, asked) }); err != nil {
+		if err := gate.Do(func() error { return r.discover(logs, start, asked) }); err != nil {
 			return err
 		}
 		start = earliest
@@ -60,20 +60,20 @@ func (r *reader) watch(gate operator.Gate, start startTime) error {
 }
 
 // discover takes in a survey, and starts to fetch the partitions that are not being fetched.
-func (r *reader) discover(extents map[address]extent, start startTime, asked time.Time) error {
+func (r *reader) discover(logs map[address]logBounds, start startTime, asked time.Time) error {
 	first := r.undiscovered != nil
 	var fresh []*partition
 	if first {
 		var err error
-		if fresh, err = r.resumable(extents); err != nil {
+		if fresh, err = r.resumable(logs); err != nil {
 			return err
 		}
 	}
 	begins := first && !r.resumes
 	if begins {
-		r.saveOrigins(extents)
+		r.saveOrigins(logs)
 	}
-	for at, e := range extents {
+	for at, e := range logs {
 		p := r.partitions[at]
 		if p == nil && r.share.has(at) && (begins || r.Until != End) {
 			p = r.open(at, e, !begins)
@@ -103,16 +103,16 @@ func (r *reader) discover(extents map[address]extent, start startTime, asked tim
 	} else {
 		r.assign(fresh)
 	}
-	r.takeStock()
+	r.updateLag()
 	return nil
 }
 
 // resumable returns the restored partitions that have more to read, if all of them can go on.
-func (r *reader) resumable(extents map[address]extent) ([]*partition, error) {
+func (r *reader) resumable(logs map[address]logBounds) ([]*partition, error) {
 	unread := slices.DeleteFunc(slices.Collect(maps.Values(r.partitions)), (*partition).isDone)
 	slices.SortFunc(unread, func(a, b *partition) int { return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.index, b.index)) })
 	for _, p := range unread {
-		e, ok := extents[p.address]
+		e, ok := logs[p.address]
 		if !ok {
 			return nil, gapError(fmt.Sprintf("%s was read up to offset %d, but the topic no longer has that partition", p.address, p.Next))
 		}
@@ -124,7 +124,7 @@ func (r *reader) resumable(extents map[address]extent) ([]*partition, error) {
 }
 
 // open gives a partition its first position. One that was added after the start is read whole.
-func (r *reader) open(at address, e extent, added bool) *partition {
+func (r *reader) open(at address, e logBounds, added bool) *partition {
 	p := &partition{address: at, split: r.c.Split(at.String()), position: r.originOf(e)}
 	if added {
 		if p.Next, p.Epochs = e.first, 0; e.first > 0 {

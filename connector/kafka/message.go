@@ -64,8 +64,8 @@ func bytesOrNil(v *tuple.Vector, row int) []byte {
 	return []byte{}
 }
 
-// all yields the parcel's messages, each with its length.
-func (p parcel) all() iter.Seq[[]byte] {
+// all yields the segment's messages, each with its length.
+func (p segment) all() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for data := p.Messages; len(data) > 0; {
 			size := 4 + binary.BigEndian.Uint32(data)
@@ -78,8 +78,8 @@ func (p parcel) all() iter.Seq[[]byte] {
 }
 
 // recordsOf reads back what appendMessage wrote.
-func recordsOf(parcels []parcel, topic string) (records []*kgo.Record, err error) {
-	for _, p := range parcels {
+func recordsOf(segments []segment, topic string) (records []*kgo.Record, err error) {
+	for _, p := range segments {
 		for data := range p.all() {
 			var saved kmsg.Record
 			if err := saved.ReadFrom(data[4:]); err != nil {

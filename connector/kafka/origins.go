@@ -14,7 +14,7 @@ import (
 // record was added since.
 const originsPrefix = "the start as found by reader "
 
-func (r *reader) originOf(e extent) position {
+func (r *reader) originOf(e logBounds) position {
 	origin := position{Next: e.start, End: endless, TopicID: e.topicID}
 	if e.start == e.end { // any message before the end may be an earlier leader's
 		origin.setEpoch(e.epoch)
@@ -25,9 +25,9 @@ func (r *reader) originOf(e extent) position {
 	return origin
 }
 
-func (r *reader) saveOrigins(extents map[address]extent) {
-	origins := make(map[string]position, len(extents))
-	for at, e := range extents {
+func (r *reader) saveOrigins(logs map[address]logBounds) {
+	origins := make(map[string]position, len(logs))
+	for at, e := range logs {
 		origins[at.String()] = r.originOf(e)
 	}
 	saved, _ := json.Marshal(origins) // numbers cannot fail

@@ -10,8 +10,8 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// parcel is some messages that are sent together. A writer numbers all its messages in turn.
-type parcel struct {
+// segment is some messages that are sent together. A writer numbers all its messages in turn.
+type segment struct {
 	End        int64 // the number after its last message's
 	Checkpoint int64 // the first that holds it, or 0; it is set only in the saved form
 	Messages   []byte
@@ -21,13 +21,13 @@ type parcel struct {
 type savedOutbox struct {
 	ID        string
 	Delivered int64
-	Parcels   []parcel
+	Segments  []segment `weir:"parcels"`
 }
 
 // outbox is the messages that Kafka is not known to have, in order. It is a writer's
 // state, and is shared by its callbacks and its sender.
 type outbox struct {
-	*connector.Outbox[parcel]
+	*connector.Outbox[segment]
 	// id names the transactions and the marker. It lives as long as the numbering does.
 	id    string
 	codec *tuple.Codec[savedOutbox]
@@ -37,7 +37,7 @@ type outbox struct {
 }
 
 func newOutbox(codec *tuple.Codec[savedOutbox], prefix string) *outbox {
-	return &outbox{Outbox: connector.NewOutbox(func(p *parcel) int { return len(p.Messages) }), id: prefix + "-" + rand.Text(), codec: codec}
+	return &outbox{Outbox: connector.NewOutbox(func(p *segment) int { return len(p.Messages) }), id: prefix + "-" + rand.Text(), codec: codec}
 }
 
 func (o *outbox) span() (from, to int64) {
@@ -51,7 +51,7 @@ func (o *outbox) add(messages []byte, count int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.end += int64(count)
-	o.Add(parcel{End: o.end, Messages: messages})
+	o.Add(segment{End: o.end, Messages: messages})
 }
 
 // backlog counts the messages that have been released.
@@ -64,11 +64,11 @@ func (o *outbox) backlog() int64 {
 	return 0
 }
 
-// withdraw takes messages out of the leading parcels, whose numbers stay as they are. All
+// withdraw takes messages out of the leading segments, whose numbers stay as they are. All
 // that is left is as if it had just been added.
-func (o *outbox) withdraw(parcels int, gone []bool) {
-	for i := range parcels {
-		o.Edit(i, func(p *parcel) {
+func (o *outbox) withdraw(segments int, gone []bool) {
+	for i := range segments {
+		o.Edit(i, func(p *segment) {
 			var kept []byte
 			for message := range p.all() {
 				if !gone[0] {
@@ -82,8 +82,8 @@ func (o *outbox) withdraw(parcels int, gone []bool) {
 	o.Withhold()
 }
 
-// peek returns the first released parcels, up to the one that reaches limit bytes.
-func (o *outbox) peek(limit int) []parcel {
+// peek returns the first released segments, up to the one that reaches limit bytes.
+func (o *outbox) peek(limit int) []segment {
 	released, _ := o.Items()
 	count := 0
 	for ; count < len(released) && limit > 0; count++ {
@@ -92,14 +92,14 @@ func (o *outbox) peek(limit int) []parcel {
 	return slices.Clone(released[:count])
 }
 
-// confirm drops the parcels whose messages all have numbers below end.
+// confirm drops the segments whose messages all have numbers below end.
 func (o *outbox) confirm(end int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	_, parcels := o.Items()
+	_, segments := o.Items()
 	count := 0
-	for ; count < len(parcels) && parcels[count].End <= end; count++ {
-		o.delivered = parcels[count].End
+	for ; count < len(segments) && segments[count].End <= end; count++ {
+		o.delivered = segments[count].End
 	}
 	o.Remove(count, nil)
 }
@@ -110,7 +110,7 @@ func (o *outbox) Save() iter.Seq2[*tuple.Batch, error] {
 		o.mu.Lock()
 		saved, rows := savedOutbox{ID: o.id, Delivered: o.delivered}, tuple.NewBatch(o.codec.Schema())
 		for p, checkpoint := range o.All() {
-			saved.Parcels = append(saved.Parcels, parcel{p.End, int64(checkpoint), p.Messages})
+			saved.Segments = append(saved.Segments, segment{p.End, int64(checkpoint), p.Messages})
 		}
 		o.mu.Unlock()
 		yield(rows, o.codec.Append(rows, &saved))
@@ -122,7 +122,7 @@ func (o *outbox) Load(rows *tuple.Batch) error {
 	var saved savedOutbox
 	err := o.codec.Decode(rows.Row(0), &saved)
 	o.id, o.delivered, o.end = saved.ID, saved.Delivered, saved.Delivered
-	for _, p := range saved.Parcels {
+	for _, p := range saved.Segments {
 		o.Restore(p, uint64(p.Checkpoint))
 		o.end = p.End
 	}

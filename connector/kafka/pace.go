@@ -10,9 +10,9 @@ const (
 	// leadMessages bounds how far a partition runs ahead of the slowest: by one to two times
 	// this many. Counting messages bounds the state downstream, whatever the scale of time.
 	leadMessages = 1 << 15
-	// stillness is how long the watermark may stand before nothing waits for it any more.
+	// stallTimeout is how long the watermark may stand before nothing waits for it any more.
 	// The partition that holds it may have nothing to read for hours.
-	stillness = time.Second
+	stallTimeout = time.Second
 
 	usualPace = 250 * time.Millisecond
 	quickPace = 10 * time.Millisecond
@@ -73,7 +73,7 @@ func (r *reader) slowest(now time.Time) int64 {
 		r.pacer = pacer{watermark, now}
 	}
 	var slowest int64 = tuple.AfterTime
-	if now.Sub(r.pacer.moved) < stillness && r.pacer.watermark != tuple.AfterTime {
+	if now.Sub(r.pacer.moved) < stallTimeout && r.pacer.watermark != tuple.AfterTime {
 		slowest = r.pacer.watermark + r.MaxDelay.Microseconds()
 	}
 	for _, p := range r.partitions {

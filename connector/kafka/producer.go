@@ -34,7 +34,7 @@ type producer struct {
 	client   *kgo.Client
 	admin    *kadm.Client
 	made     time.Time
-	claimed  bool // it has staked the claim
+	claimed  bool // it has recorded the claim
 	close    func()
 	topic    string
 	maxBytes int // is set before anything is produced

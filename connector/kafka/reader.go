@@ -29,13 +29,13 @@ const (
 // topics. They touch the fields below partitions only inside [operator.Gate.Do].
 type reader struct {
 	Read
-	c        operator.Context
-	share    share
-	client   *kgo.Client
-	inflater *inflater
-	admin    *kadm.Client
-	retrier  *connector.Retrier
-	reporter *reporter
+	c            operator.Context
+	share        share
+	client       *kgo.Client
+	decompressor *decompressor
+	admin        *kadm.Client
+	retrier      *connector.Retrier
+	reporter     *reporter
 	// reading ends, by finish, when every partition is at its end.
 	reading context.Context
 	finish  context.CancelFunc
@@ -53,7 +53,7 @@ type reader struct {
 func newReader(c operator.Context, settings Read, start startTime, decodable *connector.Decodable[*kgo.Record]) (operator.Instance, error) {
 	r := &reader{
 		Read: settings, c: c, retrier: settings.NewRetrier(c), acks: connector.NewAcks(c),
-		partitions: map[address]*partition{}, inflater: newInflater(c),
+		partitions: map[address]*partition{}, decompressor: newDecompressor(c),
 	}
 	r.share.index, r.share.count = c.Partition()
 	r.reading, r.finish = context.WithCancel(context.Background())
@@ -65,7 +65,7 @@ func newReader(c operator.Context, settings Read, start startTime, decodable *co
 		return operator.Instance{}, err
 	}
 	// Control records move a position past the end of a transaction.
-	r.client, err = r.newClient(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.WithDecompressor(r.inflater),
+	r.client, err = r.newClient(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.WithDecompressor(r.decompressor),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(fetchWait))
 	if err != nil {
 		return operator.Instance{}, err
@@ -111,7 +111,7 @@ func (r *reader) commit(ctx context.Context, checkpoint uint64) error {
 
 // Close reports the last offsets to the group, and disconnects.
 func (r *reader) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
 	r.reporter.report(ctx)
 	r.client.Close()
@@ -124,7 +124,7 @@ func (r *reader) fetch(gate operator.Gate) error {
 		ctx, cancel := context.WithTimeout(gate.Context(), wait)
 		fetches := r.client.PollRecords(ctx, r.c.BatchSize())
 		cancel()
-		r.inflater.release(r.client, fetches)
+		r.decompressor.release(r.client, fetches)
 		for _, failed := range fetches.Errors() {
 			if err := r.explain(gate, failed); err != nil {
 				return err
@@ -139,7 +139,7 @@ func (r *reader) fetch(gate operator.Gate) error {
 				}
 			}
 			wait = r.pace(time.Now())
-			r.takeStock()
+			r.updateLag()
 			return err
 		})
 		if err != nil {
@@ -202,8 +202,8 @@ func (r *reader) keep(p *partition, records []*kgo.Record) []*kgo.Record {
 	return records
 }
 
-// takeStock measures how far reading has come, and ends a finite read that is through.
-func (r *reader) takeStock() {
+// updateLag measures how far reading has come, and ends a finite read that is through.
+func (r *reader) updateLag() {
 	if r.undiscovered != nil {
 		return
 	}
@@ -240,13 +240,13 @@ func (r *reader) explain(gate operator.Gate, failed kgo.FetchError) error {
 	if !errors.Is(cause, kerr.OffsetOutOfRange) {
 		return fmt.Errorf("reading %s: %w", at, cause)
 	}
-	extents, _ := survey(gate.Context(), r.admin, []string{at.topic}, earliest) // it only makes the message exact
+	logs, _ := survey(gate.Context(), r.admin, []string{at.topic}, earliest) // it only makes the message exact
 	return gate.Do(func() error {
 		p := r.partitions[at]
 		if p.isDone() {
 			return nil
 		}
-		if e, ok := extents[at]; ok {
+		if e, ok := logs[at]; ok {
 			if err := cmp.Or(p.checkIdentity(e.topicID), p.checkKept(e.first, e.end)); err != nil {
 				return err
 			}

@@ -21,8 +21,8 @@ const (
 	verifyEvery = time.Second
 )
 
-// sender delivers an outbox's released parcels. It is not a managed goroutine,
-// because a stop's last checkpoint releases parcels just before the shutdown.
+// sender delivers an outbox's released segments. It is not a managed goroutine,
+// because a stop's last checkpoint releases segments just before the shutdown.
 type sender struct {
 	Write
 	c             operator.Context
@@ -32,11 +32,11 @@ type sender struct {
 	epoch         uint64
 	claim         claim
 
-	trail atomic.Pointer[trail]
-	// refusal is a lot with refused messages. The sender waits until the writer has taken
-	// them out of the outbox, and signals heeded.
-	refusal atomic.Pointer[lot]
-	heeded  chan struct{}
+	progress atomic.Pointer[progress]
+	// refusal is a delivery with refused messages. The sender waits until the writer has taken
+	// them out of the outbox, and signals handled.
+	refusal atomic.Pointer[delivery]
+	handled chan struct{}
 
 	rules    atomic.Pointer[topicRules] // nil until the topic has been reached, and the marker set
 	call     *connector.Call            // nil until it is started
@@ -44,13 +44,13 @@ type sender struct {
 	verified time.Time
 }
 
-func newSender(c operator.Context, settings Write, box *outbox, saved trail) *sender {
+func newSender(c operator.Context, settings Write, box *outbox, saved progress) *sender {
 	s := &sender{
 		Write: settings, c: c, outbox: box, retrier: settings.NewRetrier(c),
 		transactional: settings.Guarantee == ExactlyOnce && c.Recovery().Enabled, epoch: c.Recovery().Epoch,
-		claim: newClaim(settings, c), heeded: make(chan struct{}, 1),
+		claim: newClaim(settings, c), handled: make(chan struct{}, 1),
 	}
-	s.trail.Store(&saved)
+	s.progress.Store(&saved)
 	return s
 }
 
@@ -67,7 +67,7 @@ func (s *sender) stop() {
 	if s.call == nil {
 		return
 	}
-	defer time.AfterFunc(farewell, s.call.Stop).Stop()
+	defer time.AfterFunc(shutdownTimeout, s.call.Stop).Stop()
 	for s.outbox.backlog() > 0 && !s.call.Finished() {
 		select {
 		case <-s.outbox.Drained:
@@ -83,7 +83,7 @@ func (s *sender) stop() {
 func (s *sender) run(ctx context.Context) error {
 	defer s.disconnect()
 	for {
-		var refusal *lot
+		var refusal *delivery
 		err := s.retrier.Do(ctx, func(ctx context.Context) (err error) {
 			refusal, err = s.attempt(ctx)
 			return err
@@ -94,7 +94,7 @@ func (s *sender) run(ctx context.Context) error {
 		s.refusal.Store(refusal)
 		next, renewal := s.outbox.Ready, time.After(renewEvery)
 		if s.c.Wake(); refusal != nil {
-			next, renewal = s.heeded, nil
+			next, renewal = s.handled, nil
 		} else if s.outbox.backlog() > 0 {
 			continue
 		}
@@ -107,10 +107,10 @@ func (s *sender) run(ctx context.Context) error {
 	}
 }
 
-// attempt sends one lot, and returns that if it has refused messages. After a failure the
+// attempt sends one delivery, and returns that if it has refused messages. After a failure the
 // producer is not trusted: the next one aborts what it left open, and learns from the marker
 // whether it had got through.
-func (s *sender) attempt(ctx context.Context) (refusal *lot, err error) {
+func (s *sender) attempt(ctx context.Context) (refusal *delivery, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.TransactionTimeout)
 	defer cancel()
 	if refusal, err = s.send(ctx); err == nil {
@@ -128,32 +128,32 @@ func (s *sender) attempt(ctx context.Context) (refusal *lot, err error) {
 	return nil, s.classify(err)
 }
 
-func (s *sender) send(ctx context.Context) (refusal *lot, err error) {
+func (s *sender) send(ctx context.Context) (refusal *delivery, err error) {
 	if s.producer == nil || time.Since(s.producer.made) >= renewEvery {
 		if err := s.connect(ctx); err != nil {
 			return nil, err
 		}
 	}
-	parcels := s.outbox.peek(sendBytes)
-	if delivered, _ := s.outbox.span(); !s.producer.claimed && (len(parcels) > 0 || delivered > 0) {
-		if err := s.claim.stake(ctx, s.producer.admin); err != nil {
+	segments := s.outbox.peek(sendBytes)
+	if delivered, _ := s.outbox.span(); !s.producer.claimed && (len(segments) > 0 || delivered > 0) {
+		if err := s.claim.record(ctx, s.producer.admin); err != nil {
 			return nil, err
 		}
 		s.producer.claimed = true
 	}
-	if len(parcels) == 0 {
+	if len(segments) == 0 {
 		return nil, nil
 	}
-	l := &lot{parcels: len(parcels), refused: map[*kgo.Record]error{}}
-	if l.records, err = recordsOf(parcels, s.Topic); err != nil {
+	d := &delivery{segments: len(segments), refused: map[*kgo.Record]error{}}
+	if d.records, err = recordsOf(segments, s.Topic); err != nil {
 		return nil, connector.Permanent(err)
 	}
-	end := parcels[len(parcels)-1].End
-	if err := s.deliver(ctx, l, marker{end, s.epoch}); err != nil {
+	end := segments[len(segments)-1].End
+	if err := s.deliver(ctx, d, marker{end, s.epoch}); err != nil {
 		return nil, fmt.Errorf("writing to %s: %w", s.Topic, err)
 	}
-	if len(l.refused) > 0 {
-		return l, nil
+	if len(d.refused) > 0 {
+		return d, nil
 	}
 	defer s.outbox.confirm(end) // last, since the state is not saved again once the outbox is empty
 	if s.transactional || time.Since(s.verified) >= verifyEvery {
@@ -163,38 +163,38 @@ func (s *sender) send(ctx context.Context) (refusal *lot, err error) {
 }
 
 // deliver commits a transaction's messages and its marker, both or neither.
-func (s *sender) deliver(ctx context.Context, l *lot, m marker) error {
+func (s *sender) deliver(ctx context.Context, d *delivery, m marker) error {
 	if s.transactional {
-		if len(l.records) == 0 {
+		if len(d.records) == 0 {
 			return s.producer.commitAlone(ctx, m)
 		}
 		if err := s.producer.client.BeginTransaction(); err != nil {
 			return err
 		}
 	}
-	if err := l.send(ctx, s.producer, l.records); err != nil {
+	if err := d.send(ctx, s.producer, d.records); err != nil {
 		return err
 	}
-	longer, err := s.trail.Load().extend(l.stored)
+	longer, err := s.progress.Load().extend(d.stored)
 	switch {
 	case err != nil || !s.transactional:
-	case len(l.refused) > 0:
-		l.stored = nil
+	case len(d.refused) > 0:
+		d.stored = nil
 		return s.connect(ctx) // which aborts the transaction
 	default:
 		err = s.producer.commit(ctx, m)
 	}
 	if err == nil {
-		s.trail.Store(&longer)
+		s.progress.Store(&longer)
 	}
 	return err
 }
 
 func (s *sender) verify(ctx context.Context) error {
-	seen, err := s.trail.Load().verify(ctx, s.producer.admin, s.Topic)
+	seen, err := s.progress.Load().verify(ctx, s.producer.admin, s.Topic)
 	if err == nil {
 		s.verified = time.Now()
-		s.trail.Store(&seen)
+		s.progress.Store(&seen)
 	}
 	return err
 }
@@ -208,7 +208,7 @@ func (s *sender) connect(ctx context.Context) (err error) {
 		return connector.Permanent(err)
 	}
 	rules, err := s.producer.learnRules(ctx)
-	if _, to := s.outbox.span(); err == nil && to == 0 && s.trail.Load().TopicID == "" {
+	if _, to := s.outbox.span(); err == nil && to == 0 && s.progress.Load().TopicID == "" {
 		err = s.claim.check(ctx, s.producer.admin)
 	}
 	if err == nil {

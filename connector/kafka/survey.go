@@ -13,8 +13,8 @@ const (
 	noEpoch       = -1 // from brokers that are too old to number their leaders
 )
 
-// extent is what the brokers say of a partition's log.
-type extent struct {
+// logBounds is what the brokers say of a partition's log.
+type logBounds struct {
 	topicID [16]byte
 	first   int64 // the oldest offset that is kept
 	stable  int64 // the first of an open transaction, or else the end
@@ -26,8 +26,8 @@ type extent struct {
 // isSameTopic gives brokers that are too old for topic ids the benefit of the doubt.
 func isSameTopic(a, b [16]byte) bool { return a == b || a == [16]byte{} || b == [16]byte{} }
 
-// survey returns the extent of every partition of the topics.
-func survey(ctx context.Context, admin *kadm.Client, topics []string, start startTime) (map[address]extent, error) {
+// survey returns the bounds of every partition of the topics.
+func survey(ctx context.Context, admin *kadm.Client, topics []string, start startTime) (map[address]logBounds, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	details, err := describeTopics(ctx, admin, topics...)
@@ -62,9 +62,9 @@ func survey(ctx context.Context, admin *kadm.Client, topics []string, start star
 			}
 		}
 	}
-	extents := make(map[address]extent, len(offsets))
+	logs := make(map[address]logBounds, len(offsets))
 	for at, found := range offsets {
-		e := extent{topicID: details[at.topic].ID, first: found[0].Offset, stable: found[1].Offset, end: found[2].Offset, epoch: found[2].LeaderEpoch}
+		e := logBounds{topicID: details[at.topic].ID, first: found[0].Offset, stable: found[1].Offset, end: found[2].Offset, epoch: found[2].LeaderEpoch}
 		switch start {
 		case earliest:
 			e.start = e.first
@@ -73,9 +73,9 @@ func survey(ctx context.Context, admin *kadm.Client, topics []string, start star
 		default:
 			e.start = found[3].Offset
 		}
-		extents[at] = e
+		logs[at] = e
 	}
-	return extents, nil
+	return logs, nil
 }
 
 // describeTopics fails unless every one of the topics is there.

@@ -58,21 +58,21 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	template.AddField(tc, "key", w.Key)
 	template.AddHeaders(tc, w.Headers)
 	codec, err := tuple.NewCodec[savedOutbox]()
-	left, trailErr := state.DeclareValue[trail]("trail", state.Unkeyed)
-	if err := errors.Join(err, trailErr); err != nil {
+	written, progressErr := state.DeclareValue[progress]("trail", state.Unkeyed)
+	if err := errors.Join(err, progressErr); err != nil {
 		return operator.Plan{}, err
 	}
-	left.Meaning = "messages for the topic " + w.Topic
-	saved := state.Spec{Name: "outbox", Schema: codec.Schema(), Meaning: left.Meaning}
+	written.Meaning = "messages for the topic " + w.Topic
+	saved := state.Spec{Name: "outbox", Schema: codec.Schema(), Meaning: written.Meaning}
 	return operator.Plan{
 		Inputs:   template.Inputs(),
-		State:    []state.Spec{saved, left.Spec},
+		State:    []state.Spec{saved, written.Spec},
 		Commits:  w.Guarantee == ExactlyOnce,
 		Datasets: w.datasets(true, w.Topic),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			box := newOutbox(codec, w.TransactionPrefix)
 			c.Store().Bind(saved.Name, box)
-			return newWriter(c, w, template, box, left.Open(c.Store()))
+			return newWriter(c, w, template, box, written.Open(c.Store()))
 		},
 	}, nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	parcelBytes = 1 << 20
+	segmentBytes = 1 << 20
 	// More than checkpointBytes that wait for a checkpoint ask for one at once. More than
 	// backlogBytes that wait for the brokers hold the input back.
 	checkpointBytes = 8 << 20
@@ -37,14 +37,14 @@ type writer struct {
 	composer *composer
 	outbox   *outbox
 	sender   *sender
-	saved    *trail
+	saved    *progress
 	scratch  []byte
 
 	watching bool
 	flushing time.Time // since when; zero if no Flush is waiting
 }
 
-func newWriter(c operator.Context, settings Write, template *connector.Template, box *outbox, saved *trail) (operator.Instance, error) {
+func newWriter(c operator.Context, settings Write, template *connector.Template, box *outbox, saved *progress) (operator.Instance, error) {
 	w := &writer{c: c, composer: newComposer(template), outbox: box, sender: newSender(c, settings, box, *saved), saved: saved}
 	instance := operator.Instance{Batch: w.batch, Flush: w.flush, Final: w.final, Resume: w.resume, Shutdown: w.shutDown, Unpublished: box.backlog}
 	if w.sender.transactional {
@@ -64,7 +64,7 @@ func (w *writer) watchDelivery() error {
 	w.watching = true
 	_, err := w.c.Schedule(operator.Schedule{After: watchEvery, Every: watchEvery}, func(context.Context) error {
 		if w.outbox.Size() > 0 || w.sender.rules.Load() == nil {
-			return w.heedSender()
+			return w.checkSender()
 		}
 		w.watching = false
 		return io.EOF
@@ -109,7 +109,7 @@ func (w *writer) pack(rows int, rules topicRules) {
 				count++
 			}
 		}
-		if count > 0 && (len(w.scratch) >= parcelBytes || row == rows-1) {
+		if count > 0 && (len(w.scratch) >= segmentBytes || row == rows-1) {
 			w.outbox.add(slices.Clone(w.scratch), count)
 			w.scratch, count = w.scratch[:0], 0
 		}
@@ -118,12 +118,12 @@ func (w *writer) pack(rows int, rules topicRules) {
 
 // later returns wait, unless the sender has failed and there is nothing to wait for.
 func (w *writer) later(wait error) error {
-	return cmp.Or(w.heedSender(), wait)
+	return cmp.Or(w.checkSender(), wait)
 }
 
-// heedSender rejects the messages that a broker has refused, and returns the sender's failure.
+// checkSender rejects the messages that a broker has refused, and returns the sender's failure.
 // The others are sent only once a checkpoint holds those rejects too.
-func (w *writer) heedSender() error {
+func (w *writer) checkSender() error {
 	refusal := w.sender.refusal.Swap(nil)
 	if refusal == nil {
 		return w.sender.call.Err()
@@ -136,19 +136,19 @@ func (w *writer) heedSender() error {
 			}
 		}
 	}
-	if w.outbox.withdraw(refusal.parcels, refusal.settled()); w.sender.transactional {
+	if w.outbox.withdraw(refusal.segments, refusal.settled()); w.sender.transactional {
 		w.c.RequestCheckpoint()
 	} else {
 		w.outbox.ReleaseAll()
 	}
-	background.Signal(w.sender.heeded)
+	background.Signal(w.sender.handled)
 	return nil
 }
 
 // flush also gives a new writer the time to find an earlier run's output, so that a run
 // which is refused for that leaves no checkpoint.
 func (w *writer) flush(context.Context) error {
-	*w.saved = *w.sender.trail.Load()
+	*w.saved = *w.sender.progress.Load()
 	if !w.c.Recovery().Enabled && w.outbox.Size() > 0 {
 		return w.later(errWaiting) // nothing would save them
 	}

@@ -27,7 +27,7 @@ type inbox struct {
 	seed maphash.Seed
 
 	mu      sync.Mutex
-	link    *link // the present one, or nil
+	conn    *connection // the present one, or nil
 	waiting []arrival
 	size    int
 	owed    []receipt // of messages that were taken
@@ -43,7 +43,7 @@ type inbox struct {
 
 // receipt is what it takes to acknowledge a message.
 type receipt struct {
-	link *link
+	conn *connection
 	id   uint16 // 0 for QoS 0, which takes no acknowledgement
 }
 
@@ -54,7 +54,7 @@ type arrival struct {
 }
 
 type heldMessage struct {
-	link   *link
+	conn   *connection
 	digest uint64
 }
 
@@ -62,12 +62,12 @@ func newInbox() *inbox {
 	return &inbox{room: make(chan struct{}, 1), seed: maphash.MakeSeed(), held: map[uint16]heldMessage{}}
 }
 
-// attach names the link that messages come by from now on, or nil when it is lost.
-func (in *inbox) attach(l *link) {
+// attach names the connection that messages come by from now on, or nil when it is lost.
+func (in *inbox) attach(conn *connection) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.link, in.resuming = l, true
-	if l != nil && !l.granted.SessionPresent {
+	in.conn, in.resuming = conn, true
+	if conn != nil && !conn.granted.SessionPresent {
 		clear(in.held)
 	}
 }
@@ -76,7 +76,7 @@ func (in *inbox) attach(l *link) {
 func (in *inbox) put(message *packets.Publish) (first bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	next := arrival{receipt{in.link, message.PacketID}, message, sizeOf(message)}
+	next := arrival{receipt{in.conn, message.PacketID}, message, sizeOf(message)}
 	if message.QoS > 0 && in.hold(message) {
 		next.message, next.size = nil, messageOverhead
 	}
@@ -89,12 +89,12 @@ func (in *inbox) put(message *packets.Publish) (first bool) {
 func (in *inbox) hold(message *packets.Publish) (again bool) {
 	if in.resuming && !message.Duplicate {
 		in.resuming = false
-		maps.DeleteFunc(in.held, func(_ uint16, each heldMessage) bool { return each.link != in.link })
+		maps.DeleteFunc(in.held, func(_ uint16, each heldMessage) bool { return each.conn != in.conn })
 	}
 	digest := maphash.Bytes(in.seed, message.Payload) + 31*maphash.String(in.seed, message.Topic)
 	earlier, known := in.held[message.PacketID]
-	in.held[message.PacketID] = heldMessage{in.link, digest}
-	return known && earlier.link != in.link && earlier.digest == digest
+	in.held[message.PacketID] = heldMessage{in.conn, digest}
+	return known && earlier.conn != in.conn && earlier.digest == digest
 }
 
 func sizeOf(message *packets.Publish) int {
@@ -136,15 +136,15 @@ func (in *inbox) take(most int) (messages []*packets.Publish, count int, mark in
 }
 
 // acknowledge tells the broker of the messages up to a mark, in order. It passes over those
-// of an earlier link, whose packet ids may mean other messages by now.
+// of an earlier connection, whose packet ids may mean other messages by now.
 func (in *inbox) acknowledge(mark int64) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	count := int(max(mark-in.settled, 0))
 	for _, each := range in.owed[:count] {
-		if each.link == in.link {
+		if each.conn == in.conn {
 			delete(in.held, each.id)
-			in.link.send(&packets.Puback{PacketID: each.id, Properties: &packets.Properties{}})
+			in.conn.send(&packets.Puback{PacketID: each.id, Properties: &packets.Properties{}})
 		}
 	}
 	in.owed, in.settled = slices.Delete(in.owed, 0, count), in.settled+int64(count)

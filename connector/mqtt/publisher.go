@@ -42,7 +42,7 @@ type publisher struct {
 	hello    *packets.Connect
 	retain   bool
 	retrier  *connector.Retrier
-	link     *link // nil while there is none
+	conn     *connection // nil while there is none
 	lastID   uint16
 	// singly sends one message at a time, to find the one for which the broker hangs up.
 	singly bool
@@ -61,18 +61,18 @@ func (p *publisher) publishAll(ctx context.Context, batches [][]outgoing) error 
 func (p *publisher) publish(ctx context.Context, messages []outgoing) error {
 	p.singly = false
 	return p.retrier.Do(ctx, func(ctx context.Context) error {
-		if p.link == nil {
-			l, err := p.endpoint.dial(ctx, p.hello)
+		if p.conn == nil {
+			conn, err := p.endpoint.dial(ctx, p.hello)
 			if err != nil {
 				return err
 			}
-			p.link = l
+			p.conn = conn
 		}
-		defer context.AfterFunc(ctx, p.link.abort)()
+		defer context.AfterFunc(ctx, p.conn.abort)()
 		err := p.exchange(messages)
 		if err != nil {
-			p.link.abort()
-			p.link = nil
+			p.conn.abort()
+			p.conn = nil
 		}
 		return err
 	})
@@ -80,7 +80,7 @@ func (p *publisher) publish(ctx context.Context, messages []outgoing) error {
 
 // exchange sends, in order, the messages that have no answer yet, and takes in the answers.
 func (p *publisher) exchange(messages []outgoing) error {
-	window, largest, limits := mostInFlight, largestPacket, p.link.granted.Properties
+	window, largest, limits := mostInFlight, largestPacket, p.conn.granted.Properties
 	if limits.ReceiveMaximum != nil {
 		window = min(window, max(1, int(*limits.ReceiveMaximum)))
 	}
@@ -111,7 +111,7 @@ func (p *publisher) exchange(messages []outgoing) error {
 				p.lastID++
 			}
 			inFlight[p.lastID] = message
-			p.link.send(&packets.Publish{
+			p.conn.send(&packets.Publish{
 				PacketID: p.lastID, QoS: 1, Retain: p.retain, Topic: message.topic, Payload: message.payload, Properties: &packets.Properties{},
 			})
 		}
@@ -120,7 +120,7 @@ func (p *publisher) exchange(messages []outgoing) error {
 }
 
 func (p *publisher) takeAnswer(inFlight map[uint16]*outgoing) error {
-	packet, err := p.link.receive()
+	packet, err := p.conn.receive()
 	if goodbye, ok := errors.AsType[refusal](err); ok && goodbye.code.remedy() == rejectMessage {
 		return p.blame(inFlight, goodbye)
 	}
@@ -156,9 +156,9 @@ func (p *publisher) blame(inFlight map[uint16]*outgoing, goodbye refusal) error 
 }
 
 func (p *publisher) close(bool) error {
-	if p.link != nil {
-		p.link.leave(&packets.Properties{})
-		p.link.awaitClose()
+	if p.conn != nil {
+		p.conn.leave(&packets.Properties{})
+		p.conn.awaitClose()
 	}
 	return nil
 }

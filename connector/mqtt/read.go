@@ -18,8 +18,8 @@ import (
 
 const (
 	defaultExpiry = 7 * 24 * time.Hour
-	// transientExpiry is for a session that only this run can resume.
-	transientExpiry = time.Hour
+	// ephemeralExpiry is for a session that only this run can resume.
+	ephemeralExpiry = time.Hour
 	quickestPing    = 10 * time.Millisecond
 	// filterSeparator is in no filter.
 	filterSeparator = "\n"
@@ -108,7 +108,7 @@ func (r Read) startSubscriber(c operator.Context, saved subscription) (*subscrib
 	s := &subscriber{
 		inbox: newInbox(), endpoint: endpoint, retrier: r.NewRetrier(c), logger: c.Logger(), lost: c.Counter("sessions_lost"),
 		subscribe: &packets.Subscribe{PacketID: subscribeID, Properties: &packets.Properties{}},
-		transient: r.ClientID == "" && !c.Recovery().Enabled, allowGaps: r.AllowGaps,
+		ephemeral: r.ClientID == "" && !c.Recovery().Enabled, allowGaps: r.AllowGaps,
 		asksDrops: watchesDrops(r.Topics), watchesDrops: watchesDrops(r.Topics),
 	}
 	s.instance.Store(&c)
@@ -116,8 +116,8 @@ func (r Read) startSubscriber(c operator.Context, saved subscription) (*subscrib
 		s.earlier = strings.Split(saved.Filters, filterSeparator)
 	}
 	clientID, expiry := derivedID(c.Recovery().ID+"/"+c.Name()), defaultExpiry
-	if s.transient {
-		clientID, expiry = randomID(), transientExpiry
+	if s.ephemeral {
+		clientID, expiry = randomID(), ephemeralExpiry
 	}
 	s.hello = endpoint.hello(cmp.Or(r.ClientID, clientID))
 	s.hello.Properties.SessionExpiryInterval = new(uint32(cmp.Or(r.SessionExpiry, expiry) / time.Second))

@@ -30,8 +30,8 @@ type subscriber struct {
 	subscribe *packets.Subscribe
 	// earlier is the filters that the session is known to have had.
 	earlier []string
-	// transient says that no later run could resume the session, so it ends with this one.
-	transient bool
+	// ephemeral says that no later run could resume the session, so it ends with this one.
+	ephemeral bool
 	allowGaps bool
 	// asksDrops says that the next subscription is to take in [dropsTopic]. Some brokers hang
 	// up on a filter that they forbid, so it is left out after a subscription that had no answer.
@@ -51,27 +51,27 @@ func (s *subscriber) wake() { (*s.instance.Load()).Wake() }
 
 func (s *subscriber) run(ctx context.Context) error {
 	return s.retrier.Do(ctx, func(ctx context.Context) error {
-		l, err := s.endpoint.dial(ctx, s.hello)
+		conn, err := s.endpoint.dial(ctx, s.hello)
 		if err != nil {
 			return err
 		}
-		defer l.abort()
-		if err := s.checkSession(l); err != nil {
+		defer conn.abort()
+		if err := s.checkSession(conn); err != nil {
 			return err
 		}
-		s.attach(l)
+		s.attach(conn)
 		defer s.attach(nil)
-		s.renew(l)
-		defer context.AfterFunc(ctx, func() { l.leave(s.farewell()) })()
-		if err = s.listen(ctx, l); ctx.Err() != nil {
-			l.awaitClose()
+		s.renew(conn)
+		defer context.AfterFunc(ctx, func() { conn.leave(s.disconnectProperties()) })()
+		if err = s.listen(ctx, conn); ctx.Err() != nil {
+			conn.awaitClose()
 		}
 		return err
 	})
 }
 
-func (s *subscriber) farewell() *packets.Properties {
-	if s.transient {
+func (s *subscriber) disconnectProperties() *packets.Properties {
+	if s.ephemeral {
 		return &packets.Properties{SessionExpiryInterval: new(uint32(0))}
 	}
 	return &packets.Properties{}
@@ -81,24 +81,24 @@ var errSessionLost = errors.New("the broker has forgotten the session, so messag
 
 // checkSession fails if the session has gone. It ends the one that the broker has made in
 // its place, which the next run would take for the old.
-func (s *subscriber) checkSession(l *link) error {
-	if l.granted.SessionPresent || len(s.earlier) == 0 && !s.subscribed.Load() {
+func (s *subscriber) checkSession(conn *connection) error {
+	if conn.granted.SessionPresent || len(s.earlier) == 0 && !s.subscribed.Load() {
 		return nil
 	}
 	if s.lost.Add(1); s.allowGaps {
 		s.logger.Warn(errSessionLost.Error()+"; subscribing again", "client_id", s.hello.ClientID)
 		return nil
 	}
-	l.leave(&packets.Properties{SessionExpiryInterval: new(uint32(0))})
-	l.awaitClose()
+	conn.leave(&packets.Properties{SessionExpiryInterval: new(uint32(0))})
+	conn.awaitClose()
 	return connector.Permanentf("%w: it has restarted without persistence, or the session has expired; "+
 		"to subscribe again, give --drop-state %s once, or set allow_gaps", errSessionLost, (*s.instance.Load()).Name())
 }
 
 // renew subscribes even if the session is there, since the last connection may have been
 // lost before it could. That brings no retained message again.
-func (s *subscriber) renew(l *link) {
-	asked, granted := s.hello.Properties.SessionExpiryInterval, l.granted.Properties.SessionExpiryInterval
+func (s *subscriber) renew(conn *connection) {
+	asked, granted := s.hello.Properties.SessionExpiryInterval, conn.granted.Properties.SessionExpiryInterval
 	if granted != nil && *granted < *asked && !s.subscribed.Load() {
 		s.logger.Warn("the broker keeps sessions for less than session_expiry", "kept_for", time.Duration(*granted)*time.Second)
 	}
@@ -109,18 +109,18 @@ func (s *subscriber) renew(l *link) {
 	if s.asksDrops {
 		subscribe.Subscriptions = append(slices.Clip(subscribe.Subscriptions), packets.SubOptions{Topic: dropsTopic})
 	}
-	l.send(&subscribe)
+	conn.send(&subscribe)
 	if len(dropped) > 0 {
-		l.send(&packets.Unsubscribe{PacketID: unsubscribeID, Topics: dropped, Properties: &packets.Properties{}})
+		conn.send(&packets.Unsubscribe{PacketID: unsubscribeID, Topics: dropped, Properties: &packets.Properties{}})
 	}
 }
 
-// listen returns only when the link is lost or ctx ends.
-func (s *subscriber) listen(ctx context.Context, l *link) error {
+// listen returns only when the connection is lost or ctx ends.
+func (s *subscriber) listen(ctx context.Context, conn *connection) error {
 	askedDrops := s.asksDrops
 	s.asksDrops = false
 	for working, granted := false, false; ctx.Err() == nil; {
-		packet, err := l.receive()
+		packet, err := conn.receive()
 		if goodbye, ok := errors.AsType[refusal](err); ok && askedDrops && !granted && goodbye.code != packets.DisconnectSessionTakenOver {
 			return goodbye // which is transient
 		} else if err != nil {
@@ -142,7 +142,7 @@ func (s *subscriber) listen(ctx context.Context, l *link) error {
 				s.wake()
 			}
 		case *packets.Pingresp:
-			if asked, timed := l.pong(); timed && granted && s.endpoint.pingEvery > 0 && s.confirm(asked) {
+			if asked, timed := conn.pong(); timed && granted && s.endpoint.pingEvery > 0 && s.confirm(asked) {
 				s.wake()
 			}
 			continue
@@ -153,7 +153,7 @@ func (s *subscriber) listen(ctx context.Context, l *link) error {
 			working = true
 			s.retrier.Succeeded()
 		}
-		if err := s.awaitRoom(ctx, l); err != nil {
+		if err := s.awaitRoom(ctx, conn); err != nil {
 			return err
 		}
 	}
@@ -167,11 +167,11 @@ func (s *subscriber) noteDrops(payload []byte) {
 	}
 }
 
-func (s *subscriber) awaitRoom(ctx context.Context, l *link) error {
+func (s *subscriber) awaitRoom(ctx context.Context, conn *connection) error {
 	for s.isFull() {
 		select {
 		case <-s.room:
-		case <-l.broken:
+		case <-conn.broken:
 			return fmt.Errorf("the connection to %s was lost", s.endpoint.address)
 		case <-ctx.Done():
 			return ctx.Err()

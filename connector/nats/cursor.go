@@ -32,7 +32,7 @@ type received struct {
 // acknowledgements, so it never delivers again, and holds nothing that must last.
 // After an error it is of no more use.
 type cursor struct {
-	link      *link
+	conn      *connection
 	consumer  jetstream.Consumer
 	wait      time.Duration // how long a fetch lasts
 	delivered uint64
@@ -41,19 +41,19 @@ type cursor struct {
 }
 
 // openCursor takes from config only what to deliver.
-func (l *link) openCursor(stream string, config jetstream.ConsumerConfig, wait time.Duration) (*cursor, error) {
+func (conn *connection) openCursor(stream string, config jetstream.ConsumerConfig, wait time.Duration) (*cursor, error) {
 	config.AckPolicy, config.InactiveThreshold = jetstream.AckNonePolicy, cursorLife
 	config.MemoryStorage, config.Replicas = true, 1
 	if len(config.FilterSubjects) == 1 { // the only form that 2.9 knows
 		config.FilterSubject, config.FilterSubjects = config.FilterSubjects[0], nil
 	}
-	consumer, err := l.js.CreateConsumer(l.ctx, stream, config)
+	consumer, err := conn.js.CreateConsumer(conn.ctx, stream, config)
 	if errors.Is(err, jetstream.ErrConsumerMultipleFilterSubjectsNotSupported) {
 		return nil, connector.Permanentf("several subjects need nats-server 2.10; name one with a wildcard, and pick from that with where")
 	} else if err != nil {
 		return nil, fmt.Errorf("making a consumer of stream %s: %w", stream, err)
 	}
-	return &cursor{link: l, consumer: consumer, wait: wait}, nil
+	return &cursor{conn: conn, consumer: consumer, wait: wait}, nil
 }
 
 // next waits for a message, and returns it with those that have come behind it. It
@@ -61,7 +61,7 @@ func (l *link) openCursor(stream string, config jetstream.ConsumerConfig, wait t
 func (c *cursor) next() (_ []received, err error) {
 	if c.fetch == nil {
 		// A fetch that is too small for the next message would never get past it.
-		limit := fetchBytes + int(c.link.conn.MaxPayload())
+		limit := fetchBytes + int(c.conn.client.MaxPayload())
 		if c.fetch, err = c.consumer.Fetch(fetchCount, jetstream.FetchMaxBytes(limit), jetstream.FetchMaxWait(c.wait)); err != nil {
 			return nil, err
 		}
@@ -70,8 +70,8 @@ func (c *cursor) next() (_ []received, err error) {
 	c.messages = c.messages[:0]
 	for arrivals := c.fetch.Messages(); len(c.messages) == 0 || len(arrivals) > 0; {
 		select {
-		case <-c.link.ctx.Done():
-			return nil, c.link.ctx.Err()
+		case <-c.conn.ctx.Done():
+			return nil, c.conn.ctx.Err()
 		case msg, more := <-arrivals:
 			if !more {
 				err, c.fetch = c.fetch.Error(), nil
@@ -100,7 +100,7 @@ func (c *cursor) take(msg jetstream.Msg) error {
 // waiting returns how many messages have yet to be delivered. It is for the moment after
 // a fetch has ended, when all that were must have arrived.
 func (c *cursor) waiting() (uint64, error) {
-	info, err := c.consumer.Info(c.link.ctx)
+	info, err := c.consumer.Info(c.conn.ctx)
 	switch {
 	case err != nil:
 		return 0, err

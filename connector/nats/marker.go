@@ -21,15 +21,15 @@ const (
 // earlier one's output, and a resumed run what the stream has taken and may have discarded
 // since. Its JSON form stays readable, as a checkpoint does.
 type marker struct {
-	History string  // of the checkpoints
-	Created int64   // when the stream was made
-	Last    witness // every message up to this one was stored
+	History string // of the checkpoints
+	Created int64  // when the stream was made
+	Last    anchor // every message up to this one was stored
 }
 
-// markers is one sink's hold on its marker, for the time of one link. A sink does without
+// markers is one sink's hold on its marker, for the time of one connection. A sink does without
 // if it keeps no checkpoints, or the server will not keep its marker.
 type markers struct {
-	link    *link
+	conn    *connection
 	info    operator.Info
 	stream  *jetstream.StreamInfo // that the sink publishes to
 	subject string
@@ -41,14 +41,14 @@ type markers struct {
 
 // openMarkers reads the marker. It passes over one that was left for another stream of that
 // name, or for messages that this one has lost.
-func openMarkers(l *link, info operator.Info, stream *jetstream.StreamInfo) (*markers, error) {
+func openMarkers(conn *connection, info operator.Info, stream *jetstream.StreamInfo) (*markers, error) {
 	m := &markers{
-		link: l, info: info, stream: stream, off: !info.Recovery().Enabled,
+		conn: conn, info: info, stream: stream, off: !info.Recovery().Enabled,
 		subject: markerSubjects + stream.Config.Name + "." + connector.Identity(info),
 	}
 	var found *storedMessage
-	err := m.try(func(l *link) (err error) {
-		found, err = l.get(markerStream, messageQuery{LastOf: m.subject})
+	err := m.try(func(conn *connection) (err error) {
+		found, err = conn.get(markerStream, messageQuery{LastOf: m.subject})
 		if m.exists = err == nil; errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil
 		}
@@ -58,7 +58,7 @@ func openMarkers(l *link, info operator.Info, stream *jetstream.StreamInfo) (*ma
 	if found == nil || json.Unmarshal(found.Data, &saved) != nil {
 		return m, err
 	}
-	if err = l.recognize(stream, saved.Created, saved.Last); err == nil {
+	if err = conn.recognize(stream, saved.Created, saved.Last); err == nil {
 		m.current = &saved
 	} else if _, changed := errors.AsType[changedError](err); changed {
 		err = nil
@@ -74,11 +74,11 @@ func (m *markers) own() *marker {
 	return m.current
 }
 
-func (m *markers) set(last witness) error {
+func (m *markers) set(last anchor) error {
 	next := marker{m.info.Recovery().ID, m.stream.Created.UnixNano(), last}
-	return m.try(func(l *link) error {
+	return m.try(func(conn *connection) error {
 		if !m.exists {
-			_, err := l.js.CreateStream(l.ctx, jetstream.StreamConfig{
+			_, err := conn.js.CreateStream(conn.ctx, jetstream.StreamConfig{
 				Name: markerStream, Description: "How far Weir's sinks have published", Subjects: []string{markerSubjects + ">"},
 				MaxMsgsPerSubject: 1, MaxBytes: markerBytes, Storage: m.stream.Config.Storage, Replicas: m.stream.Config.Replicas,
 			})
@@ -87,7 +87,7 @@ func (m *markers) set(last witness) error {
 			}
 		}
 		data, _ := json.Marshal(next) // numbers and strings cannot fail
-		_, err := l.js.Publish(l.ctx, m.subject, data, jetstream.WithExpectStream(markerStream))
+		_, err := conn.js.Publish(conn.ctx, m.subject, data, jetstream.WithExpectStream(markerStream))
 		if err == nil {
 			m.current = &next
 		}
@@ -95,11 +95,11 @@ func (m *markers) set(last witness) error {
 	})
 }
 
-func (m *markers) try(work func(*link) error) error {
+func (m *markers) try(work func(*connection) error) error {
 	if m.off {
 		return nil
 	}
-	err := m.link.ifPermitted(work)
+	err := m.conn.ifPermitted(work)
 	refusal, refused := errors.AsType[*jetstream.APIError](err)
 	if errors.Is(err, errDenied) || refused && refusal.ErrorCode != clusterUnavailable {
 		m.info.Logger().Warn("the server will not keep this sink's marker, so a run without state cannot know of its output",

@@ -29,15 +29,15 @@ type publisher struct {
 	context      operator.Context
 	retrier      *connector.Retrier
 	outbox       *outbox
-	// inDoubt says that some due messages may be in the stream already.
-	inDoubt bool
+	// unconfirmed says that some due messages may be in the stream already.
+	unconfirmed bool
 
-	trail   atomic.Pointer[trail]
-	sentAt  atomic.Int64           // when the messages began to be sent that are under way or in doubt, or 0
-	limits  atomic.Pointer[limits] // nil until the server has answered
-	reached atomic.Uint64          // a sequence that the stream has reached
-	working atomic.Bool            // it has started, and its last attempt has not failed
-	call    *connector.Call        // nil until it is started
+	progress atomic.Pointer[progress]
+	sentAt   atomic.Int64           // when the messages began to be sent that are under way or unconfirmed, or 0
+	limits   atomic.Pointer[limits] // nil until the server has answered
+	reached  atomic.Uint64          // a sequence that the stream has reached
+	working  atomic.Bool            // it has started, and its last attempt has not failed
+	call     *connector.Call        // nil until it is started
 }
 
 func (p *publisher) start(context.Context) error {
@@ -85,9 +85,9 @@ func (p *publisher) awaitDue(ctx context.Context) bool {
 	return true
 }
 
-// serve publishes until something fails. A link that ends with nothing due is no failure.
-func (p *publisher) serve(l *link) error {
-	stream, markers, err := p.begin(l)
+// serve publishes until something fails. A connection that ends with nothing due is no failure.
+func (p *publisher) serve(conn *connection) error {
+	stream, markers, err := p.begin(conn)
 	if err != nil {
 		return err
 	}
@@ -95,40 +95,40 @@ func (p *publisher) serve(l *link) error {
 		if messages := p.outbox.due(); len(messages) > 0 {
 			messages = messages[:min(len(messages), p.inFlight)]
 			if time.Since(looked) >= lookEvery || canFillUp(stream.Config) {
-				if stream, err = p.look(l); err != nil {
+				if stream, err = p.look(conn); err != nil {
 					return err
 				}
 				looked = time.Now()
 			}
-			if err := p.round(l, markers, messages[:surelyFitting(stream, messages)]); err != nil {
+			if err := p.round(conn, markers, messages[:surelyFitting(stream, messages)]); err != nil {
 				return fmt.Errorf("publishing to stream %s: %w", stream.Config.Name, err)
 			}
 		}
 		p.retrier.Succeeded()
-		if p.setWorking(true); !p.awaitDue(l.ctx) {
+		if p.setWorking(true); !p.awaitDue(conn.ctx) {
 			return nil
 		}
 	}
 }
 
-// begin finds out what has become of the stream, and of the messages that are in doubt.
-func (p *publisher) begin(l *link) (*jetstream.StreamInfo, *markers, error) {
-	stream, err := p.find(l)
+// begin finds out what has become of the stream, and of the unconfirmed messages.
+func (p *publisher) begin(conn *connection) (*jetstream.StreamInfo, *markers, error) {
+	stream, err := p.find(conn)
 	if err != nil {
 		return nil, nil, err
 	}
-	markers, err := openMarkers(l, p.context, stream)
+	markers, err := openMarkers(conn, p.context, stream)
 	if err == nil {
 		err = p.refuseEarlierOutput(markers)
 	}
 	if err == nil {
-		stream, err = p.look(l)
+		stream, err = p.look(conn)
 	}
-	if err == nil && p.inDoubt {
-		err = p.dropStored(l, stream, markers.own())
-		p.inDoubt = err != nil
+	if err == nil && p.unconfirmed {
+		err = p.dropStored(conn, stream, markers.own())
+		p.unconfirmed = err != nil
 	}
-	if last := p.trail.Load().Last; err == nil && markers.own() == nil && last.Sequence > 0 {
+	if last := p.progress.Load().Last; err == nil && markers.own() == nil && last.Sequence > 0 {
 		err = markers.set(last)
 	}
 	return stream, markers, err
@@ -160,23 +160,23 @@ func surelyFitting(stream *jetstream.StreamInfo, messages []message) int {
 	return max(count, 1)
 }
 
-func (p *publisher) find(l *link) (_ *jetstream.StreamInfo, err error) {
+func (p *publisher) find(conn *connection) (_ *jetstream.StreamInfo, err error) {
 	name := p.stream
 	if name == "" {
-		if name, err = l.js.StreamNameBySubject(l.ctx, p.subject); errors.Is(err, jetstream.ErrStreamNotFound) {
+		if name, err = conn.js.StreamNameBySubject(conn.ctx, p.subject); errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil, connector.Permanentf("%w that takes the subject %q", errNoStream, p.subject)
 		} else if err != nil {
 			return nil, fmt.Errorf("asking JetStream for the stream of %q: %w", p.subject, err)
 		}
 	}
-	return l.stream(name)
+	return conn.stream(name)
 }
 
 // look makes sure of the stream, and learns what it takes.
-func (p *publisher) look(l *link) (*jetstream.StreamInfo, error) {
-	stream, err := p.find(l)
+func (p *publisher) look(conn *connection) (*jetstream.StreamInfo, error) {
+	stream, err := p.find(conn)
 	if err == nil {
-		err = p.verify(l, stream)
+		err = p.verify(conn, stream)
 	}
 	if err != nil {
 		return nil, err
@@ -185,7 +185,7 @@ func (p *publisher) look(l *link) (*jetstream.StreamInfo, error) {
 	if stream.Config.NoAck {
 		return nil, connector.Permanentf("stream %s has no_ack set, so nothing would show that a message was stored", name)
 	}
-	found := &limits{stream: name, subjects: stream.Config.Subjects, size: int(l.conn.MaxPayload()), capacity: stream.Config.MaxBytes}
+	found := &limits{stream: name, subjects: stream.Config.Subjects, size: int(conn.client.MaxPayload()), capacity: stream.Config.MaxBytes}
 	if most := int(stream.Config.MaxMsgSize); most > 0 {
 		found.size = min(found.size, most)
 	}

@@ -48,7 +48,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	tc.Report("start_at", err)
 	decodable := connector.CheckDecoding(tc, r.Decoding, r.messages())
 	saved, err := state.DeclareValue[place]("place", state.Unkeyed)
-	seen, seenErr := state.DeclareValue[witness]("witness", state.Unkeyed)
+	seen, seenErr := state.DeclareValue[anchor]("witness", state.Unkeyed)
 	if tc.Report("", errors.Join(err, seenErr)) || tc.Failed() {
 		return operator.Plan{}, tc.Err()
 	}
@@ -69,9 +69,9 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		}
 		reading := &reader{
 			settings: r, start: start, server: server, context: c, retrier: r.NewRetrier(c),
-			decoder: decoder, split: c.Split(r.Stream), savedPlace: saved.Open(c.Store()), savedWitness: seen.Open(c.Store()),
+			decoder: decoder, split: c.Split(r.Stream), savedPlace: saved.Open(c.Store()), savedAnchor: seen.Open(c.Store()),
 		}
-		reading.at = bookmark{*reading.savedPlace, *reading.savedWitness}
+		reading.at = bookmark{*reading.savedPlace, *reading.savedAnchor}
 		return operator.Instance{}, c.Go(operator.Goroutine{Run: reading.run, Interruptible: true})
 	}
 	return plan, nil

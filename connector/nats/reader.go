@@ -19,17 +19,17 @@ type place struct {
 	Next    int64 // the first sequence that has not been dealt with; 0 until start_at is resolved
 }
 
-// bookmark is a place with its witness, which is at or near the message before it.
+// bookmark is a place with its anchor, which is at or near the message before it.
 type bookmark struct {
 	place
-	witness witness
+	anchor anchor
 }
 
 // note brings a bookmark up to date with a stream that has been verified.
 func (b *bookmark) note(stream *jetstream.StreamInfo) {
 	b.Created = stream.Created.UnixNano()
-	if last := lastOf(stream); last.Sequence == b.Next-1 && last.Sequence > b.witness.Sequence {
-		b.witness = last
+	if last := lastOf(stream); last.Sequence == b.Next-1 && last.Sequence > b.anchor.Sequence {
+		b.anchor = last
 	}
 }
 
@@ -44,8 +44,8 @@ type reader struct {
 	split    operator.Split
 	at       bookmark
 	// The state, for callbacks only.
-	savedPlace   *place
-	savedWitness *witness
+	savedPlace  *place
+	savedAnchor *anchor
 	// atOldest says that this instance began at whatever is oldest, and has read nothing
 	// yet. A full stream discards that message at any moment, which is no gap.
 	atOldest bool
@@ -55,7 +55,7 @@ func (r *reader) run(gate operator.Gate) error {
 	for gate.ShouldRun() {
 		ctx := gate.Context()
 		err := r.retrier.Do(ctx, func(ctx context.Context) error {
-			return r.server.use(ctx, func(l *link) error { return r.follow(gate, l) })
+			return r.server.use(ctx, func(conn *connection) error { return r.follow(gate, conn) })
 		})
 		if err != nil && ctx.Err() == nil {
 			return explainLoss(err, r.at.Next > 0, r.context.Name())
@@ -64,10 +64,10 @@ func (r *reader) run(gate operator.Gate) error {
 	return nil
 }
 
-// follow reads until the link or its consumer is gone. If they had worked, that is not
+// follow reads until the connection or its consumer is gone. If they had worked, that is not
 // yet an outage: the server also drops a consumer that back-pressure has kept waiting.
-func (r *reader) follow(gate operator.Gate, l *link) error {
-	c, err := r.open(gate, l)
+func (r *reader) follow(gate operator.Gate, conn *connection) error {
+	c, err := r.open(gate, conn)
 	if err != nil {
 		return err
 	}
@@ -82,8 +82,8 @@ func (r *reader) follow(gate operator.Gate, l *link) error {
 	}
 }
 
-func (r *reader) open(gate operator.Gate, l *link) (*cursor, error) {
-	stream, err := l.stream(r.settings.Stream)
+func (r *reader) open(gate operator.Gate, conn *connection) (*cursor, error) {
+	stream, err := conn.stream(r.settings.Stream)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (r *reader) open(gate operator.Gate, l *link) (*cursor, error) {
 	if idle := r.settings.IdleTimeout; idle > 0 { // the end of each fetch confirms the silence
 		wait = min(wait, max(idle/4, shortestWait))
 	}
-	c, err := l.openCursor(r.settings.Stream, config, wait)
+	c, err := conn.openCursor(r.settings.Stream, config, wait)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (r *reader) open(gate operator.Gate, l *link) (*cursor, error) {
 		}
 	}
 	// Only a look that follows the consumer's making shows which stream that reads.
-	if stream, err = r.verify(l, at, true); err != nil {
+	if stream, err = r.verify(conn, at, true); err != nil {
 		return nil, err
 	}
 	at.note(stream)
@@ -159,11 +159,11 @@ func (r *reader) read(gate operator.Gate, c *cursor) error {
 			from.Next = to.Next
 		}
 		passed += int64(m.sequence) - to.Next
-		to.Next, to.witness = int64(m.sequence)+1, witness{Sequence: int64(m.sequence), Time: m.stored.UnixNano()}
+		to.Next, to.anchor = int64(m.sequence)+1, anchor{Sequence: int64(m.sequence), Time: m.stored.UnixNano()}
 	}
 	// The server passes over what has expired without a word.
 	if passed > 0 || len(messages) == 0 {
-		stream, err := r.verify(c.link, from, false)
+		stream, err := r.verify(c.conn, from, false)
 		if err != nil {
 			return err
 		}
@@ -191,14 +191,14 @@ func (r *reader) nextWanted(c *cursor) (int64, error) {
 	if r.split.CaughtUp(asked); len(r.settings.Subjects) == 0 {
 		return r.at.Next, nil
 	}
-	wanted, err := c.link.firstOf(r.settings.Stream, r.settings.Subjects, uint64(r.at.Next))
+	wanted, err := c.conn.firstOf(r.settings.Stream, r.settings.Subjects, uint64(r.at.Next))
 	return int64(wanted), err
 }
 
 // advance saves a bookmark together with what emit sends.
 func (r *reader) advance(gate operator.Gate, to bookmark, emit func() error) error {
 	err := gate.Do(func() error {
-		*r.savedPlace, *r.savedWitness = to.place, to.witness
+		*r.savedPlace, *r.savedAnchor = to.place, to.anchor
 		return emit()
 	})
 	if err != nil {
@@ -209,19 +209,19 @@ func (r *reader) advance(gate operator.Gate, to bookmark, emit func() error) err
 }
 
 // verify fails unless the stream still holds everything from a bookmark on. It cannot have
-// gone back under a consumer, so only a new one needs the witness.
-func (r *reader) verify(l *link, at bookmark, newConsumer bool) (*jetstream.StreamInfo, error) {
+// gone back under a consumer, so only a new one needs the anchor.
+func (r *reader) verify(conn *connection, at bookmark, newConsumer bool) (*jetstream.StreamInfo, error) {
 	const startOver = "to read it as a first run would, give --drop-state "
 	name := r.settings.Stream
-	stream, err := l.stream(name)
+	stream, err := conn.stream(name)
 	if err != nil {
 		return nil, err
 	}
-	if at.witness.Sequence == 0 && r.at.Next > 0 {
-		at.witness.Sequence = at.Next - 1
+	if at.anchor.Sequence == 0 && r.at.Next > 0 {
+		at.anchor.Sequence = at.Next - 1
 	}
 	if newConsumer || stream.Created.UnixNano() != at.Created {
-		err = l.recognize(stream, at.Created, at.witness)
+		err = conn.recognize(stream, at.Created, at.anchor)
 	}
 	next, first, last := uint64(at.Next), stream.State.FirstSeq, stream.State.LastSeq
 	switch _, changed := errors.AsType[changedError](err); {

@@ -52,18 +52,18 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	template := w.checkTemplate(tc)
 	codec, err := tuple.NewCodec[message]()
-	left, trailErr := state.DeclareValue[trail]("trail", state.Unkeyed)
-	if tc.Report("", errors.Join(err, trailErr)) || tc.Failed() {
+	published, progressErr := state.DeclareValue[progress]("trail", state.Unkeyed)
+	if tc.Report("", errors.Join(err, progressErr)) || tc.Failed() {
 		return operator.Plan{}, tc.Err()
 	}
 	saved := state.Spec{Name: "outbox", Scope: state.Unkeyed, Schema: codec.Schema()}
 	plan := operator.Plan{
-		Inputs: template.Inputs(), State: []state.Spec{saved, left.Spec}, Commits: w.ID == "",
+		Inputs: template.Inputs(), State: []state.Spec{saved, published.Spec}, Commits: w.ID == "",
 		Datasets: w.dataset(cmp.Or(w.Stream, w.Subject, ">"), true),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			box := newOutbox(codec)
 			c.Store().Bind(saved.Name, box)
-			return w.newWriter(c, template, box, left.Open(c.Store()))
+			return w.newWriter(c, template, box, published.Open(c.Store()))
 		},
 	}
 	if w.ID != "" {

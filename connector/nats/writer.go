@@ -30,11 +30,11 @@ type writer struct {
 	composer  *composer
 	outbox    *outbox
 	publisher *publisher
-	saved     *trail
+	saved     *progress
 	watching  bool
 }
 
-func (w Write) newWriter(c operator.Context, template *connector.Template, box *outbox, saved *trail) (operator.Instance, error) {
+func (w Write) newWriter(c operator.Context, template *connector.Template, box *outbox, saved *progress) (operator.Instance, error) {
 	recovery := c.Recovery()
 	holds := w.ID == "" && recovery.Enabled
 	if rewound := recovery.Restored > 0 && recovery.Latest > recovery.Restored; holds && rewound && !recovery.Standby && !w.AllowRepeats {
@@ -47,9 +47,9 @@ func (w Write) newWriter(c operator.Context, template *connector.Template, box *
 	}
 	sink := &writer{context: c, composer: newComposer(template, w.Subject), outbox: box, saved: saved, publisher: &publisher{
 		server: server, stream: w.Stream, subject: w.Subject, inFlight: cmp.Or(w.InFlight, usualInFlight),
-		context: c, retrier: w.NewRetrier(c), outbox: box, inDoubt: box.Size() > 0, holds: holds, allowRepeats: w.AllowRepeats,
+		context: c, retrier: w.NewRetrier(c), outbox: box, unconfirmed: box.Size() > 0, holds: holds, allowRepeats: w.AllowRepeats,
 	}}
-	sink.publisher.trail.Store(new(*saved))
+	sink.publisher.progress.Store(new(*saved))
 	sink.publisher.sentAt.Store(saved.SentAt)
 	c.CloseAtShutdown(sink.publisher)
 	return operator.Instance{
@@ -130,7 +130,7 @@ func (w *writer) flush(context.Context) error {
 		due > 0 && !p.holds && (working || !w.context.Recovery().Enabled) {
 		return cmp.Or(failure, errLater)
 	}
-	if *w.saved = *p.trail.Load(); w.outbox.Size() > 0 {
+	if *w.saved = *p.progress.Load(); w.outbox.Size() > 0 {
 		w.saved.SentAt = cmp.Or(p.sentAt.Load(), time.Now().UnixNano())
 	}
 	return nil

@@ -93,8 +93,8 @@ func (c *connection) close() {
 	_ = c.Close(ctx) // the socket is closed in any case
 }
 
-// link is a connection that is made again when it is lost. One goroutine at a time uses it.
-type link struct {
+// client is a connection that is made again when it is lost. One goroutine at a time uses it.
+type client struct {
 	server  Server
 	name    string
 	retrier *connector.Retrier
@@ -102,31 +102,31 @@ type link struct {
 	failing atomic.Bool // the last attempt failed, and will be repeated; safe on any goroutine
 }
 
-func (s Server) newLink(info operator.Info, name string) *link {
-	return &link{server: s, name: name, retrier: s.NewRetrier(info)}
+func (s Server) newClient(info operator.Info, name string) *client {
+	return &client{server: s, name: name, retrier: s.NewRetrier(info)}
 }
 
 // do calls attempt until it succeeds or fails for good. Each failure ends the connection.
-func (l *link) do(ctx context.Context, attempt func(conn *connection) error) error {
-	return l.retrier.Do(ctx, func(ctx context.Context) (err error) {
-		if l.conn == nil {
-			l.conn, err = l.server.connect(ctx, l.name)
+func (c *client) do(ctx context.Context, attempt func(conn *connection) error) error {
+	return c.retrier.Do(ctx, func(ctx context.Context) (err error) {
+		if c.conn == nil {
+			c.conn, err = c.server.connect(ctx, c.name)
 		}
 		if err == nil {
-			l.failing.Store(false)
-			err = attempt(l.conn)
+			c.failing.Store(false)
+			err = attempt(c.conn)
 		}
 		if err != nil {
-			l.failing.Store(isTransient(err))
-			l.close()
+			c.failing.Store(isTransient(err))
+			c.close()
 		}
 		return classify(err)
 	})
 }
 
-func (l *link) close() {
-	if l.conn != nil {
-		l.conn.close()
-		l.conn = nil
+func (c *client) close() {
+	if c.conn != nil {
+		c.conn.close()
+		c.conn = nil
 	}
 }

@@ -17,26 +17,26 @@ import (
 type directSink struct {
 	target  target
 	endless bool
-	link    *link
+	client  *client
 	offer   *offer
 
-	// For the one goroutine that has the link.
-	loader  *loader
-	open    bool     // the loader's connection is in a transaction
-	holds   bool     // that has rows which the engine has let go of
-	doubted *receipt // of a commit that got no answer
-	last    *receipt // of the last commit
+	// For the one goroutine that has the client.
+	loader      *loader
+	open        bool     // the loader's connection is in a transaction
+	holds       bool     // that has rows which the engine has let go of
+	unconfirmed *receipt // of a commit that got no answer
+	last        *receipt // of the last commit
 }
 
 func newDirectSink(c operator.Context, server Server, target target, endless bool) (operator.Instance, error) {
 	s, err := operator.Session(c, func() (*directSink, error) {
-		return &directSink{target: target, endless: endless, link: server.newLink(c, writerName)}, nil
+		return &directSink{target: target, endless: endless, client: server.newClient(c, writerName)}, nil
 	})
 	return operator.Instance{
 		Batch:   func(_ context.Context, _ int, b *tuple.Batch) error { return s.take(c, b) },
 		Dropped: func(context.Context) error { return s.offer.disown() },
 		Commit: func(ctx context.Context, _ uint64) error {
-			if s.offer != nil { // its rows were dropped, but it still has the link
+			if s.offer != nil { // its rows were dropped, but it still has the client
 				select {
 				case <-s.offer.Done():
 				case <-ctx.Done():
@@ -64,23 +64,23 @@ func (s *directSink) take(c operator.Context, b *tuple.Batch) error {
 // write adds rows to the transaction, and commits that if asked to.
 func (s *directSink) write(ctx context.Context, rows *tuple.Batch, commit bool) (bad []refused, err error) {
 	var lost error // why the last attempt failed
-	err = s.link.do(ctx, func(conn *connection) (err error) {
+	err = s.client.do(ctx, func(conn *connection) (err error) {
 		defer func() { lost = err }()
-		if s.doubted != nil {
-			committed, err := s.doubted.committed(ctx, conn)
+		if s.unconfirmed != nil {
+			committed, err := s.unconfirmed.committed(ctx, conn)
 			if err != nil {
 				return err
 			}
 			if committed {
-				s.last, s.doubted, s.holds = s.doubted, nil, false
+				s.last, s.unconfirmed, s.holds = s.unconfirmed, nil, false
 				return nil
 			}
-			s.doubted = nil
+			s.unconfirmed = nil
 			if s.holds {
 				return errLoadLost(lost)
 			}
 		}
-		if bad, err = s.attempt(ctx, conn, rows, commit); err != nil && s.holds && s.doubted == nil {
+		if bad, err = s.attempt(ctx, conn, rows, commit); err != nil && s.holds && s.unconfirmed == nil {
 			return errLoadLost(err)
 		}
 		return err
@@ -112,13 +112,13 @@ func (s *directSink) attempt(ctx context.Context, conn *connection, rows *tuple.
 		s.holds = true
 		return bad, nil
 	}
-	if s.doubted, err = s.nextReceipt(ctx, conn); err != nil {
+	if s.unconfirmed, err = s.nextReceipt(ctx, conn); err != nil {
 		return nil, err
 	}
 	if err := conn.run(ctx, "COMMIT"); err != nil {
 		return bad, err
 	}
-	s.last, s.doubted, s.open, s.holds = s.doubted, nil, false, false
+	s.last, s.unconfirmed, s.open, s.holds = s.unconfirmed, nil, false, false
 	return bad, nil
 }
 
@@ -127,7 +127,7 @@ func (s *directSink) Close() error {
 	if s.offer != nil {
 		s.offer.Stop()
 	}
-	s.link.close()
+	s.client.close()
 	return nil
 }
 

@@ -45,7 +45,7 @@ type enricher struct {
 func (l Lookup) newEnricher(c operator.Context, keys []expr.Named, query lookupQuery) operator.Instance {
 	e := &enricher{
 		c: c, missing: l.Missing, output: c.NewBatch(0), known: map[string]answer{},
-		asker: &asker{lookupQuery: query, link: l.newLink(c, readerName), most: c.BatchSize()},
+		asker: &asker{lookupQuery: query, client: l.newClient(c, readerName), most: c.BatchSize()},
 	}
 	for _, key := range keys {
 		e.evaluators = append(e.evaluators, key.Program.NewEvaluator())
@@ -60,7 +60,7 @@ func (l Lookup) newEnricher(c operator.Context, keys []expr.Named, query lookupQ
 	}
 	return operator.Instance{Batch: e.process, Shutdown: func(context.Context) error {
 		e.asking.Stop()
-		e.asker.link.close()
+		e.asker.client.close()
 		return nil
 	}}
 }

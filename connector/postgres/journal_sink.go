@@ -27,11 +27,11 @@ type progress struct {
 // transaction as they come, which finds those to reject, and into the journal, from which
 // a transaction that is lost can be made again. At most one call runs at a time.
 type journalSink struct {
-	c        operator.Context
-	session  *session
-	journal  journal
-	progress *progress
-	standing *standing // the ledger's, as of the last moment at which no call was running
+	c           operator.Context
+	session     *session
+	journal     journal
+	progress    *progress
+	ledgerState *ledgerState // the ledger's, as of the last moment at which no call was running
 
 	offer      *offer
 	packed     *packedRows // the offer's rows that the table took, once it has finished
@@ -42,17 +42,17 @@ type journalSink struct {
 	stalled    bool      // a Commit gave up waiting, and no commit has succeeded since
 }
 
-func newJournalSink(c operator.Context, server Server, target target, pending journal, progress *progress, known *standing) operator.Instance {
+func newJournalSink(c operator.Context, server Server, target target, pending journal, progress *progress, known *ledgerState) operator.Instance {
 	if !known.Known {
-		if *known = (standing{Known: true, MayRepeat: progress.Begun || c.Recovery().Fresh}); progress.Begun {
+		if *known = (ledgerState{Known: true, MayRepeat: progress.Begun || c.Recovery().Fresh}); progress.Begun {
 			known.Table = anyTable
 		}
 	}
-	s := &journalSink{c: c, journal: pending, progress: progress, standing: known, session: &session{
-		target: target, link: server.newLink(c, writerName),
+	s := &journalSink{c: c, journal: pending, progress: progress, ledgerState: known, session: &session{
+		target: target, client: server.newClient(c, writerName),
 		ledger: &ledger{
 			name: ledgerOf(target.name), target: target.name, sink: c.Name(), recovery: c.Recovery(),
-			noRewind: progress.Begun && len(target.key) == 0, standing: *known,
+			noRewind: progress.Begun && len(target.key) == 0, ledgerState: *known,
 		},
 	}}
 	progress.Begun = true
@@ -111,7 +111,7 @@ func (s *journalSink) advance() (idle bool, err error) {
 		s.journal.Remove(s.commits, nil)
 		s.committing, s.claimed, s.stalled = nil, true, false
 	}
-	*s.standing = s.session.ledger.standing
+	*s.ledgerState = s.session.ledger.ledgerState
 	due := s.journal.due()
 	if len(due) == 0 && s.claimed {
 		return true, nil
@@ -130,7 +130,7 @@ func (s *journalSink) prepare(ctx context.Context, checkpoint uint64) error {
 
 // unpublished counts the rows that must wait for a server that is away.
 func (s *journalSink) unpublished() (rows int64) {
-	if s.stalled || s.session.link.failing.Load() {
+	if s.stalled || s.session.client.failing.Load() {
 		for _, pending := range s.journal.segments() {
 			rows += pending.rows.count()
 		}
@@ -154,7 +154,7 @@ func (s *journalSink) commit(ctx context.Context, checkpoint uint64) error {
 		if idle || err != nil || s.committing == nil && len(s.journal.due()) == 0 && s.claimed {
 			return err
 		}
-		if !insist && (s.session.link.failing.Load() || s.stalled || time.Since(began) > commitPatience) {
+		if !insist && (s.session.client.failing.Load() || s.stalled || time.Since(began) > commitPatience) {
 			s.stalled = true
 			return nil
 		}
@@ -193,5 +193,5 @@ func (s *journalSink) shutdown(context.Context) error {
 func (s *journalSink) disconnect() {
 	s.call().Stop()
 	s.offer, s.committing = nil, nil
-	s.session.link.close()
+	s.session.client.close()
 }

@@ -30,11 +30,11 @@ type ledger struct {
 	recovery     operator.Recovery
 	// noRewind refuses a run that has gone back to before what was committed.
 	noRewind bool
-	standing
+	ledgerState
 }
 
-// standing is what a sink knows of the database, and must find there again.
-type standing struct {
+// ledgerState is what a sink knows of the database, and must find there again.
+type ledgerState struct {
 	Known bool // the other fields are; they are not in the first release's state
 	// MayRepeat allows for the output of an earlier history.
 	MayRepeat bool
@@ -146,7 +146,7 @@ func (l *ledger) begin(ctx context.Context, conn *connection) error {
 }
 
 // verify fails if this run has been replaced, if the database has lost rows that were
-// committed, or if rows would be appended a second time. Otherwise it updates the standing.
+// committed, or if rows would be appended a second time. Otherwise it updates the ledgerState.
 func (l *ledger) verify(ctx context.Context, conn *connection) error {
 	found, err := conn.query(ctx, "SELECT "+tableID+", "+databaseID+" || '/' || to_regclass($2)::oid", l.target.String(), l.name.String())
 	if err != nil {

@@ -51,8 +51,8 @@ type answers struct {
 // asker runs a lookupQuery, for one goroutine at a time.
 type asker struct {
 	lookupQuery
-	link *link
-	most int // how many keys one query may ask about, going by the size of the last answers
+	client *client
+	most   int // how many keys one query may ask about, going by the size of the last answers
 
 	// What is known of the table, for one connection.
 	known   *connection
@@ -67,9 +67,9 @@ var errTooLarge = errors.New("the answers are too large")
 // ask answers at least the first row of the key columns, which have no nulls.
 func (a *asker) ask(ctx context.Context, keys []*tuple.Vector) (found answers, err error) {
 	for err == nil && found.byKey == nil {
-		err = a.link.do(ctx, func(conn *connection) (err error) {
+		err = a.client.do(ctx, func(conn *connection) (err error) {
 			if found, err = a.askSome(ctx, conn, keys, min(a.most, keys[0].Len())); errors.Is(err, errTooLarge) {
-				a.link.close()
+				a.client.close()
 				return nil
 			}
 			return err

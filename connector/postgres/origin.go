@@ -11,7 +11,7 @@ import (
 )
 
 // origin is what a reader's position is a position in. Each poll compares it with what it
-// finds. Where they differ, only the witness can show that the rows are still the same.
+// finds. Where they differ, only the anchor can show that the rows are still the same.
 type origin struct {
 	History  history
 	Tables   []string // oids
@@ -19,8 +19,8 @@ type origin struct {
 	Sequence file
 	Issued   string // the sequence's last value, if the role may see it
 	Type     string // of the cursor
-	Witness  witness
-	Ended    string // as of the witness
+	Anchor   anchor `weir:"witness"`
+	Ended    string // as of the anchor
 }
 
 // errRedefined says that the table is no longer as it was described.
@@ -34,10 +34,10 @@ const originColumns = `NOT EXISTS (SELECT FROM %s WHERE false) AND to_regclass($
 	now() < nullif($6, '')::timestamptz`
 
 // prove returns the origin as it is now, or fails for good if the position means nothing there.
-// It follows the survey, so that the new witness is from no later table than the one it looks at.
+// It follows the survey, so that the new anchor is from no later table than the one it looks at.
 func (r *reader) prove(ctx context.Context, conn *connection, found survey) (origin, error) {
 	before := *r.origin
-	now := origin{Tables: r.cursor.tables(), Sequence: r.cursor.sequence, Type: r.cursor.sqlType, Witness: found.witness, Ended: found.ended}
+	now := origin{Tables: r.cursor.tables(), Sequence: r.cursor.sequence, Type: r.cursor.sqlType, Anchor: found.anchor, Ended: found.ended}
 	var oids, nodes []string
 	for _, f := range append(r.cursor.files(), now.Sequence) {
 		if f.Oid != "" {
@@ -75,7 +75,7 @@ func (r *reader) prove(ctx context.Context, conn *connection, found survey) (ori
 	case facts[3] == "t":
 		return before, r.lost("the server's clock has gone back")
 	}
-	if now.Witness == before.Witness && !now.History.restartedSince(before.History) {
+	if now.Anchor == before.Anchor && !now.History.restartedSince(before.History) {
 		// Later writes are to other tables, and need not outlast a failover.
 		now.History.Written, now.Ended = before.History.Written, before.Ended
 	}
@@ -89,7 +89,7 @@ func (r *reader) isBehind(issued string) bool {
 	return badPosition == nil && badValue == nil && value < position
 }
 
-// compare hears the witness if anything gives cause for doubt.
+// compare looks for the anchor if anything shows that the table may have changed.
 func (r *reader) compare(ctx context.Context, conn *connection, before, now origin, seesSequence bool) error {
 	var (
 		breach    = now.History.breachSince(before.History)
@@ -105,23 +105,23 @@ func (r *reader) compare(ctx context.Context, conn *connection, before, now orig
 	if breach == "" && !restarted && !replaced && !reset && !rewritten {
 		return nil
 	}
-	heard, err := r.hear(ctx, conn, before.Witness, before.Ended)
+	found, err := r.findAnchor(ctx, conn, before.Anchor, before.Ended)
 	switch {
 	case err != nil:
 		return err
-	case breach != "" && !heard.intact:
+	case breach != "" && !found.intact:
 		return r.lost(breach)
-	case replaced && !heard.intact:
+	case replaced && !found.intact:
 		return r.lost("the table was dropped and made again")
-	case wiped && !heard.intact:
+	case wiped && !found.intact:
 		return r.lost("the table is unlogged, and a crash has emptied it")
-	case reset && !heard.intact && (!retyped || !heard.alike):
+	case reset && !found.intact && (!retyped || !found.alike):
 		return r.lost("the sequence behind the cursor was restarted, as by TRUNCATE ... RESTART IDENTITY")
 	case reset && !retyped && !seesSequence:
 		return r.lost("the sequence behind the cursor was altered, and the role cannot tell whether it went back without SELECT on it")
-	case rewritten && !heard.alike:
+	case rewritten && !found.alike:
 		return r.lost("the table was emptied, as by TRUNCATE")
-	case restarted && !retyped && heard.supplanted:
+	case restarted && !retyped && found.supplanted:
 		return r.lost("the server has gone back, as after a restore")
 	}
 	return nil

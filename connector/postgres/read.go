@@ -82,7 +82,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		reader := &reader{
-			Read: r, name: name, schema: schema, c: c, link: r.newLink(c, readerName),
+			Read: r, name: name, schema: schema, c: c, client: r.newClient(c, readerName),
 			split: c.Split(name.String()), stamper: rules.NewStamper(c),
 			ties: ties.Open(c.Store()), tiesBy: tiesBy.Open(c.Store()), origin: origin.Open(c.Store()),
 		}

@@ -37,7 +37,7 @@ type reader struct {
 	name    tableName
 	schema  *tuple.Schema
 	c       operator.Context
-	link    *link
+	client  *client
 	split   operator.Split
 	stamper *source.Stamper
 
@@ -53,14 +53,14 @@ type reader struct {
 	table   *table
 	decoder *rowDecoder
 	cursor  cursor
-	settled witness // the last up to which all rows were read
+	settled anchor // the last up to which all rows were read
 }
 
 func (r *reader) run(gate operator.Gate) error {
-	defer r.link.close()
+	defer r.client.close()
 	for gate.ShouldRun() {
 		ctx := gate.Context()
-		err := r.link.do(ctx, func(conn *connection) error { return r.poll(ctx, gate, conn) })
+		err := r.client.do(ctx, func(conn *connection) error { return r.poll(ctx, gate, conn) })
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
@@ -96,7 +96,7 @@ func (r *reader) catchUp(ctx context.Context, gate operator.Gate, conn *connecti
 	if err != nil {
 		return err
 	}
-	grown := !r.Once && found.Rows != "" && found.witness != r.settled
+	grown := !r.Once && found.Rows != "" && found.anchor != r.settled
 	if grown {
 		if err := awaitOpenTransactions(ctx, conn, r.c, r.cursor.isTimed()); err != nil {
 			return err
@@ -119,7 +119,7 @@ func (r *reader) catchUp(ctx context.Context, gate operator.Gate, conn *connecti
 			return err
 		}
 	}
-	r.settled = found.witness
+	r.settled = found.anchor
 	r.split.CaughtUp(asked)
 	return nil
 }

@@ -195,7 +195,7 @@ func (s *scanner) emit() error {
 	if s.rows == 0 {
 		return nil
 	}
-	s.link.retrier.Succeeded() // a long scan may be what ends an outage
+	s.client.retrier.Succeeded() // a long scan may be what ends an outage
 	err := s.gate.Do(func() error {
 		if s.last != "" {
 			s.at, s.ties.Items, *s.tiesBy = s.last, nil, s.byNames

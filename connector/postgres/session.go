@@ -14,7 +14,7 @@ import (
 // transaction is to hold, so it goes the same way on a new connection as on an old one.
 type session struct {
 	target target
-	link   *link
+	client *client
 	ledger *ledger
 
 	loader   *loader       // of the connection that claimed the ledger
@@ -25,7 +25,7 @@ type session struct {
 
 // stage writes rows after the given segments, and packs those that the table took.
 func (s *session) stage(ctx context.Context, before []segment, rows *tuple.Batch, packed *packedRows) (bad []refused, err error) {
-	err = s.link.do(ctx, func(conn *connection) (err error) {
+	err = s.client.do(ctx, func(conn *connection) (err error) {
 		if err := s.claim(ctx, conn); err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func without(b *tuple.Batch, bad []refused) *tuple.Batch {
 
 // commit makes the segments show, but for those that the ledger says already do.
 func (s *session) commit(ctx context.Context, due []segment) error {
-	return s.link.do(ctx, func(conn *connection) error {
+	return s.client.do(ctx, func(conn *connection) error {
 		if err := s.claim(ctx, conn); err != nil || countThrough(due, s.ledger.Committed) == len(due) {
 			return err
 		}

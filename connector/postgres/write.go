@@ -39,8 +39,8 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	target := target{name: name, schema: input.Schema, key: w.keyColumns(tc, input.Schema)}
 	progress, badProgress := state.DeclareValue[progress]("progress", state.Unkeyed)
-	standing, badStanding := state.DeclareValue[standing]("standing", state.Unkeyed)
-	if err := cmp.Or(badProgress, badStanding); err != nil {
+	known, badKnown := state.DeclareValue[ledgerState]("standing", state.Unkeyed)
+	if err := cmp.Or(badProgress, badKnown); err != nil {
 		return operator.Plan{}, err
 	}
 	pendingSpec := state.Spec{
@@ -52,7 +52,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		order = operator.NeedOrder
 	}
 	return operator.Plan{
-		Inputs: []operator.Input{{Order: order}}, State: []state.Spec{pendingSpec, progress.Spec, standing.Spec}, Commits: true, Pinned: true,
+		Inputs: []operator.Input{{Order: order}}, State: []state.Spec{pendingSpec, progress.Spec, known.Spec}, Commits: true, Pinned: true,
 		Datasets: w.dataset(name, input.Schema, true),
 		Probe: func(ctx context.Context, checkpoints bool) error {
 			return w.visit(ctx, func(ctx context.Context, conn *connection) error { return target.probe(ctx, conn, checkpoints) })
@@ -60,9 +60,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			pending := newJournal()
 			c.Store().Bind(pendingSpec.Name, pending)
-			progress, standing := progress.Open(c.Store()), standing.Open(c.Store())
+			progress, known := progress.Open(c.Store()), known.Open(c.Store())
 			if c.Recovery().Enabled {
-				return newJournalSink(c, w.Server, target, pending, progress, standing), nil
+				return newJournalSink(c, w.Server, target, pending, progress, known), nil
 			}
 			return newDirectSink(c, w.Server, target, input.Endless)
 		},

@@ -21,24 +21,24 @@ import (
 // answerWithin is how long a server may take over one request before it counts as gone.
 const answerWithin = 5 * time.Second
 
-// link is one connection. It does not reconnect by itself: whoever makes the next one
+// connection does not reconnect by itself: whoever makes the next one
 // must first see what became of the stream meanwhile.
-type link struct {
-	conn *natsio.Conn
-	js   jetstream.JetStream
+type connection struct {
+	client *natsio.Conn
+	js     jetstream.JetStream
 	// ctx ends with the connection, or when the server denies something, and has the cause.
 	ctx context.Context
 	// denied, while it is set, takes a denial in place of ctx.
 	denied *atomic.Pointer[context.CancelCauseFunc]
 }
 
-// use runs work on a new link, and closes that. An error that no retry would mend is
+// use runs work on a new connection, and closes that. An error that no retry would mend is
 // marked as [connector.Permanent].
-func (e endpoint) use(ctx context.Context, work func(*link) error) error {
+func (e endpoint) use(ctx context.Context, work func(*connection) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	denied := new(atomic.Pointer[context.CancelCauseFunc])
-	conn, err := natsio.Connect(e.addresses, slices.Concat(e.options, []natsio.Option{
+	client, err := natsio.Connect(e.addresses, slices.Concat(e.options, []natsio.Option{
 		natsio.NoReconnect(), natsio.Timeout(answerWithin), natsio.FlusherTimeout(answerWithin),
 		natsio.SkipHostLookup(), natsio.SetCustomDialer(dialer{ctx}),
 		natsio.ErrorHandler(func(_ *natsio.Conn, _ *natsio.Subscription, err error) {
@@ -48,21 +48,21 @@ func (e endpoint) use(ctx context.Context, work func(*link) error) error {
 				end(err)
 			}
 		}),
-		natsio.ClosedHandler(func(conn *natsio.Conn) {
-			end(fmt.Errorf("the connection was lost: %w", cmp.Or(conn.LastError(), natsio.ErrConnectionClosed)))
+		natsio.ClosedHandler(func(client *natsio.Conn) {
+			end(fmt.Errorf("the connection was lost: %w", cmp.Or(client.LastError(), natsio.ErrConnectionClosed)))
 		}),
 	})...)
 	if err != nil {
 		return classify(fmt.Errorf("connecting: %w", err))
 	}
-	defer conn.Close()
+	defer client.Close()
 	defer end(nil) // first, so that Close does not wait for a server that hangs
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(answerWithin), jetstream.WithPublishAsyncMaxPending(mostInFlight))
+	js, err := jetstream.New(client, jetstream.WithDefaultTimeout(answerWithin), jetstream.WithPublishAsyncMaxPending(mostInFlight))
 	if err != nil {
 		return err
 	}
 	defer js.CleanupPublisher()
-	if err = work(&link{conn, js, ctx, denied}); errors.Is(err, context.Canceled) {
+	if err = work(&connection{client, js, ctx, denied}); errors.Is(err, context.Canceled) {
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	return classify(err)
@@ -71,13 +71,13 @@ func (e endpoint) use(ctx context.Context, work func(*link) error) error {
 var errDenied = errors.New("this user may not do that")
 
 // ifPermitted runs work that can be done without. If the server denies it, the error is
-// [errDenied] and the link lives on.
-func (l *link) ifPermitted(work func(*link) error) error {
-	ctx, deny := context.WithCancelCause(l.ctx)
+// [errDenied] and the connection lives on.
+func (conn *connection) ifPermitted(work func(*connection) error) error {
+	ctx, deny := context.WithCancelCause(conn.ctx)
 	defer deny(nil)
-	l.denied.Store(&deny)
-	defer l.denied.Store(nil)
-	err := work(&link{l.conn, l.js, ctx, l.denied})
+	conn.denied.Store(&deny)
+	defer conn.denied.Store(nil)
+	err := work(&connection{conn.client, conn.js, ctx, conn.denied})
 	if cause := context.Cause(ctx); errors.Is(cause, errDenied) {
 		return cause
 	}
@@ -106,7 +106,7 @@ func classify(err error) error {
 // The server's errors that the client has no names for.
 const (
 	clusterUnavailable jetstream.ErrorCode = 10008
-	tooManyConsumers   jetstream.ErrorCode = 10026 // ours of an earlier link may have yet to expire
+	tooManyConsumers   jetstream.ErrorCode = 10026 // ours of an earlier connection may have yet to expire
 )
 
 func isPermanent(err error) bool {
@@ -129,8 +129,8 @@ func explainLoss(err error, wasThere bool, operator string) error {
 }
 
 // stream returns a stream's settings and state as they are now.
-func (l *link) stream(name string) (*jetstream.StreamInfo, error) {
-	stream, err := l.js.Stream(l.ctx, name)
+func (conn *connection) stream(name string) (*jetstream.StreamInfo, error) {
+	stream, err := conn.js.Stream(conn.ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, connector.Permanentf("%w %s", errNoStream, name)
 	}
@@ -142,14 +142,14 @@ func (l *link) stream(name string) (*jetstream.StreamInfo, error) {
 
 // firstOf returns the least sequence, from a given one on, that a message of these
 // subjects has or may yet get.
-func (l *link) firstOf(name string, subjects []string, from uint64) (uint64, error) {
-	stream, err := l.stream(name)
+func (conn *connection) firstOf(name string, subjects []string, from uint64) (uint64, error) {
+	stream, err := conn.stream(name)
 	if err != nil {
 		return 0, err
 	}
 	first := max(from, stream.State.LastSeq+1)
 	for i := 0; i < len(subjects) && first > from; i++ {
-		found, err := l.get(name, messageQuery{Sequence: from, NextOf: subjects[i]})
+		found, err := conn.get(name, messageQuery{Sequence: from, NextOf: subjects[i]})
 		if err != nil {
 			return 0, err
 		}
@@ -177,11 +177,11 @@ type storedMessage struct {
 
 // get returns nil if there is no such message. It asks the stream's leader: the client's
 // GetMsg would let a replica answer that is behind.
-func (l *link) get(stream string, query messageQuery) (*storedMessage, error) {
-	ctx, cancel := context.WithTimeout(l.ctx, answerWithin)
+func (conn *connection) get(stream string, query messageQuery) (*storedMessage, error) {
+	ctx, cancel := context.WithTimeout(conn.ctx, answerWithin)
 	defer cancel()
 	request, _ := json.Marshal(query) // numbers and strings cannot fail
-	reply, err := l.conn.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+stream, request)
+	reply, err := conn.client.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+stream, request)
 	if err != nil {
 		return nil, err
 	}

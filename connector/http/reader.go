@@ -10,8 +10,8 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// intake is an instance of [Read]: it makes rows of postings, and answers them when those are safe.
-type intake struct {
+// reader is an instance of [Read]: it makes rows of postings, and answers them when those are safe.
+type reader struct {
 	queue      *queue
 	ledger     *ledger
 	split      operator.Split
@@ -21,26 +21,26 @@ type intake struct {
 	duplicates *atomic.Int64
 }
 
-func newIntake(c operator.Context, decodable *connector.Decodable[*posting], q *queue, l *ledger) (operator.Instance, error) {
-	in := &intake{
+func newReader(c operator.Context, decodable *connector.Decodable[*posting], q *queue, l *ledger) (operator.Instance, error) {
+	r := &reader{
 		queue: q, ledger: l, split: c.Split("requests"), rejects: &rejectCounter{Emitter: c},
 		acks: connector.NewAcks(c), duplicates: c.Counter("duplicates"),
 	}
 	var err error
-	in.decoder, err = decodable.NewDecoder(in.rejects)
+	r.decoder, err = decodable.NewDecoder(r.rejects)
 	q.attach(c)
-	return operator.Instance{Pull: in.pull, Prepare: in.acks.Prepare, Commit: in.acks.Commit}, err
+	return operator.Instance{Pull: r.pull, Prepare: r.acks.Prepare, Commit: r.acks.Commit}, err
 }
 
-func (in *intake) pull(context.Context) error {
-	p, err := in.queue.next()
+func (r *reader) pull(context.Context) error {
+	p, err := r.queue.next()
 	if err != nil {
 		return err
 	}
 	var reply *answer
-	switch earlier, seen := in.ledger.byKey[p.key]; {
+	switch earlier, seen := r.ledger.byKey[p.key]; {
 	case !p.keyed || !seen:
-		if reply, err = in.emit(p); err != nil {
+		if reply, err = r.emit(p); err != nil {
 			p.settle(answerUnsafe)
 			return err
 		}
@@ -50,10 +50,10 @@ func (in *intake) pull(context.Context) error {
 	default: // it waits for a checkpoint too, since the first may not be safe yet
 		reply = counted(earlier.Records)
 		reply.Duplicate = true
-		in.duplicates.Add(1)
+		r.duplicates.Add(1)
 	}
 	p.body = nil
-	in.acks.Add(func(safe bool) {
+	r.acks.Add(func(safe bool) {
 		if !safe {
 			reply = answerUnsafe
 		}
@@ -62,18 +62,18 @@ func (in *intake) pull(context.Context) error {
 	return nil
 }
 
-func (in *intake) emit(p *posting) (*answer, error) {
-	in.rejects.count, in.rejects.first = 0, ""
-	outcome, err := in.decoder.Emit(countedChunk{in.split.Claim(nil), in.rejects}, []*posting{p})
+func (r *reader) emit(p *posting) (*answer, error) {
+	r.rejects.count, r.rejects.first = 0, ""
+	outcome, err := r.decoder.Emit(countedChunk{r.split.Claim(nil), r.rejects}, []*posting{p})
 	if err != nil {
 		return nil, err
 	}
-	records := tally{Accepted: outcome.Decoded + outcome.Undecodable - in.rejects.count, Rejected: in.rejects.count}
+	records := tally{Accepted: outcome.Decoded + outcome.Undecodable - r.rejects.count, Rejected: r.rejects.count}
 	if p.keyed {
-		in.ledger.add(receipt{Key: p.key, Content: p.content, Records: records})
+		r.ledger.add(receipt{Key: p.key, Content: p.content, Records: records})
 	}
 	reply := counted(records)
-	reply.Error = in.rejects.first
+	reply.Error = r.rejects.first
 	return reply, nil
 }
 

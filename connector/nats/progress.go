@@ -11,14 +11,14 @@ import (
 	"github.com/weirstream/weir/operator"
 )
 
-// trail is what a sink has left in its stream, by which it knows that stream again. It is
+// progress is how far a sink has published to its stream, by which it knows that stream again. It is
 // part of the checkpoint format.
-type trail struct {
+type progress struct {
 	// Target is the stream or subject that the settings name. It is empty until the sink has
 	// been allowed to begin.
 	Target  string
-	Created int64   // when the stream was made
-	Last    witness // the last message that it acknowledged
+	Created int64  // when the stream was made
+	Last    anchor // the last message that it acknowledged
 	// SentAt is a time, in nanoseconds, before which no message of the outbox was published.
 	// It is 0 if that is not known.
 	SentAt int64
@@ -27,7 +27,7 @@ type trail struct {
 func (p *publisher) target() string { return cmp.Or(p.stream, p.subject) }
 
 // isKnown reports whether the sink has been allowed to begin with its present settings.
-func (p *publisher) isKnown() bool { return p.trail.Load().Target == p.target() }
+func (p *publisher) isKnown() bool { return p.progress.Load().Target == p.target() }
 
 // refuseEarlierOutput is for a sink that has no saved state.
 func (p *publisher) refuseEarlierOutput(m *markers) error {
@@ -38,29 +38,29 @@ func (p *publisher) refuseEarlierOutput(m *markers) error {
 }
 
 // verify fails unless the stream has taken all that was acknowledged.
-func (p *publisher) verify(l *link, stream *jetstream.StreamInfo) error {
-	var last witness
-	if left := p.trail.Load(); p.isKnown() && left.Last.Sequence > 0 {
-		if err := l.recognize(stream, left.Created, left.Last); err != nil {
-			return p.withWayOn(err)
+func (p *publisher) verify(conn *connection, stream *jetstream.StreamInfo) error {
+	var last anchor
+	if published := p.progress.Load(); p.isKnown() && published.Last.Sequence > 0 {
+		if err := conn.recognize(stream, published.Created, published.Last); err != nil {
+			return p.withAdvice(err)
 		}
-		last = left.Last
+		last = published.Last
 	}
 	last.Time = max(last.Time, lastOf(stream).Time)
-	p.trail.Store(&trail{Target: p.target(), Created: stream.Created.UnixNano(), Last: last})
+	p.progress.Store(&progress{Target: p.target(), Created: stream.Created.UnixNano(), Last: last})
 	return nil
 }
 
 // extend adds a message that was just stored, which cannot lie before earlier ones.
-func (t *trail) extend(ack *jetstream.PubAck, id string) error {
-	if int64(ack.Sequence) <= t.Last.Sequence {
-		return changedError(fmt.Sprintf("stream %s has gone back from sequence %d to %d, or was made anew", ack.Stream, t.Last.Sequence, ack.Sequence-1))
+func (p *progress) extend(ack *jetstream.PubAck, id string) error {
+	if int64(ack.Sequence) <= p.Last.Sequence {
+		return changedError(fmt.Sprintf("stream %s has gone back from sequence %d to %d, or was made anew", ack.Stream, p.Last.Sequence, ack.Sequence-1))
 	}
-	t.Last.Sequence, t.Last.ID = int64(ack.Sequence), id
+	p.Last.Sequence, p.Last.ID = int64(ack.Sequence), id
 	return nil
 }
 
-func (p *publisher) withWayOn(err error) error {
+func (p *publisher) withAdvice(err error) error {
 	if _, changed := errors.AsType[changedError](err); !changed {
 		return err
 	}

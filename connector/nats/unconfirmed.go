@@ -14,7 +14,7 @@ import (
 // dropStored removes from the outbox the due messages that the stream has taken already.
 // The server would drop them too, but only within its duplicate window, and the next
 // run may come days later.
-func (p *publisher) dropStored(l *link, stream *jetstream.StreamInfo, marked *marker) error {
+func (p *publisher) dropStored(conn *connection, stream *jetstream.StreamInfo, marked *marker) error {
 	if marked != nil && p.holds {
 		last := slices.IndexFunc(p.outbox.due(), func(m message) bool { return m.ID == marked.Last.ID })
 		p.outbox.remove(slices.Repeat([]bool{true}, last+1), marked.Last.Sequence)
@@ -26,8 +26,8 @@ func (p *publisher) dropStored(l *link, stream *jetstream.StreamInfo, marked *ma
 	}
 	stored, sure := []bool(nil), false
 	if stream.Config.Retention == jetstream.LimitsPolicy { // reading any other takes its messages away
-		err := l.ifPermitted(func(l *link) (err error) {
-			stored, sure, err = findStored(l, stream, messages)
+		err := conn.ifPermitted(func(conn *connection) (err error) {
+			stored, sure, err = findStored(conn, stream, messages)
 			return err
 		})
 		if err != nil && !errors.Is(err, errDenied) {
@@ -55,7 +55,7 @@ func (p *publisher) trustWindow(stream jetstream.StreamConfig) error {
 
 // findStored reads the ids that the stream has gained since the first message could be
 // published. It is sure if it has found them all, or has seen all that was gained.
-func findStored(l *link, stream *jetstream.StreamInfo, messages []message) (stored []bool, sure bool, err error) {
+func findStored(conn *connection, stream *jetstream.StreamInfo, messages []message) (stored []bool, sure bool, err error) {
 	stored, missing := make([]bool, len(messages)), make(map[string][]int, len(messages))
 	for i, m := range messages {
 		missing[m.ID] = append(missing[m.ID], i)
@@ -63,7 +63,7 @@ func findStored(l *link, stream *jetstream.StreamInfo, messages []message) (stor
 	passed, last, whole := uint64(messages[0].After), stream.State.LastSeq, true
 	config := from(passed + 1)
 	config.HeadersOnly = true
-	c, err := l.openCursor(stream.Config.Name, config, fetchWait)
+	c, err := conn.openCursor(stream.Config.Name, config, fetchWait)
 	if err != nil {
 		return nil, false, err
 	}

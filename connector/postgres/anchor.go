@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// witness is the row with the greatest cursor. It is zero if there is none.
-type witness struct {
+// anchor is the row with the greatest cursor. It is zero if there is none.
+type anchor struct {
 	Cursor  string
 	Rows    string // how many have that cursor
 	Columns string // that Content is a hash of
@@ -17,7 +17,7 @@ type witness struct {
 
 // survey is what a poll finds before it reads.
 type survey struct {
-	witness
+	anchor
 	ended  string // every transaction before this one had
 	behind bool   // the row has come since the last poll, and yet is before the position
 }
@@ -46,7 +46,7 @@ func (r *reader) survey(ctx context.Context, conn *connection) (survey, error) {
 	var params []string
 	if at, ok := r.at.value(); ok && !r.Once && r.table.isStored() && r.origin.Type == r.cursor.sqlType {
 		behind, params = "top < $1", []string{at}
-		if before := r.origin.Witness; before.Rows != "" {
+		if before := r.origin.Anchor; before.Rows != "" {
 			behind, params = "top < $1 AND top > $2", []string{at, before.Cursor}
 		}
 	}
@@ -63,33 +63,33 @@ func (r *reader) survey(ctx context.Context, conn *connection) (survey, error) {
 		return survey{}, err
 	}
 	row := rows[0]
-	return survey{witness{row[0], row[1], r.columnsSQL(), row[2], row[3]}, row[4], row[5] == "t"}, nil
+	return survey{anchor{row[0], row[1], r.columnsSQL(), row[2], row[3]}, row[4], row[5] == "t"}, nil
 }
 
-// testimony is what has become of a witness.
-type testimony struct {
+// anchorState is what has become of an anchor.
+type anchorState struct {
 	alike  bool // a row with its values is there
 	intact bool // that is the very row
 	// supplanted says that another row has its cursor, from a transaction that had ended
-	// when the witness was seen. No update can bring that about.
+	// when the anchor was seen. No update can bring that about.
 	supplanted bool
 }
 
-func (r *reader) hear(ctx context.Context, conn *connection, w witness, ended string) (testimony, error) {
-	if w.Rows == "" {
-		return testimony{}, nil
+func (r *reader) findAnchor(ctx context.Context, conn *connection, a anchor, ended string) (anchorState, error) {
+	if a.Rows == "" {
+		return anchorState{}, nil
 	}
 	rows, err := conn.query(ctx, fmt.Sprintf(`
 		SELECT bool_or(alike), bool_or(alike AND coalesce(version::text, '') = $4) AND count(*) <= $5,
 			$5 = 1 AND bool_or(version::text = $4 OR age(version) > age($6::xid))
 		FROM (SELECT $2 OR %s = $3, %s FROM %s t WHERE %s = $1) found (alike, version)`,
 		hashSQL(r.columnsSQL()), r.versionSQL(), r.name, r.cursor.sql()),
-		w.Cursor, fmt.Sprint(w.Columns != r.columnsSQL()), w.Content, w.Version, w.Rows, ended)
+		a.Cursor, fmt.Sprint(a.Columns != r.columnsSQL()), a.Content, a.Version, a.Rows, ended)
 	if refusal(err) != nil { // the cursor has another type now
-		return testimony{}, nil
+		return anchorState{}, nil
 	} else if err != nil {
-		return testimony{}, err
+		return anchorState{}, err
 	}
 	alike := rows[0][0] == "t"
-	return testimony{alike, rows[0][1] == "t", !alike && rows[0][2] == "t"}, nil
+	return anchorState{alike, rows[0][1] == "t", !alike && rows[0][2] == "t"}, nil
 }
