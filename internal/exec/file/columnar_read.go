@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/columnar"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/output"
-	"github.com/weirstream/weir/ops/source"
 	"github.com/weirstream/weir/tuple/text"
 )
 
@@ -89,46 +87,34 @@ func (all files) eachDescription(f columnar.Format, name string, visit func([]co
 	return nil
 }
 
-// columnarReader is one partition of a read of columnar files.
+// columnarReader is a [reader] of columnar files. It numbers the rows of each from 1, as lines are.
 type columnarReader struct {
-	emitter operator.Emitter
-	scanner *groupScanner
-	stamper *source.Stamper
-	folders *folderFiller
-	piece   claimedPiece
+	*reader
+	scan  *groupScan
+	piece claimedPiece
 }
 
-func (all files) newColumnarReader(c operator.Context, f columnar.Format, options format.DecodeOptions, folders *folderFiller, rules *source.Rules, byTime bool) (_ operator.Instance, err error) {
-	r := &columnarReader{emitter: c, folders: folders, stamper: rules.NewStamper(c)}
-	options.Used = r.stamper.Needed
-	r.stamper.Trace(r.keep)
-	r.scanner, err = all.newGroupScanner(c, f, options, byTime)
-	return operator.Instance{Pull: r.pull}, err
+func (r *reader) ofColumns(all files, f columnar.Format, byTime bool) (operator.Instance, error) {
+	scan, err := all.joinGroupScan(r.c, f, r.options, byTime)
+	columns := &columnarReader{reader: r, scan: scan}
+	r.stamper.Trace(columns.keep)
+	return operator.Instance{Pull: columns.pull}, err
 }
 
 func (r *columnarReader) pull(context.Context) (err error) {
-	if r.piece, err = r.scanner.next(r.piece.Piece); err != nil {
+	if r.piece, err = r.scan.next(r.c, r.piece.Piece); err != nil {
 		return err
 	}
-	for _, bad := range r.piece.Bad {
-		reject := operator.Reject{Reason: operator.Undecodable, Message: bad.Message(), Position: r.position(bad.Line), Data: string(bad.Raw)}
-		if err := r.emitter.Reject(reject); err != nil {
-			return err
-		}
-	}
 	r.stamper.Rows, r.piece.Rows = r.piece.Rows, r.stamper.Rows
-	if err := r.folders.fill(r.piece.path, r.stamper.Rows); err != nil {
-		return output.Named(r.piece.path, err)
-	}
-	return r.stamper.Emit(r.piece.place, r.locate)
+	return r.emit(r.piece.path, r.piece.place, r.piece.Bad, r.piece.first, r.locate)
 }
 
 func (r *columnarReader) locate(row int) (position, data string) {
-	return r.position(int64(r.piece.Index(row))), string(text.AppendRowJSON(nil, r.stamper.Rows.Row(row)))
+	return describe(r.piece.path, r.piece.first+int64(r.piece.Index(row)), text.AppendRowJSON(nil, r.stamper.Rows.Row(row)))
 }
 
 func (r *columnarReader) keep() (operator.Locator, int) {
-	path, first := r.piece.path, r.piece.before+1
+	path, first := r.piece.path, r.piece.first
 	var indexes []int32
 	for row := 0; row < r.stamper.Rows.Len && len(r.piece.Bad) > 0; row++ {
 		indexes = append(indexes, int32(r.piece.Index(row)))
@@ -137,11 +123,6 @@ func (r *columnarReader) keep() (operator.Locator, int) {
 		if indexes != nil {
 			row = int(indexes[row])
 		}
-		return fmt.Sprintf("%s:%d", path, first+int64(row)), ""
+		return describe(path, first+int64(row), nil)
 	}, 4 * len(indexes)
-}
-
-// position numbers the rows of a file from 1, as lines are.
-func (r *columnarReader) position(index int64) string {
-	return fmt.Sprintf("%s:%d", r.piece.path, r.piece.before+index+1)
 }

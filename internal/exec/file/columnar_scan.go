@@ -17,11 +17,10 @@ import (
 // maxDecodedAhead is how many bytes of a row group's rows may wait for their turn.
 const maxDecodedAhead = 32 << 20
 
-// columnarFile is how far one file has been read.
+// columnarFile is one that a scan has open.
 type columnarFile struct {
-	storedFile
-	index  int
-	handle handle // nil while the file is closed
+	*cursor
+	handle handle
 	opened columnar.File
 
 	queued    int // its groups that are in the queue
@@ -29,8 +28,7 @@ type columnarFile struct {
 	skip      int // rows of that group which an earlier run has read
 	// at has in Offset the group and the rows of it that are claimed, and in Line those of
 	// the file. Length and Fingerprint are of the whole file, and so take in its footer.
-	at      position
-	counted int64 // bytes that progress includes
+	at position
 }
 
 // groupShift leaves the low bits of a position's Offset to the rows of a group.
@@ -51,70 +49,43 @@ type queuedGroup struct {
 // decodes any queued group, but pieces are claimed only from the first. So what is decoded
 // ahead is bounded, and no part of a checkpoint.
 type groupScan struct {
-	format  columnar.Format
-	options format.DecodeOptions
-	byTime  bool
+	fileQueue // of the files that have groups left to queue
+	format    columnar.Format
+	options   format.DecodeOptions
 
-	mu          sync.Mutex
-	decoded     sync.Cond
-	files       []columnarFile
-	unqueued    cursorHeap // the files that have groups left to queue
-	queue       []*queuedGroup
-	free        []*columnar.Piece
-	open        int // files
-	partitions  int
-	done, total int64
-	failure     error
-}
-
-// groupScanner is one partition's hold on the scan.
-type groupScanner struct {
-	*groupScan
-	info   operator.Info
-	splits []operator.Split // by file index
+	decoded    sync.Cond
+	open       map[*cursor]*columnarFile
+	queue      []*queuedGroup
+	free       []*columnar.Piece
+	partitions int
 }
 
 // claimedPiece is rows whose place in their split's order is settled.
 type claimedPiece struct {
 	*columnar.Piece
-	path   string
-	before int64 // rows of the file
-	place  operator.Chunk
+	path  string
+	first int64 // the number of its first row in the file, from 1
+	place operator.Chunk
 }
 
-func (all files) newGroupScanner(c operator.Context, f columnar.Format, options format.DecodeOptions, byTime bool) (*groupScanner, error) {
-	splits := make([]operator.Split, len(all))
-	for i, stored := range all {
-		splits[i] = c.Split(stored.path)
-	}
-	scan, err := operator.Shared(c, func() (*groupScan, error) {
-		if c.Recovery().Enabled && !c.Recovery().Standby {
-			if err := all.checkUnchanged(c); err != nil {
-				return nil, err
-			}
-		}
-		scan := &groupScan{format: f, options: options, byTime: byTime, files: make([]columnarFile, len(all)), total: all.size()}
-		scan.decoded.L = &scan.mu
-		for i, stored := range all {
-			if scan.files[i] = (columnarFile{storedFile: stored, index: i}); splits[i].Finished() {
-				scan.done += stored.size
-			} else {
-				scan.unqueued = append(scan.unqueued, &cursor{index: i, greatest: tuple.BeforeTime})
-			}
-		}
-		return scan, nil
+// joinGroupScan adds a partition to the scan, which the first one starts.
+func (all files) joinGroupScan(c operator.Context, f columnar.Format, options format.DecodeOptions, byTime bool) (*groupScan, error) {
+	s, err := operator.Shared(c, func() (*groupScan, error) {
+		s := &groupScan{format: f, options: options, open: map[*cursor]*columnarFile{}}
+		s.decoded.L = &s.mu
+		return s, s.start(c, all, byTime)
 	})
 	if err != nil {
 		return nil, err
 	}
-	scan.mu.Lock()
-	defer scan.mu.Unlock()
-	scan.partitions++
-	return &groupScanner{scan, c, splits}, nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.partitions++
+	return s, nil
 }
 
 // next claims a piece, and takes back the one before, which may be nil. Its error is that of a Pull.
-func (s *groupScanner) next(spent *columnar.Piece) (claimedPiece, error) {
+func (s *groupScan) next(c operator.Context, spent *columnar.Piece) (claimedPiece, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if spent != nil {
@@ -122,15 +93,15 @@ func (s *groupScanner) next(spent *columnar.Piece) (claimedPiece, error) {
 	}
 	for s.failure == nil {
 		if len(s.queue) > 0 && len(s.queue[0].ready) > 0 {
-			return s.claim(), nil
+			return s.claim(c), nil
 		}
 		idle := slices.IndexFunc(s.queue, func(g *queuedGroup) bool { return !g.busy && g.decoder != nil && g.size < maxDecodedAhead })
 		switch {
 		case idle >= 0:
-			s.decode(s.queue[idle])
-		case len(s.unqueued) > 0 && len(s.queue) <= s.partitions:
-			file := s.pick()
-			s.failure = output.Named(file.path, s.enqueue(file))
+			s.decode(s.queue[idle], c.BatchSize())
+		case len(s.waiting) > 0 && len(s.queue) <= s.partitions:
+			file := s.pick(c)
+			s.failure = output.Named(file.path, s.enqueue(c, file))
 		case len(s.queue) == 0:
 			return claimedPiece{}, io.EOF
 		default:
@@ -140,30 +111,19 @@ func (s *groupScanner) next(spent *columnar.Piece) (claimedPiece, error) {
 	return claimedPiece{}, s.failure
 }
 
-// pick returns the file whose group is queued next, which is then the heap's first.
-func (s *groupScanner) pick() *columnarFile {
-	for s.byTime {
-		first := s.unqueued[0]
-		greatest := s.splits[first.index].Greatest()
-		if greatest == first.greatest {
-			break
-		}
-		first.greatest = greatest
-		heap.Fix(&s.unqueued, 0)
-	}
-	return &s.files[s.unqueued[0].index]
-}
-
 // enqueue is for the file that pick returned.
-func (s *groupScanner) enqueue(file *columnarFile) error {
-	if file.handle == nil {
-		if err := s.reopen(file); err != nil {
+func (s *groupScan) enqueue(c operator.Context, picked *cursor) error {
+	file := s.open[picked]
+	if file == nil {
+		file = &columnarFile{cursor: picked}
+		if err := s.reopen(c, file); err != nil {
 			return err
 		}
 	}
 	if file.nextGroup >= file.opened.Groups() {
-		heap.Pop(&s.unqueued)
-		s.finish(file)
+		heap.Pop(&s.waiting)
+		s.finish(c, file.cursor)
+		s.release(file)
 		return nil
 	}
 	decoder, err := columnar.NewDecoder(file.opened, file.nextGroup, file.skip, s.options)
@@ -172,22 +132,21 @@ func (s *groupScanner) enqueue(file *columnarFile) error {
 	}
 	group := &queuedGroup{file: file, index: file.nextGroup, isLast: file.nextGroup+1 == file.opened.Groups(), decoder: decoder}
 	if s.queue = append(s.queue, group); group.isLast {
-		heap.Pop(&s.unqueued)
+		heap.Pop(&s.waiting)
 	}
 	file.queued, file.nextGroup, file.skip = file.queued+1, file.nextGroup+1, 0
 	return nil
 }
 
-func (s *groupScanner) reopen(file *columnarFile) (err error) {
-	if file.at, err = decodePosition(s.splits[file.index].Position()); err != nil {
+func (s *groupScan) reopen(c operator.Context, file *columnarFile) (err error) {
+	if file.at, err = decodePosition(c.Split(file.path).Position()); err != nil {
 		return err
 	}
 	opened, err := file.open()
 	if err != nil {
 		return err
 	}
-	file.handle = opened
-	s.open++
+	file.handle, s.open[file.cursor] = opened, file
 	identity, err := fingerprintOf(opened, file.size)
 	switch {
 	case errors.Is(err, io.EOF), err == nil && file.at.Length > 0 && (file.at.Length != file.size || file.at.Fingerprint != identity):
@@ -202,7 +161,7 @@ func (s *groupScanner) reopen(file *columnarFile) (err error) {
 }
 
 // decode adds a piece to a group, and lets go of the lock meanwhile.
-func (s *groupScanner) decode(group *queuedGroup) {
+func (s *groupScan) decode(group *queuedGroup, rows int) {
 	var piece *columnar.Piece
 	if last := len(s.free) - 1; last >= 0 {
 		piece, s.free = s.free[last], s.free[:last]
@@ -223,7 +182,7 @@ func (s *groupScanner) decode(group *queuedGroup) {
 			group.decoder = nil
 		}
 	}()
-	err = group.decoder.Decode(piece, s.info.BatchSize())
+	err = group.decoder.Decode(piece, rows)
 }
 
 // weigh counts something for a piece of no columns too.
@@ -232,54 +191,41 @@ func weigh(piece *columnar.Piece) int {
 	return perPiece + piece.Rows.Size() + perBadRow*len(piece.Bad)
 }
 
-func (s *groupScanner) claim() claimedPiece {
+func (s *groupScan) claim(c operator.Context) claimedPiece {
 	group := s.queue[0]
 	file, piece := group.file, group.ready[0]
 	group.ready, group.size = group.ready[1:], group.size-weigh(piece)
-	claimed := claimedPiece{Piece: piece, path: file.path, before: file.at.Line}
+	claimed := claimedPiece{Piece: piece, path: file.path, first: file.at.Line + 1}
 	file.at.Line += int64(piece.Len())
 	if file.at.Offset += int64(piece.Len()); piece.Last {
 		file.at.Offset = int64(group.index+1) << groupShift
 	}
-	claimed.place = s.splits[file.index].Claim(file.at.appendTo(nil))
+	claimed.place = c.Split(file.path).Claim(file.at.appendTo(nil))
 	if !piece.Last {
 		return claimed
 	}
 	s.queue = slices.Delete(s.queue, 0, 1)
-	s.count(file, file.size/int64(file.opened.Groups())*int64(group.index+1))
+	s.count(c, file.cursor, file.size/int64(file.opened.Groups())*int64(group.index+1))
 	if file.queued--; group.isLast {
-		s.finish(file)
-	} else if file.queued == 0 && s.open > maxOpenFiles {
+		s.finish(c, file.cursor)
+		s.release(file)
+	} else if file.queued == 0 && len(s.open) > maxOpenFiles {
 		s.release(file)
 	}
 	return claimed
 }
 
-func (s *groupScanner) finish(file *columnarFile) {
-	s.splits[file.index].Finish()
-	s.count(file, file.size)
-	s.release(file)
-}
-
-func (s *groupScanner) count(file *columnarFile, done int64) {
-	s.done, file.counted = s.done+done-file.counted, done
-	s.info.Progress(s.done, s.total)
-}
-
 func (s *groupScan) release(file *columnarFile) {
-	if file.handle != nil {
-		_ = file.handle.Close() // it was only read
-		file.handle, file.opened = nil, nil
-		s.open--
-	}
+	_ = file.handle.Close() // it was only read
+	delete(s.open, file.cursor)
 }
 
 // Close closes the files. The engine calls it when every partition has shut down.
 func (s *groupScan) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i := range s.files {
-		s.release(&s.files[i])
+	for _, file := range s.open {
+		s.release(file)
 	}
 	return nil
 }

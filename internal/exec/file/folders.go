@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/hive"
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple"
@@ -70,21 +69,6 @@ func withoutOptions(url string) string {
 		return url[:at[0]]
 	}
 	return url
-}
-
-// folderFiller gives rows the values of their file's folders. It belongs to one partition.
-type folderFiller struct {
-	readPath string
-	options  format.DecodeOptions
-	file     string
-	filler   *hive.Filler
-}
-
-func (f *folderFiller) fill(file string, rows *tuple.Batch) error {
-	if file != f.file || f.filler == nil {
-		f.file, f.filler = file, hive.NewFiller(foldersOf(f.readPath, file), f.options)
-	}
-	return f.filler.Fill(rows)
 }
 
 // isBookkeeping reports whether a name is one that Hadoop's programs keep beside data, such as

@@ -177,22 +177,10 @@ func (in followed) watches(path string) bool {
 }
 
 func (in followed) newScanner(c operator.Context, f format.Format, byTime bool) (scanner, error) {
-	follower, err := operator.Shared(c, func() (*follow.Follower, error) {
+	return operator.Shared(c, func() (*follow.Follower, error) {
 		return follow.New(c, follow.Options{
 			Path: in.path, Format: f, ChunkSize: chunkSize(c), ByTime: byTime, AllowGaps: in.allowGaps,
 			PassOver: in.passesOver, IsArchive: isArchive, Unpack: decompress,
 		})
 	})
-	return followScanner{follower, c}, err
-}
-
-// followScanner is one partition's hold on the follower.
-type followScanner struct {
-	follower *follow.Follower
-	c        operator.Context
-}
-
-func (s followScanner) next(buf []byte) (claimedChunk, error) {
-	chunk, err := s.follower.Next(s.c, buf)
-	return claimedChunk{Chunk: chunk.Chunk, stream: chunk.Path, place: chunk.Place}, err
 }

@@ -122,28 +122,25 @@ func (p *pipe) plan(rules *source.Rules) operator.Plan {
 	return plan
 }
 
-// pipeTurn is the lock under which a partition takes a chunk and claims its place.
-type pipeTurn struct{ sync.Mutex }
-
-// spareBuffers takes the memory of decoded chunks back to the pipe's goroutine.
-type spareBuffers chan []byte
+// pipeScan is what the partitions that read a pipe share, through restarts.
+type pipeScan struct {
+	mu    sync.Mutex  // under which a partition takes a chunk and claims its place
+	spare chan []byte // takes the memory of decoded chunks back to the pipe's goroutine
+}
 
 type pipeScanner struct {
+	*pipeScan
 	name  string
-	turn  *pipeTurn
 	feed  *background.Feed[format.Chunk]
-	spare spareBuffers
 	split operator.Split
 }
 
-func (p *pipe) newScanner(c operator.Context, f format.Format, _ bool) (_ scanner, err error) {
-	s := &pipeScanner{name: p.name, split: c.Split(p.name)}
-	if s.turn, err = operator.Session(c, func() (*pipeTurn, error) { return new(pipeTurn), nil }); err != nil {
+func (p *pipe) newScanner(c operator.Context, f format.Format, _ bool) (scanner, error) {
+	scan, err := operator.Session(c, func() (*pipeScan, error) { return &pipeScan{spare: make(chan []byte, chunksAhead)}, nil })
+	if err != nil {
 		return nil, err
 	}
-	if s.spare, err = operator.Session(c, func() (spareBuffers, error) { return make(spareBuffers, chunksAhead), nil }); err != nil {
-		return nil, err
-	}
+	s := &pipeScanner{pipeScan: scan, name: p.name, split: c.Split(p.name)}
 	options := format.ChunkOptions{Size: chunkSize(c), Live: true}
 	s.feed, err = background.OpenFeed(c, chunksAhead, func(ctx context.Context, yield func(format.Chunk) bool) error {
 		return output.Named(p.name, p.produce(ctx, f, options, s.spare, yield))
@@ -151,7 +148,7 @@ func (p *pipe) newScanner(c operator.Context, f format.Format, _ bool) (_ scanne
 	return s, err
 }
 
-func (p *pipe) produce(ctx context.Context, f format.Format, options format.ChunkOptions, spare spareBuffers, yield func(format.Chunk) bool) error {
+func (p *pipe) produce(ctx context.Context, f format.Format, options format.ChunkOptions, spare <-chan []byte, yield func(format.Chunk) bool) error {
 	if err := p.open(); err != nil {
 		return err
 	}
@@ -176,9 +173,9 @@ func (p *pipe) produce(ctx context.Context, f format.Format, options format.Chun
 	}
 }
 
-func (s *pipeScanner) next(buf []byte) (claimedChunk, error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
+func (s *pipeScanner) Next(_ operator.Context, buf []byte) (claimedChunk, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.split.Finished() {
 		return claimedChunk{}, io.EOF
 	}
@@ -193,5 +190,5 @@ func (s *pipeScanner) next(buf []byte) (claimedChunk, error) {
 	case s.spare <- buf:
 	default:
 	}
-	return claimedChunk{chunk, s.name, s.split.Claim(nil)}, nil
+	return claimedChunk{Chunk: chunk, Path: s.name, Place: s.split.Claim(nil)}, nil
 }

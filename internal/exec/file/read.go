@@ -119,19 +119,18 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		if plan.Source.Independent {
 			in, c = stored.shareOf(c)
 		}
+		reader := newReader(c, r.Path, options, rules)
 		if all, isStored := in.(files); isStored {
+			if e.columnar != nil {
+				return reader.ofColumns(all.readBy(ctx, c), e.columnar, r.MaxDelay != nil)
+			}
 			in = all.readBy(ctx, c)
-		}
-		folders := &folderFiller{readPath: r.Path, options: options}
-		if all, isStored := in.(files); isStored && e.columnar != nil {
-			return all.newColumnarReader(c, e.columnar, options, folders, rules, r.MaxDelay != nil)
 		}
 		chunks, err := in.newScanner(c, f.Format, r.MaxDelay != nil)
 		if err != nil {
 			return operator.Instance{}, err
 		}
-		reader, err := newReader(c, chunks, f.Format, options, folders, rules, !plan.Source.Endless && plan.Source.Replays)
-		return operator.Instance{Pull: reader.pull}, err
+		return reader.ofText(chunks, f.Format, !plan.Source.Endless && plan.Source.Replays)
 	}
 	return plan, nil
 }

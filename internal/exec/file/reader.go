@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/exec/file/follow"
 	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/format/hive"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
@@ -23,72 +25,85 @@ func chunkSize(info operator.Info) int {
 	return max(bytesPerRow, bytesPerRow*info.BatchSize()*wideSchema/max(outputs[0].Len(), wideSchema))
 }
 
-// scanner is one partition's way to the chunks of an input.
+// scanner is the way to the chunks of an input.
 type scanner interface {
-	// next cuts and claims a chunk, in buf's memory if it can. Its error is that of a Pull.
-	next(buf []byte) (claimedChunk, error)
+	// Next cuts and claims a chunk for c's partition, in buf's memory if it can. Its error is that of a Pull.
+	Next(c operator.Context, buf []byte) (claimedChunk, error)
 }
 
 // claimedChunk is records whose place in their split's order is settled.
-type claimedChunk struct {
-	format.Chunk
-	stream string // the name of the file or pipe
-	place  operator.Chunk
-}
+type claimedChunk = follow.Chunk
 
-// reader is one partition of a read.
+// reader is one partition of a read, from where its rows are decoded.
 type reader struct {
-	emitter operator.Emitter
-	scanner scanner
-	decoder format.Decoder
-	stamper *source.Stamper
-	folders *folderFiller
-	chunk   claimedChunk
-	locator operator.Locator
+	c        operator.Context
+	stamper  *source.Stamper
+	readPath string
+	options  format.DecodeOptions
+
+	path    string       // of the file or pipe that the last rows came from
+	folders *hive.Filler // of that one
 }
 
-// newReader keeps the text of records for later rejects, unless they are stored and can be read again.
-func newReader(
-	c operator.Context, chunks scanner, f format.Format, options format.DecodeOptions, folders *folderFiller, rules *source.Rules, stored bool,
-) (r *reader, err error) {
-	r = &reader{emitter: c, scanner: chunks, folders: folders, stamper: rules.NewStamper(c)}
-	r.locator = func(row int) (position, data string) { return r.describe(r.decoder.Locate(row)) }
-	r.stamper.Trace(func() (operator.Locator, int) {
-		locate, size := r.decoder.Keep(!stored)
-		stream := r.chunk.stream
-		return func(row int) (position, data string) {
-			line, raw := locate(row)
-			return fmt.Sprintf("%s:%d", stream, line), string(raw)
-		}, size
-	})
-	options.Used = r.stamper.Needed
-	r.decoder, err = f.NewDecoder(options)
-	return r, err
+func newReader(c operator.Context, readPath string, options format.DecodeOptions, rules *source.Rules) *reader {
+	r := &reader{c: c, stamper: rules.NewStamper(c), readPath: readPath, options: options}
+	r.options.Used = r.stamper.Needed
+	return r
 }
 
-func (r *reader) pull(context.Context) error {
-	chunk, err := r.scanner.next(r.chunk.Data)
-	if err != nil {
-		return err
+// emit gives the stamper's rows the values of their file's folders, rejects the bad records, and
+// sends the rows. The lines of the bad records count from base.
+func (r *reader) emit(path string, place operator.Chunk, bad []format.BadRecord, base int64, locate operator.Locator) error {
+	if path != r.path {
+		r.path, r.folders = path, hive.NewFiller(foldersOf(r.readPath, path), r.options)
 	}
-	r.chunk = chunk
-	bad, err := r.decoder.Decode(chunk.Chunk, r.stamper.Rows)
-	if err == nil {
-		err = r.folders.fill(chunk.stream, r.stamper.Rows)
-	}
-	if err != nil {
-		return output.Named(chunk.stream, err)
+	if err := r.folders.Fill(r.stamper.Rows); err != nil {
+		return output.Named(path, err)
 	}
 	for _, record := range bad {
 		reject := operator.Reject{Reason: operator.Undecodable, Message: record.Message()}
-		reject.Position, reject.Data = r.describe(record.Line, record.Raw)
-		if err := r.emitter.Reject(reject); err != nil {
+		reject.Position, reject.Data = describe(path, base+record.Line, record.Raw)
+		if err := r.c.Reject(reject); err != nil {
 			return err
 		}
 	}
-	return r.stamper.Emit(chunk.place, r.locator)
+	return r.stamper.Emit(place, locate)
 }
 
-func (r *reader) describe(line int64, raw []byte) (position, data string) {
-	return fmt.Sprintf("%s:%d", r.chunk.stream, line), string(raw)
+// describe returns a record as a reject shows it.
+func describe(path string, line int64, raw []byte) (position, data string) {
+	return fmt.Sprintf("%s:%d", path, line), string(raw)
+}
+
+// ofText keeps the text of records for later rejects, unless they are stored and can be read again.
+func (r *reader) ofText(chunks scanner, f format.Format, stored bool) (operator.Instance, error) {
+	decoder, err := f.NewDecoder(r.options)
+	if err != nil {
+		return operator.Instance{}, err
+	}
+	var chunk claimedChunk
+	locate := func(row int) (position, data string) {
+		line, raw := decoder.Locate(row)
+		return describe(chunk.Path, line, raw)
+	}
+	r.stamper.Trace(func() (operator.Locator, int) {
+		kept, size := decoder.Keep(!stored)
+		path := chunk.Path
+		return func(row int) (position, data string) {
+			line, raw := kept(row)
+			return describe(path, line, raw)
+		}, size
+	})
+	return operator.Instance{Pull: func(context.Context) error {
+		next, err := chunks.Next(r.c, chunk.Data)
+		if err != nil {
+			return err
+		}
+		chunk = next
+		bad, err := decoder.Decode(chunk.Chunk, r.stamper.Rows)
+		if err != nil {
+			return output.Named(chunk.Path, err)
+		}
+		return r.emit(chunk.Path, chunk.Place, bad, 0, locate)
+	}}, nil
 }
