@@ -31,8 +31,8 @@ type Format interface {
 	// for the records after data. An error says that the stream is not in this format.
 	ReadHeader(data []byte) (header *Header, size int, err error)
 
-	// NewInferrer returns an inferrer in which the given columns have fixed types.
-	NewInferrer(types []tuple.Field) Inferrer
+	// NewInferrer returns an inferrer that looks at the columns of a declared schema, or else at all.
+	NewInferrer(options DecodeOptions) Inferrer
 	// NewDecoder fails if the format cannot fill the schema.
 	NewDecoder(options DecodeOptions) (Decoder, error)
 	// NewEncoder fails if the format cannot hold the schema.
@@ -85,8 +85,8 @@ type Chunk struct {
 	Sample bool
 }
 
-// Inferrer finds the schema of one or more streams. It is used by one goroutine
-// at a time.
+// Inferrer finds the schema and the notation of one or more streams. It is used by one
+// goroutine at a time.
 type Inferrer interface {
 	// Add takes in a chunk's header and records, and keeps none of its memory. It
 	// passes over bad records. To count a stream that has no rows, add a chunk with
@@ -96,6 +96,11 @@ type Inferrer interface {
 	// there are none or too many. A fixed type that names none of them is an error
 	// in a format with a header line, and adds a column in one without.
 	Schema() (*tuple.Schema, error)
+	// Notation returns the given one with what was found filled in. It fails if some
+	// column can be read in two ways, or a declared name is evidently a mistake.
+	Notation() (Notation, error)
+	// Vacant returns the inferred columns in which nothing but nulls was seen.
+	Vacant() []string
 }
 
 // DecodeOptions says what a [Decoder] is to make.

@@ -21,13 +21,6 @@ type Saved struct {
 	Skip int
 }
 
-func asSaved(f Format) Saved {
-	if saved, ok := f.(Saved); ok {
-		return saved
-	}
-	return Saved{Format: f}
-}
-
 // EncodingNamed returns the [Saved.Encoding] with this name in the WHATWG Encoding Standard.
 func EncodingNamed(name string) (encoding.Encoding, error) {
 	named, err := htmlindex.Get(name)

@@ -30,8 +30,10 @@ type Layout struct {
 // prepare settles the stream's encoding, line ends and layout. A stream of UTF-8 with
 // LF or CRLF is left as it is, so that it costs nothing and can still seek.
 func (c *Chunker) prepare() error {
-	saved := asSaved(c.format)
-	c.format = saved.Format
+	saved, isSaved := c.format.(Saved)
+	if isSaved {
+		c.format = saved.Format
+	}
 	if saved.Encoding == nil {
 		c.skipHole()
 	}

@@ -210,7 +210,7 @@ func (t *Test) infer(name string, types ...*tuple.Schema) (*tuple.Schema, error)
 	if records == nil {
 		return nil, fmt.Errorf("no test sends it rows to infer its columns from; send some, or write sources: {%s: {schema: …}}", name)
 	}
-	inferrer := jsonl.Format{}.NewInferrer(fixed)
+	inferrer := jsonl.Format{}.NewInferrer(format.DecodeOptions{Inferred: true, Fixed: fixed})
 	inferrer.Add(format.Chunk{Data: records})
 	return inferrer.Schema()
 }

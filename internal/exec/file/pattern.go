@@ -7,6 +7,9 @@ import (
 	"github.com/weirstream/weir/operator"
 )
 
+// patternedLines stands for the name of a format where there is a pattern.
+const patternedLines = "lines with a pattern"
+
 // patternFormat returns no Format after reporting a mistake.
 func (r Read) patternFormat(tc *operator.Typecheck) namedFormat {
 	delimited := r.dialect()
@@ -18,5 +21,5 @@ func (r Read) patternFormat(tc *operator.Typecheck) namedFormat {
 	if tc.Report("pattern", err) {
 		return namedFormat{}
 	}
-	return namedFormat{Format: pattern, name: "lines with a pattern"}
+	return namedFormat{Format: pattern, name: patternedLines}
 }

@@ -67,18 +67,19 @@ var errSeenEnough = errors.New("the sample is large enough")
 
 // survey finds the notation, and the schema unless that is declared.
 func (e *examined) survey() (err error) {
-	survey, findsNotation := format.NewSurvey(e.format.Format, e.options)
+	inferrer := e.format.NewInferrer(e.options)
 	piped, isPipe := e.in.(*pipe)
 	followed, isFollowed := e.in.(followed)
 	wouldWait := isPipe && piped.head == nil || isFollowed && len(followed.files) == 0
 	seen := 0
-	// The column of lines does not depend on the input.
+	// The column of lines does not depend on the input, and no notation is looked for in them.
+	findsNotation := e.format.name != Lines && e.format.name != patternedLines
 	if e.options.Inferred && e.format.name != Lines || findsNotation && !wouldWait {
 		alone := len(e.in.paths()) <= 1
 		err = e.in.sample(e.format, false, func(chunk format.Chunk) error {
-			survey.Add(chunk)
+			inferrer.Add(chunk)
 			if seen += len(chunk.Data); !e.options.Inferred && seen >= glanceSize {
-				if found, doubt := survey.Notation(); doubt == nil && (found.Decimal == e.options.Notation.Decimal || found.Unmarked == nil && alone) {
+				if found, doubt := inferrer.Notation(); doubt == nil && (found.Decimal == e.options.Notation.Decimal || found.Unmarked == nil && alone) {
 					return errSeenEnough
 				}
 			}
@@ -88,12 +89,12 @@ func (e *examined) survey() (err error) {
 	if err != nil && !errors.Is(err, errSeenEnough) {
 		return err
 	}
-	if e.found.notation, err = survey.Notation(); err == nil && e.options.Inferred {
-		e.found.schema, err = survey.Schema()
+	if e.found.notation, err = inferrer.Notation(); err == nil && e.options.Inferred {
+		e.found.schema, err = inferrer.Schema()
 	}
 	all, isStored := e.in.(files)
 	if err == nil && e.options.Inferred && (isStored && max(all.size(), int64(seen)) < wholeLimit || isPipe && piped.hasEnded()) {
-		e.found.schema, err = withVacant(e.found.schema, survey.Vacant())
+		e.found.schema, err = withVacant(e.found.schema, inferrer.Vacant())
 	}
 	e.found.surveyed = err == nil
 	return err

@@ -125,7 +125,7 @@ func TestLocate(t *testing.T) {
 func TestSampleInsideQuotes(t *testing.T) {
 	file := "n,s\n" + strings.Repeat("1,\"one\nlike,a row\nand,more\"\n", 20)
 	for offset := range int64(len(file) / 2) {
-		inferrer := plain.NewInferrer(nil)
+		inferrer := plain.NewInferrer(format.DecodeOptions{Inferred: true})
 		chunk, err := format.NewChunker(strings.NewReader(file), plain, format.ChunkOptions{}).Sample(offset, nil)
 		if err != nil {
 			t.Fatal(err)

@@ -17,13 +17,8 @@ import (
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
-// NewInferrer implements [format.Format].
-func (f Format) NewInferrer(types []tuple.Field) format.Inferrer {
-	return f.NewSurvey(format.DecodeOptions{Inferred: true, Fixed: types})
-}
-
-// NewSurvey implements [format.Surveyor]. A notation that NewDecoder refuses counts as none.
-func (f Format) NewSurvey(options format.DecodeOptions) format.Survey {
+// NewInferrer implements [format.Format]. A notation that NewDecoder refuses counts as none.
+func (f Format) NewInferrer(options format.DecodeOptions) format.Inferrer {
 	in := &inferrer{nulls: f.nulls, types: options.Fixed, given: options.Notation, inferred: options.Inferred, optional: options.Optional}
 	if !options.Inferred {
 		in.types = options.Schema.Fields()

@@ -152,7 +152,7 @@ func (in *inferrer) observeDate(e *evidence, value []byte) scalar.Guess {
 	return e.order.Observe(e.column, value)
 }
 
-// Notation implements [format.Survey]. One column may decide the order of day and month for the others.
+// Notation implements [format.Inferrer]. One column may decide the order of day and month for the others.
 func (in *inferrer) Notation() (format.Notation, error) {
 	in.settleEdges()
 	found := in.given

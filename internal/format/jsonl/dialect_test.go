@@ -43,7 +43,7 @@ func TestDeclaredNamesAreHeldAgainstTheKeys(t *testing.T) {
 		{"p: float, P: float", []string{`{"p":1,"P":2}` + "\n" + `{"P":3}`}, ""},
 		{"p: float", []string{`{"p":1}`, `{"P":3}`}, ""},
 	} {
-		survey := Format{}.NewSurvey(format.DecodeOptions{Schema: tuple.MustSchema(c.schema)})
+		survey := Format{}.NewInferrer(format.DecodeOptions{Schema: tuple.MustSchema(c.schema)})
 		for _, file := range c.files {
 			survey.Add(format.Chunk{Data: []byte(file), Header: new(format.Header)})
 		}

@@ -4,15 +4,11 @@ package jsonl
 
 import (
 	"bytes"
-	"errors"
 	"regexp"
 
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/internal/jsonvalue"
-	"github.com/weirstream/weir/internal/format/internal/names"
-	"github.com/weirstream/weir/internal/format/internal/record"
 	"github.com/weirstream/weir/internal/format/internal/scalar"
-	"github.com/weirstream/weir/tuple"
 )
 
 // Format is JSON Lines. It implements [format.Format].
@@ -47,34 +43,6 @@ func (f Format) Inspect(start []byte, whole bool) (format.Layout, bool) {
 
 // ReadHeader finds none.
 func (Format) ReadHeader([]byte) (*format.Header, int, error) { return &format.Header{}, 0, nil }
-
-// NewInferrer implements [format.Format].
-func (Format) NewInferrer(types []tuple.Field) format.Inferrer { return &inferrer{types: types} }
-
-type inferrer struct {
-	types   []tuple.Field
-	objects jsonvalue.Inferrer
-}
-
-func (in *inferrer) Add(chunk format.Chunk) {
-	for next := 0; next < len(chunk.Data) && !chunk.Oversize; {
-		var line record.Span
-		line, next = record.Line(chunk.Data, next)
-		in.objects.Add(line.Of(chunk.Data))
-	}
-}
-
-func (in *inferrer) Schema() (*tuple.Schema, error) {
-	columns, err := in.objects.Columns(in.types)
-	if err != nil {
-		return nil, err
-	}
-	unseen := names.Fix(columns, in.types)
-	if columns = append(columns, unseen...); len(columns) == 0 {
-		return nil, errors.New("no line is a JSON object with a key, so there are no columns to infer; declare them with `schema`")
-	}
-	return tuple.NewSchema(columns...)
-}
 
 // NewDecoder implements [format.Format].
 func (Format) NewDecoder(options format.DecodeOptions) (format.Decoder, error) {

@@ -29,11 +29,22 @@ func (Format) ReadHeader([]byte) (*format.Header, int, error) {
 }
 
 // NewInferrer returns an inferrer of one string column, line, whatever the input.
-func (Format) NewInferrer(types []tuple.Field) format.Inferrer { return inferrer{types} }
+func (Format) NewInferrer(options format.DecodeOptions) format.Inferrer { return newInferrer(options) }
 
-type inferrer struct{ types []tuple.Field }
+// inferrer finds no notation, and no column vacant.
+type inferrer struct {
+	types []tuple.Field
+	given format.Notation
+}
 
-func (inferrer) Add(format.Chunk) {}
+func newInferrer(options format.DecodeOptions) inferrer {
+	isOptional := func(field tuple.Field) bool { return names.Has(options.Optional, field.Name) }
+	return inferrer{slices.DeleteFunc(slices.Clone(options.Fixed), isOptional), options.Notation}
+}
+
+func (inferrer) Add(format.Chunk)                      {}
+func (inferrer) Vacant() []string                      { return nil }
+func (in inferrer) Notation() (format.Notation, error) { return in.given, nil }
 
 func (in inferrer) Schema() (*tuple.Schema, error) {
 	columns := []tuple.Field{{Name: columnName, Type: tuple.String}}

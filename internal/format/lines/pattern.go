@@ -56,13 +56,13 @@ func isBlank(text []byte) bool {
 }
 
 // NewInferrer returns an inferrer of one column for each named group.
-func (p *Pattern) NewInferrer(types []tuple.Field) format.Inferrer {
-	return &groupInferrer{p, types, make([]scalar.Tally, len(p.names))}
+func (p *Pattern) NewInferrer(options format.DecodeOptions) format.Inferrer {
+	return &groupInferrer{p, newInferrer(options), make([]scalar.Tally, len(p.names))}
 }
 
 type groupInferrer struct {
 	*Pattern
-	types  []tuple.Field
+	inferrer
 	values []scalar.Tally
 }
 

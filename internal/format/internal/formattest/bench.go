@@ -54,7 +54,7 @@ func Benchmark(b *testing.B, f format.Format, file string) {
 		must(eachChunk(f, []string{file}, format.ChunkOptions{}, func(format.Chunk) error { return nil }))
 	})
 	run("infer", func() {
-		inferrer := f.NewInferrer(nil)
+		inferrer := f.NewInferrer(format.DecodeOptions{Inferred: true})
 		for _, chunk := range chunks {
 			inferrer.Add(chunk)
 		}

@@ -102,7 +102,7 @@ func decodeOptions(f format.Format, job Job, chunking format.ChunkOptions) (opti
 	if job.Sample != "" {
 		job.Files = []string{job.Sample}
 	}
-	inferrer, _ := format.NewSurvey(f, options)
+	inferrer := f.NewInferrer(options)
 	err = eachChunk(f, job.Files, chunking, func(chunk format.Chunk) error {
 		inferrer.Add(chunk)
 		return nil
