@@ -67,6 +67,18 @@ func (h *hiddenFiles) claim() error {
 	return h.survey()
 }
 
+// makeAndClaim makes the folder first, if need be. A private one is kept from other users.
+func (h *hiddenFiles) makeAndClaim(private bool) error {
+	mode := fs.FileMode(0o777)
+	if private {
+		mode = 0o700
+	}
+	if err := os.MkdirAll(h.folder+".", mode); err != nil {
+		return err
+	}
+	return h.claim()
+}
+
 func (h *hiddenFiles) release() {
 	if h.lock != nil {
 		_, _ = h.lock.Close(), os.Remove(h.lock.Name()) // the next run clears one that stays

@@ -25,10 +25,7 @@ func claimDirect(c operator.Context, path string, onDemand bool) error {
 		if onDemand {
 			return d, d.survey()
 		}
-		err := os.MkdirAll(folder+".", 0o777)
-		if err == nil {
-			err = d.claim()
-		}
+		err := d.makeAndClaim(false)
 		if err != nil {
 			d.release()
 		}

@@ -48,7 +48,7 @@ func Growing(f File, options Growth) (Sink, error) {
 		}
 		return g, nil
 	})
-	sink.State.Migrate = migrateGrowth(sink.State, options.Movable)
+	sink.State.Migrate = migration(func(meaning string) bool { return meaning == f.Meaning || options.Movable }, firstGrowth.upgraded)
 	return Sink{sink.State, func(ctx context.Context, c operator.Context) (operator.Instance, error) {
 		if c.Recovery().Enabled {
 			return sink.New(ctx, c)

@@ -6,8 +6,6 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-
-	"github.com/weirstream/weir/state"
 )
 
 // A barrier may come after any number of large rows. So the bytes that wait for it go to a
@@ -27,18 +25,8 @@ type firstGrowth struct {
 	Pending             []byte
 }
 
-func migrateGrowth(now state.Spec, movable bool) func(state.Spec) state.Conversion {
-	return func(saved state.Spec) state.Conversion {
-		switch {
-		case saved.Meaning != now.Meaning && !movable:
-			return nil
-		case saved.Schema.Equal(now.Schema):
-			return state.Unchanged
-		}
-		return upgrade(saved, func(first firstGrowth) savedGrowth {
-			return savedGrowth{Hidden: first.Hidden, Offset: first.Offset, Fingerprint: first.Fingerprint, Pending: first.Pending}
-		})
-	}
+func (first firstGrowth) upgraded(string) savedGrowth {
+	return savedGrowth{Hidden: first.Hidden, Offset: first.Offset, Fingerprint: first.Fingerprint, Pending: first.Pending}
 }
 
 // spill needs every checkpoint so far to be committed, so that the next commit takes all of the file.

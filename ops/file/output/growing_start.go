@@ -3,7 +3,6 @@ package output
 import (
 	"bytes"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,10 +17,13 @@ func (g *growing) open(c operator.Info, saved *savedGrowth) (err error) {
 	if g.packer, err = g.newPacker(); err != nil {
 		return err
 	}
-	if saved == nil && g.OnDemand {
+	switch {
+	case saved != nil:
+		err = g.hidden.claim()
+	case g.OnDemand:
 		err = g.hidden.survey()
-	} else {
-		err = g.claim(saved == nil)
+	default:
+		err = g.hidden.makeAndClaim(g.Private)
 	}
 	switch {
 	case err != nil:
@@ -60,19 +62,6 @@ func (g *growing) beginAnew(c operator.Info, old savedGrowth) error {
 	return err
 }
 
-func (g *growing) claim(makeFolder bool) error {
-	folderMode := fs.FileMode(0o777)
-	if g.Private {
-		folderMode = 0o700
-	}
-	if makeFolder {
-		if err := os.MkdirAll(g.hidden.folder+".", folderMode); err != nil {
-			return err
-		}
-	}
-	return g.hidden.claim()
-}
-
 // spareEarlier lets a file with rows be replaced only by a run that starts over. One that has
 // dropped just this state will not be sent those rows again, so it sets them aside.
 func (g *growing) spareEarlier(c operator.Info) error {
@@ -101,7 +90,7 @@ func (g *growing) spareEarlier(c operator.Info) error {
 
 func (g *growing) begin() (err error) {
 	if g.OnDemand {
-		if err := g.claim(true); err != nil {
+		if err := g.hidden.makeAndClaim(g.Private); err != nil {
 			return err
 		}
 	}

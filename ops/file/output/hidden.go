@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/storage"
 )
 
 // maxLinks ends the following of symbolic links that were made a loop after the check.
@@ -131,7 +132,7 @@ func withFile(path string, flag int, use func(*os.File) error) error {
 }
 
 // syncFolder reports nothing, as not every system can sync a folder.
-func syncFolder(folder string) { _ = withFile(folder+".", os.O_RDONLY, (*os.File).Sync) }
+func syncFolder(folder string) { _ = storage.SyncFolder(folder + ".") }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

@@ -113,20 +113,28 @@ func newSink[S any](name, meaning string, open func(context.Context, operator.Co
 	}}, nil
 }
 
-// upgrade returns the conversion of a writer's state from an older form, or nil if it was saved in another.
-func upgrade[Old, New any](saved state.Spec, convert func(Old) New) state.Conversion {
-	from, _ := tuple.NewCodec[Old]()
-	to, _ := tuple.NewCodec[New]()
-	if from == nil || to == nil || !saved.Schema.Equal(from.Schema()) {
-		return nil
-	}
-	return func(rows *tuple.Batch) (*tuple.Batch, error) {
-		var old Old
-		if err := from.Decode(rows.Row(0), &old); err != nil {
-			return nil, err
+// migration returns the [state.Spec.Migrate] of a writer whose state the first release saved as a
+// First. It takes the state of any meaning that fits.
+func migration[First, S any](fits func(meaning string) bool, convert func(first First, meaning string) S) func(state.Spec) state.Conversion {
+	return func(saved state.Spec) state.Conversion {
+		from, _ := tuple.NewCodec[First]()
+		to, _ := tuple.NewCodec[S]()
+		switch {
+		case from == nil || to == nil || !fits(saved.Meaning):
+			return nil
+		case saved.Schema.Equal(to.Schema()):
+			return state.Unchanged
+		case !saved.Schema.Equal(from.Schema()):
+			return nil
 		}
-		converted := tuple.NewBatch(to.Schema())
-		return converted, to.Append(converted, new(convert(old)))
+		return func(rows *tuple.Batch) (*tuple.Batch, error) {
+			var first First
+			if err := from.Decode(rows.Row(0), &first); err != nil {
+				return nil, err
+			}
+			converted := tuple.NewBatch(to.Schema())
+			return converted, to.Append(converted, new(convert(first, saved.Meaning)))
+		}
 	}
 }
 

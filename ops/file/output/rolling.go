@@ -69,7 +69,8 @@ func Rolling(f File, options Roll) (Sink, error) {
 		}
 		return r, nil
 	})
-	sink.State.Migrate = migrateSeries(sink.State, options.SamePlace)
+	// Any files in the same folder will do, since those of another form can be finished as they are.
+	sink.State.Migrate = migration(options.SamePlace, firstSeries.upgraded)
 	return sink, err
 }
 

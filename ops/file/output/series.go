@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/state"
 )
 
 // savedSeries is the state of rolling files.
@@ -30,24 +29,12 @@ type firstSeries struct {
 	Parts  []savedPart
 }
 
-// migrateSeries takes the state of any files in the same folder, since those of another form
-// can be finished as they are.
-func migrateSeries(now state.Spec, samePlace func(meaning string) bool) func(state.Spec) state.Conversion {
-	return func(saved state.Spec) state.Conversion {
-		switch {
-		case !samePlace(saved.Meaning):
-			return nil
-		case saved.Schema.Equal(now.Schema):
-			return state.Unchanged
-		}
-		return upgrade(saved, func(first firstSeries) savedSeries {
-			series := savedSeries{Series: first.Series, Next: first.Next, Form: saved.Meaning}
-			for _, p := range first.Parts {
-				series.Parts = append(series.Parts, countedPart{Part: p})
-			}
-			return series
-		})
+func (first firstSeries) upgraded(meaning string) savedSeries {
+	series := savedSeries{Series: first.Series, Next: first.Next, Form: meaning}
+	for _, p := range first.Parts {
+		series.Parts = append(series.Parts, countedPart{Part: p})
 	}
+	return series
 }
 
 // start refuses a folder that does not fit the saved state, which is nil for a new series, and

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,17 +80,13 @@ func newStage(ctx context.Context, info operator.Info, f File, hidden *hiddenFil
 	if s.packer, err = f.newPacker(); err != nil {
 		return nil, err
 	}
-	folderMode := fs.FileMode(0o777)
 	if f.Remote != nil {
 		if s.uploader, err = newUploader(ctx, info, *f.Remote, s.stem()); err != nil {
 			return nil, err
 		}
-		folderMode, s.abandon = 0o700, s.uploader.abandon
+		s.abandon = s.uploader.abandon
 	}
-	if err = os.MkdirAll(s.folder+".", folderMode); err == nil {
-		err = s.claim()
-	}
-	if err != nil {
+	if err := s.makeAndClaim(f.Remote != nil); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -38,12 +37,8 @@ func Whole(f File) (Sink, error) {
 		}
 		return w, nil
 	})
-	sink.State.Migrate = func(saved state.Spec) state.Conversion {
-		if saved.Meaning != f.Meaning {
-			return nil
-		}
-		return upgrade(saved, func(first savedPart) countedPart { return countedPart{Part: first} })
-	}
+	sink.State.Migrate = migration(func(meaning string) bool { return meaning == f.Meaning },
+		func(first savedPart, _ string) countedPart { return countedPart{Part: first} })
 	return sink, err
 }
 
