@@ -32,7 +32,7 @@ func (all ColumnarFormats) Find(name string) (columnar.Format, error) {
 }
 
 func checkNotArchived(path, name string) error {
-	if compressionOf(path) != nil {
+	if isArchive(path) {
 		return fmt.Errorf("%s: a file of the format %s has its compression inside, and cannot be under %s", path, name, extension(path))
 	}
 	return nil

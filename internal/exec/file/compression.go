@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -27,26 +29,19 @@ var errExpansion = fmt.Errorf("the archive expands to more than the limit of %d 
 // compression wraps streams. Its readers start no goroutines, and need no closing.
 type compression struct {
 	newReader func(io.Reader) (io.Reader, error)
-	newWriter func(io.Writer) (compressor, error)
-}
-
-// compressor is a writer that holds bytes back. Closing it leaves what it writes to open.
-type compressor interface {
-	io.WriteCloser
-	Flush() error
-	Reset(io.Writer)
+	newWriter func(io.Writer) (output.Compressor, error)
 }
 
 var compressionByExtension = map[string]*compression{
 	".gz": {
 		newReader: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-		newWriter: func(w io.Writer) (compressor, error) { return gzip.NewWriter(w), nil },
+		newWriter: func(w io.Writer) (output.Compressor, error) { return gzip.NewWriter(w), nil },
 	},
 	".zst": {
 		newReader: func(r io.Reader) (io.Reader, error) {
 			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		},
-		newWriter: func(w io.Writer) (compressor, error) {
+		newWriter: func(w io.Writer) (output.Compressor, error) {
 			return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
 		},
 	},
@@ -54,6 +49,16 @@ var compressionByExtension = map[string]*compression{
 
 // compressionOf returns nil for a plain file.
 func compressionOf(path string) *compression { return compressionByExtension[extension(path)] }
+
+func isArchive(path string) bool { return compressionOf(path) != nil }
+
+// plainName returns the name that a file had before it was compressed.
+func plainName(path string) string {
+	if isArchive(path) {
+		return strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	return path
+}
 
 var errCutArchive = errors.New("the archive is cut short")
 
@@ -105,7 +110,7 @@ func compressorFor(path string) func() (output.Compressor, error) {
 }
 
 // compress returns a writer of the text of the file at path, which w takes.
-func compress(path string, w io.Writer) (compressor, error) {
+func compress(path string, w io.Writer) (output.Compressor, error) {
 	if compression := compressionOf(path); compression != nil {
 		return compression.newWriter(w)
 	}

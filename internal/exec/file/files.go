@@ -94,7 +94,7 @@ func openFile(stored storedFile) (*openedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &openedFile{file: file, compressed: compressionOf(stored.path) != nil, disk: meter{reader: file}}
+	f := &openedFile{file: file, compressed: isArchive(stored.path), disk: meter{reader: file}}
 	if f.text.reader, err = decompress(stored.path, &f.disk); err != nil {
 		f.close()
 		return nil, err

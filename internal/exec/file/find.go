@@ -18,17 +18,20 @@ import (
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
-const wildcards = "*?[{"
+var errNoPath = errors.New("a path is required")
+
+func isStdin(path string) bool {
+	return path == standardStream || path == "/dev/stdin" || path == "/dev/fd/0"
+}
 
 // findInput resolves a path. One that exists is taken as it is, whatever its characters.
 func findInput(tc *operator.Typecheck, path string, remotes Remotes) (input, error) {
-	switch path {
-	case "":
-		return nil, errors.New("a path is required")
-	case standardStream, "/dev/stdin", "/dev/fd/0":
+	switch {
+	case path == "":
+		return nil, errNoPath
+	case isStdin(path):
 		return stdinPipe(tc.Stdin)
-	}
-	if output.IsURL(path) {
+	case output.IsURL(path):
 		return remotes.findObjects(path)
 	}
 	info, err := os.Stat(path)
@@ -39,7 +42,7 @@ func findInput(tc *operator.Typecheck, path string, remotes Remotes) (input, err
 		return files{{path: path, size: info.Size()}}, nil
 	case err == nil:
 		return &pipe{name: path}, nil
-	case strings.ContainsAny(path, wildcards):
+	case strings.ContainsAny(path, follow.Wildcards):
 		return filesOfGlob(path)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noSuchFile(path)

@@ -37,8 +37,6 @@ var unfollowable = []string{".bz2", ".xz", ".lz4", ".zip", ".parquet", ".arrow",
 
 func isUnfollowable(path string) bool { return slices.Contains(unfollowable, extension(path)) }
 
-func isArchive(path string) bool { return compressionOf(path) != nil }
-
 func isNotPlain(path string) bool { return isArchive(path) || isUnfollowable(path) }
 
 func cannotFollow(what string) error {
@@ -51,10 +49,10 @@ func (r Read) findFollowed(resumes bool) (input, error) {
 	path := r.Path
 	switch info, err := os.Stat(path); {
 	case path == "":
-		return nil, errors.New("a path is required")
+		return nil, errNoPath
 	case output.IsURL(path):
 		return nil, cannotFollow(path + " is a URL")
-	case path == standardStream, path == "/dev/stdin", path == "/dev/fd/0", err == nil && !info.IsDir() && !info.Mode().IsRegular():
+	case isStdin(path), err == nil && !info.IsDir() && !info.Mode().IsRegular():
 		return nil, cannotFollow(path + " is a pipe, whose rows flow as they arrive in any case")
 	case isNotPlain(path):
 		return nil, cannotFollow(path + " is compressed or columnar")
@@ -170,8 +168,8 @@ func (in followed) watches(path string) bool {
 	folder, pattern := follow.SplitPattern(whole)
 	below, _ := strings.CutPrefix(filepath.ToSlash(path), folder)
 	matches, _ := doublestar.Match(pattern, below)
-	if !matches && isArchive(path) {
-		matches, _ = doublestar.Match(pattern, strings.TrimSuffix(below, filepath.Ext(path)))
+	if !matches {
+		matches, _ = doublestar.Match(pattern, plainName(below))
 	}
 	return (matches || filepath.Dir(path) == whole) && !in.passesOver(path)
 }

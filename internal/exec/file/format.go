@@ -47,22 +47,12 @@ var formatByExtension = map[string]string{
 }
 
 // formatOf returns the format that a file's name stands for, or "".
-func formatOf(path string) string {
-	if compressionOf(path) != nil {
-		path = strings.TrimSuffix(path, filepath.Ext(path))
-	}
-	return formatByExtension[extension(path)]
-}
+func formatOf(path string) string { return formatByExtension[extension(plainName(path))] }
 
 var rotation = regexp.MustCompile(`[-._][-._\d]*\d$`)
 
 // unrotated returns a name without the number or date that rotation adds, as in app.log.2.gz.
-func unrotated(path string) string {
-	if compressionOf(path) != nil {
-		path = strings.TrimSuffix(path, filepath.Ext(path))
-	}
-	return rotation.ReplaceAllString(path, "")
-}
+func unrotated(path string) string { return rotation.ReplaceAllString(plainName(path), "") }
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
@@ -106,16 +96,8 @@ func sniffFormat(start []byte, saved format.Saved) string {
 
 // dialect is the settings of delimited text.
 type dialect struct {
-	delimiter string
-	nulls     []string
-	header    *bool
-	decimal   string
-	quote     *bool
-	escape    format.Escape
-	comment   *string
-
-	findTitle, findQuoting bool
-	declared, optional     []string // the columns of a declared schema, and those that a file may lack
+	csv.Options        // but for the delimiter
+	delimiter, decimal string
 }
 
 var usualDelimiter = map[string]string{CSV: ",", TSV: "\t"}
@@ -155,12 +137,12 @@ func (d dialect) given() (settings []string) {
 		}
 	}
 	note("delimiter", d.delimiter != "")
-	note("nulls", d.nulls != nil)
-	note("header", d.header != nil)
+	note("nulls", d.Nulls != nil)
+	note("header", d.Header != nil)
 	note("decimal", d.decimal != "")
-	note("quote", d.quote != nil)
-	note("escape", d.escape != "")
-	note("comment", d.comment != nil)
+	note("quote", d.Quote != nil)
+	note("escape", d.Escape != "")
+	note("comment", d.Comment != nil)
 	return settings
 }
 
@@ -173,11 +155,8 @@ func (d dialect) delimited(tc *operator.Typecheck, usual string) format.Format {
 		tc.Report("delimiter", errors.New(`it must be one ASCII character, such as ";", "|" or "\t"`))
 		return nil
 	}
-	delimited, err := csv.New(csv.Options{
-		Delimiter: delimiter[0], Nulls: d.nulls,
-		FindDelimiter: d.delimiter == "", FindTitle: d.findTitle, Header: d.header, Declared: d.declared, Optional: d.optional,
-		Quote: d.quote, Escape: d.escape, Comment: d.comment, FindDialect: d.findQuoting,
-	})
+	d.Delimiter, d.FindDelimiter = delimiter[0], d.delimiter == ""
+	delimited, err := csv.New(d.Options)
 	if tc.Report("delimiter", err) {
 		return nil
 	}

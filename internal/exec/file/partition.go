@@ -12,11 +12,8 @@ import (
 	"github.com/weirstream/weir/tuple/text"
 )
 
-const (
-	nullFolder = hive.NullValue
-	// maxEscaped keeps name=value within the 255 bytes that file systems allow.
-	maxEscaped = 120
-)
+// maxEscaped keeps name=value within the 255 bytes that file systems allow.
+const maxEscaped = 120
 
 // partitioning names the folder of each row.
 type partitioning []partitionColumn
@@ -53,7 +50,7 @@ func (p partitioning) appendFolders(folders *tuple.Vector, b *tuple.Batch) {
 		for _, column := range p {
 			folder = append(folder, column.label...)
 			if values := b.Columns[column.index]; values.IsNull(row) {
-				folder = append(folder, nullFolder...)
+				folder = append(folder, hive.NullValue...)
 			} else {
 				value = text.Append(value[:0], values, row)
 				folder = appendEscaped(folder, value)
@@ -93,7 +90,7 @@ func appendEscaped(dst, value []byte) []byte {
 	start := len(dst)
 	for i, c := range value[:min(len(value), maxEscaped+1)] {
 		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' ||
-			c == '_' && (i > 0 || string(value) != nullFolder) ||
+			c == '_' && (i > 0 || string(value) != hive.NullValue) ||
 			c == '.' && i > 0 && i < len(value)-1 // a first dot hides a folder, and Windows drops a last
 		if plain {
 			dst = append(dst, c)

@@ -71,7 +71,7 @@ func (all files) checkUnchanged(c operator.Context) error {
 			return refusal(stored.path, err)
 		case err != nil:
 			return output.Named(stored.path, err)
-		case split.Finished() && at.Length > 0 && stored.size > at.Length && compressionOf(stored.path) == nil:
+		case split.Finished() && at.Length > 0 && stored.size > at.Length && !isArchive(stored.path):
 			c.Logger().Warn("a file has grown since it was read to its end, and the rest is not read", "file", stored.path)
 		}
 	}

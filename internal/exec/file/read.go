@@ -209,7 +209,7 @@ func (r Read) findFormat(tc *operator.Typecheck, e *examined) namedFormat {
 }
 
 func (r Read) dialect() dialect {
-	return dialect{delimiter: r.Delimiter, nulls: r.Nulls, header: r.Header, decimal: r.Decimal, quote: r.Quote, escape: r.Escape, comment: r.Comment}
+	return dialect{csv.Options{Nulls: r.Nulls, Header: r.Header, Quote: r.Quote, Escape: r.Escape, Comment: r.Comment}, r.Delimiter, r.Decimal}
 }
 
 func (r Read) chooseFormat(tc *operator.Typecheck, e *examined, saved format.Saved) namedFormat {
@@ -217,11 +217,11 @@ func (r Read) chooseFormat(tc *operator.Typecheck, e *examined, saved format.Sav
 		return r.patternFormat(tc)
 	}
 	in, sniffed, dialect := e.in, e.found.format, r.dialect()
-	dialect.findTitle, dialect.findQuoting, dialect.optional = r.Skip == nil, !e.found.firstRelease, e.options.Optional
+	dialect.FindTitle, dialect.FindDialect, dialect.Optional = r.Skip == nil, !e.found.firstRelease, e.options.Optional
 	if r.Schema != nil {
-		dialect.declared = r.Schema.Names()
+		dialect.Declared = r.Schema.Names()
 	} else if e.found.firstRelease && e.found.schema != nil {
-		dialect.declared = e.found.schema.Names() // which mark the header that it took
+		dialect.Declared = e.found.schema.Names() // which mark the header that it took
 	}
 	f := namedFormat{name: cmp.Or(sniffed, string(r.Format)), sniffed: sniffed != ""}
 	if f.name == "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/weirstream/weir/internal/exec/file/follow"
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/storage"
 )
@@ -20,7 +21,7 @@ func (r Remotes) findObjects(url string) (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	isGlob := strings.ContainsAny(at.Key, wildcards)
+	isGlob := strings.ContainsAny(at.Key, follow.Wildcards)
 	if isPrefix(at.Key) {
 		return objectsInFolder(at)
 	}
@@ -75,7 +76,7 @@ func objectsOfGlob(pattern output.Location) (files, error) {
 	if !doublestar.ValidatePattern(rest) {
 		return nil, fmt.Errorf("%s: %w", pattern, doublestar.ErrBadPattern)
 	}
-	fixed := strings.IndexAny(rest+"*", wildcards+`\`)
+	fixed := strings.IndexAny(rest+"*", follow.Wildcards+`\`)
 	deep := strings.Contains(rest[fixed:], "/") || strings.Contains(rest, "**")
 	found, err := listData(pattern, prefix+rest[:fixed], deep, func(key string) bool {
 		return doublestar.MatchUnvalidated(rest, key[len(prefix):]) && !hiddenFrom(rest, key[len(prefix):])
@@ -93,7 +94,7 @@ func cutExistingPrefix(pattern output.Location) (prefix, rest string, err error)
 		if !more || strings.ContainsAny(name, `*?\`) {
 			return prefix, rest, nil
 		}
-		if strings.ContainsAny(name, wildcards) {
+		if strings.ContainsAny(name, follow.Wildcards) {
 			if below, err := listObjects(pattern, prefix+name+"/", true, func(string) bool { return true }); len(below) == 0 {
 				return prefix, rest, err
 			}

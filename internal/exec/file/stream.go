@@ -37,7 +37,7 @@ type stream struct {
 	open   func() (io.WriteCloser, error)
 
 	file io.WriteCloser
-	text compressor
+	text output.Compressor
 }
 
 func (s *stream) consumer() background.Consumer[byte] {

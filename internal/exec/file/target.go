@@ -36,7 +36,7 @@ const (
 func findTarget(tc *operator.Typecheck, path string, remotes Remotes) (target, error) {
 	switch {
 	case path == "":
-		return target{}, errors.New("a path is required")
+		return target{}, errNoPath
 	case output.IsURL(path):
 		return remotes.findTarget(path, tc.Inputs[0].Endless)
 	case path == standardStream || path == "/dev/stdout" || path == "/dev/fd/1":

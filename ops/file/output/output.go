@@ -59,9 +59,10 @@ func (f File) form() string { return f.Meaning + "\n" + f.Layout }
 // more than about room bytes of rows at once, unless that is 0.
 type Seal func(file io.Writer, records io.Reader, room int) error
 
-// Compressor writes one member of an archive between Reset and Close.
+// Compressor writes one member of an archive between Reset and Close, which leaves what it writes to open.
 type Compressor interface {
 	io.WriteCloser
+	Flush() error
 	Reset(io.Writer)
 }
 

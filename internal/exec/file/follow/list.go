@@ -16,7 +16,8 @@ import (
 	"github.com/weirstream/weir/ops/file/output"
 )
 
-const wildcards = "*?[{"
+// Wildcards are the characters that make a path a glob.
+const Wildcards = "*?[{"
 
 // Match returns the names that a file, folder or glob stands for now, in order. There
 // may be none, and they may not all be regular files.
@@ -28,7 +29,7 @@ func Match(path string) ([]string, error) {
 		return paths, unlessGone(path, err)
 	case err == nil:
 		return []string{filepath.Clean(path)}, nil
-	case strings.ContainsAny(path, wildcards):
+	case strings.ContainsAny(path, Wildcards):
 		// A folder may go while it is walked, so I/O errors are passed over.
 		folder, pattern := SplitPattern(path)
 		paths, err := doublestar.Glob(os.DirFS(folder), pattern, doublestar.WithNoHidden())
@@ -131,7 +132,7 @@ func list(options Options) (*listing, error) {
 
 // match is [Match], and for a glob adds the archives of files that would match.
 func (o Options) match() ([]string, error) {
-	if _, err := os.Stat(o.Path); err == nil || !strings.ContainsAny(o.Path, wildcards) || strings.HasSuffix(o.Path, "*") {
+	if _, err := os.Stat(o.Path); err == nil || !strings.ContainsAny(o.Path, Wildcards) || strings.HasSuffix(o.Path, "*") {
 		return Match(o.Path)
 	}
 	pattern := filepath.Clean(o.Path)
