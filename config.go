@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/storage"
 )
 
@@ -108,7 +108,7 @@ func (c Config) validate() error {
 		return errors.New("the checkpoint interval, the lease and the memory limit cannot be negative")
 	case c.Fresh && c.From != "", c.Standby && (c.Fresh || c.From != "" || len(c.DropState) > 0):
 		return errors.New("a run starts in one way: --fresh, --from or --standby, and a standby drops no state")
-	case output.IsURL(c.Rejects):
+	case fileio.IsURL(c.Rejects):
 		return errors.New("--rejects takes a local file, not a URL; to keep rejects in a bucket, connect an errors port to a write")
 	default:
 		return nil

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // submission is all that a worker needs to build the submitter's plan. Plans hold code, so it
@@ -58,7 +58,7 @@ func (s *submission) seal(physical *plan.Plan) (err error) {
 		s.Remembered[op.Key()] = op.Steps[0].Plan.Remember
 	}
 	s.FirstEdition = slices.ContainsFunc(physical.Operators, func(op *plan.Operator) bool { return op.FirstEdition })
-	isLocal := func(path string) bool { return !output.IsURL(path) }
+	isLocal := func(path string) bool { return !fileio.IsURL(path) }
 	s.UsesFiles = slices.ContainsFunc(physical.Steps(), func(step *plan.Step) bool {
 		return step.Plan.Watches != nil || slices.ContainsFunc(slices.Concat(step.Plan.ReadsFiles, step.Plan.WritesFiles), isLocal)
 	})

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format/columnar"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple/text"
 )
 
@@ -74,14 +74,14 @@ func (all files) eachDescription(f columnar.Format, name string, visit func([]co
 		}
 		source, err := stored.open()
 		if err != nil {
-			return output.Named(stored.path, err)
+			return fileio.Named(stored.path, err)
 		}
 		opened, err := f.Open(source, stored.size)
 		if err == nil {
 			err = visit(opened.Columns())
 		}
 		if err = errors.Join(err, source.Close()); err != nil {
-			return output.Named(stored.path, err)
+			return fileio.Named(stored.path, err)
 		}
 	}
 	return nil

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/columnar"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -101,7 +101,7 @@ func (s *groupScan) next(c operator.Context, spent *columnar.Piece) (claimedPiec
 			s.decode(s.queue[idle], c.BatchSize())
 		case len(s.waiting) > 0 && len(s.queue) <= s.partitions:
 			file := s.pick(c)
-			s.failure = output.Named(file.path, s.enqueue(c, file))
+			s.failure = fileio.Named(file.path, s.enqueue(c, file))
 		case len(s.queue) == 0:
 			return claimedPiece{}, io.EOF
 		default:
@@ -175,7 +175,7 @@ func (s *groupScan) decode(group *queuedGroup, rows int) {
 		s.mu.Lock()
 		s.decoded.Broadcast()
 		if group.busy = false; err != nil {
-			s.failure = output.Named(group.file.path, err)
+			s.failure = fileio.Named(group.file.path, err)
 			return
 		}
 		if group.ready, group.size = append(group.ready, piece), group.size+weigh(piece); piece.Last {

@@ -5,14 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // datasetAt names a file, folder or glob, so that its writer and its readers agree: a
 // local path is absolute, and neither kind ends in a slash.
 func (r Remotes) datasetAt(path string, written bool) []operator.Dataset {
-	if !output.IsURL(path) {
+	if !fileio.IsURL(path) {
 		if absolute, err := filepath.Abs(path); err == nil {
 			path = absolute
 		}

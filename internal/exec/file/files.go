@@ -6,9 +6,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -69,7 +69,7 @@ func (all files) start() (name string, text []byte, err error) {
 			opened.close()
 		}
 		if err != nil || len(text) > 0 {
-			return f.path, text, output.Named(f.path, err)
+			return f.path, text, fileio.Named(f.path, err)
 		}
 	}
 	return all[0].path, nil, nil

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 const (
@@ -37,7 +37,7 @@ func (all files) sample(f namedFormat, headersOnly bool, visit func(format.Chunk
 	}
 	for _, stored := range all {
 		if err := s.sampleFile(stored, f.Format, headersOnly); err != nil {
-			return output.Named(stored.path, err)
+			return fileio.Named(stored.path, err)
 		}
 	}
 	return nil

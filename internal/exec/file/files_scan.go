@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // textScan is the reading of text files, which the partitions share.
@@ -55,7 +55,7 @@ func (s *textScan) Next(c operator.Context, buf []byte) (claimedChunk, error) {
 		case errors.Is(err, io.EOF):
 			s.end(c, file)
 		case err != nil:
-			s.failure = output.Named(file.path, err)
+			s.failure = fileio.Named(file.path, err)
 		default:
 			return s.claim(c, file, chunk, end), nil
 		}

@@ -12,9 +12,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/weirstream/weir/internal/exec/file/follow"
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
@@ -31,7 +30,7 @@ func findInput(tc *operator.Typecheck, path string, remotes Remotes) (input, err
 		return nil, errNoPath
 	case isStdin(path):
 		return stdinPipe(tc.Stdin)
-	case output.IsURL(path):
+	case fileio.IsURL(path):
 		return remotes.findObjects(path)
 	}
 	info, err := os.Stat(path)
@@ -42,19 +41,19 @@ func findInput(tc *operator.Typecheck, path string, remotes Remotes) (input, err
 		return files{{path: path, size: info.Size()}}, nil
 	case err == nil:
 		return &pipe{name: path}, nil
-	case strings.ContainsAny(path, follow.Wildcards):
+	case strings.ContainsAny(path, fileio.Wildcards):
 		return filesOfGlob(path)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noSuchFile(path)
 	default:
-		return nil, output.Named(path, err)
+		return nil, fileio.Named(path, err)
 	}
 }
 
 func filesInFolder(folder string) (files, error) {
 	paths, err := pathsInFolder(folder, false)
 	if err != nil {
-		return nil, output.Named(folder, err)
+		return nil, fileio.Named(folder, err)
 	}
 	found, err := regularFiles(folder, paths)
 	if err == nil && len(found) == 0 {
@@ -65,7 +64,7 @@ func filesInFolder(folder string) (files, error) {
 
 // pathsInFolder goes down into the folders named key=value, and into all within those.
 func pathsInFolder(folder string, inPartition bool) (paths []string, err error) {
-	entries, err := follow.Visible(folder)
+	entries, err := fileio.Visible(folder)
 	for _, path := range entries {
 		info, err := os.Stat(path)
 		isFolder := err == nil && info.IsDir()
@@ -84,7 +83,7 @@ func pathsInFolder(folder string, inPartition bool) (paths []string, err error) 
 }
 
 func filesOfGlob(pattern string) (files, error) {
-	folder, rest := follow.SplitPattern(pattern)
+	folder, rest := fileio.SplitPattern(pattern)
 	matches, err := doublestar.Glob(os.DirFS(folder), rest, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", pattern, err)
@@ -120,7 +119,7 @@ func hiddenFrom(pattern, path string) bool {
 // isPassedOver reports whether a file that a read does not list is one that it leaves out, and has not gone.
 func isPassedOver(path string) bool {
 	_, err := os.Stat(path)
-	return err == nil || output.IsURL(path) && hiddenFrom("", path)
+	return err == nil || fileio.IsURL(path) && hiddenFrom("", path)
 }
 
 // regularFiles returns those of the paths in a folder, in name order. With a [tableError], it returns them too.
@@ -129,7 +128,7 @@ func regularFiles(folder string, paths []string) (found files, err error) {
 	for _, path := range withoutLinksToOthers(paths) {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, output.Named(path, err)
+			return nil, fileio.Named(path, err)
 		}
 		if info.Mode().IsRegular() {
 			found = append(found, storedFile{path: path, size: info.Size()})
@@ -144,7 +143,7 @@ func regularFiles(folder string, paths []string) (found files, err error) {
 		paths[i] = absolute(path)
 	}
 	return found, checkNoTable(absolute(folder)+"/", paths, func(folder string) []string {
-		entries, _ := follow.Visible(folder) // most have none
+		entries, _ := fileio.Visible(folder) // most have none
 		return entries
 	})
 }
@@ -186,12 +185,12 @@ func withoutLinksToOthers(paths []string) []string {
 }
 
 func noSuchFile(path string) error {
-	neighbours, _ := follow.Visible(filepath.Dir(path)) // only for a hint
+	neighbours, _ := fileio.Visible(filepath.Dir(path)) // only for a hint
 	for i, neighbour := range neighbours {
 		neighbours[i] = filepath.Base(neighbour)
 	}
 	if nearest, ok := suggest.Nearest(filepath.Base(path), neighbours); ok {
 		return fmt.Errorf("%s: %w; did you mean %q?", path, fs.ErrNotExist, nearest)
 	}
-	return output.Named(path, fs.ErrNotExist)
+	return fileio.Named(path, fs.ErrNotExist)
 }

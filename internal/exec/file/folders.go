@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format/hive"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -65,7 +65,7 @@ func (r Read) addFolderColumns(e *examined) (err error) {
 }
 
 func withoutOptions(url string) string {
-	if at := optionsStart.FindStringIndex(url); at != nil && output.IsURL(url) {
+	if at := optionsStart.FindStringIndex(url); at != nil && fileio.IsURL(url) {
 		return url[:at[0]]
 	}
 	return url

@@ -14,11 +14,11 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/exec/file/follow"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/jsonl"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -50,7 +50,7 @@ func (r Read) findFollowed(resumes bool) (input, error) {
 	switch info, err := os.Stat(path); {
 	case path == "":
 		return nil, errNoPath
-	case output.IsURL(path):
+	case fileio.IsURL(path):
 		return nil, cannotFollow(path + " is a URL")
 	case isStdin(path), err == nil && !info.IsDir() && !info.Mode().IsRegular():
 		return nil, cannotFollow(path + " is a pipe, whose rows flow as they arrive in any case")
@@ -75,7 +75,7 @@ func (r Read) findFollowed(resumes bool) (input, error) {
 	}
 	for _, name := range in.names {
 		if err := in.add(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, output.Named(name, err)
+			return nil, fileio.Named(name, err)
 		}
 	}
 	return in, nil
@@ -137,7 +137,7 @@ func (in followed) start() (name string, text []byte, err error) {
 func (in followed) sample(f namedFormat, headersOnly bool, visit func(format.Chunk) error) error {
 	switch {
 	case in.array != "" && f.name == JSONL:
-		return output.Named(in.array, follow.ErrRewritten)
+		return fileio.Named(in.array, follow.ErrRewritten)
 	case len(in.files) > 0:
 		return in.files.sample(f, headersOnly, func(chunk format.Chunk) error {
 			if !chunk.Oversize {
@@ -165,7 +165,7 @@ func (in followed) plan(rules *source.Rules) operator.Plan {
 func (in followed) watches(path string) bool {
 	whole, _ := filepath.Abs(in.path)
 	path, _ = filepath.Abs(path)
-	folder, pattern := follow.SplitPattern(whole)
+	folder, pattern := fileio.SplitPattern(whole)
 	below, _ := strings.CutPrefix(filepath.ToSlash(path), folder)
 	matches, _ := doublestar.Match(pattern, below)
 	if !matches {

@@ -10,10 +10,10 @@ import (
 	"os"
 	"sync"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -84,7 +84,7 @@ func (p *pipe) formatName() (string, error) { return formatOf(p.name), nil }
 func (p *pipe) start() (name string, text []byte, err error) {
 	head, err := p.peek()
 	if err != nil {
-		return "", nil, output.Named(p.name, err)
+		return "", nil, fileio.Named(p.name, err)
 	}
 	return p.name, head.text, nil
 }
@@ -97,7 +97,7 @@ func (p *pipe) sample(f namedFormat, headersOnly bool, visit func(format.Chunk) 
 	if err == nil {
 		err = head.sample(f.Format, headersOnly, visit)
 	}
-	return output.Named(p.name, err)
+	return fileio.Named(p.name, err)
 }
 
 func (h *head) sample(f format.Format, headersOnly bool, visit func(format.Chunk) error) error {
@@ -143,7 +143,7 @@ func (p *pipe) newScanner(c operator.Context, f format.Format, _ bool) (scanner,
 	s := &pipeScanner{pipeScan: scan, name: p.name, split: c.Split(p.name)}
 	options := format.ChunkOptions{Size: chunkSize(c), Live: true}
 	s.feed, err = background.OpenFeed(c, chunksAhead, func(ctx context.Context, yield func(format.Chunk) bool) error {
-		return output.Named(p.name, p.produce(ctx, f, options, s.spare, yield))
+		return fileio.Named(p.name, p.produce(ctx, f, options, s.spare, yield))
 	})
 	return s, err
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/fingerprint"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // position is where reading goes on in a file, and what the file was like up to there.
@@ -70,7 +70,7 @@ func (all files) checkUnchanged(c operator.Context) error {
 		case errors.Is(err, fingerprint.ErrShorter), errors.Is(err, fingerprint.ErrReplaced):
 			return refusal(stored.path, err)
 		case err != nil:
-			return output.Named(stored.path, err)
+			return fileio.Named(stored.path, err)
 		case split.Finished() && at.Length > 0 && stored.size > at.Length && !isArchive(stored.path):
 			c.Logger().Warn("a file has grown since it was read to its end, and the rest is not read", "file", stored.path)
 		}

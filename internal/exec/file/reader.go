@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/exec/file/follow"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/hive"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/ops/source"
 )
 
@@ -58,7 +58,7 @@ func (r *reader) emit(path string, place operator.Chunk, bad []format.BadRecord,
 		r.path, r.folders = path, hive.NewFiller(foldersOf(r.readPath, path), r.options)
 	}
 	if err := r.folders.Fill(r.stamper.Rows); err != nil {
-		return output.Named(path, err)
+		return fileio.Named(path, err)
 	}
 	for _, record := range bad {
 		reject := operator.Reject{Reason: operator.Undecodable, Message: record.Message()}
@@ -102,7 +102,7 @@ func (r *reader) ofText(chunks scanner, f format.Format, stored bool) (operator.
 		chunk = next
 		bad, err := decoder.Decode(chunk.Chunk, r.stamper.Rows)
 		if err != nil {
-			return output.Named(chunk.Path, err)
+			return fileio.Named(chunk.Path, err)
 		}
 		return r.emit(chunk.Path, chunk.Place, bad, 0, locate)
 	}}, nil

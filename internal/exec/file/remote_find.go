@@ -10,7 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/weirstream/weir/internal/exec/file/follow"
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/storage"
 )
@@ -21,7 +21,7 @@ func (r Remotes) findObjects(url string) (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	isGlob := strings.ContainsAny(at.Key, follow.Wildcards)
+	isGlob := strings.ContainsAny(at.Key, fileio.Wildcards)
 	if isPrefix(at.Key) {
 		return objectsInFolder(at)
 	}
@@ -34,7 +34,7 @@ func (r Remotes) findObjects(url string) (files, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noSuchObject(at)
 	default:
-		return nil, output.Named(at.String(), output.MarkPassing(err))
+		return nil, fileio.Named(at.String(), fileio.MarkTransient(err))
 	}
 }
 
@@ -50,7 +50,7 @@ func listObjects(in output.Location, prefix string, deep bool, wanted func(key s
 		}
 	})
 	if err != nil {
-		return nil, output.Named(in.String(), output.MarkPassing(err))
+		return nil, fileio.Named(in.String(), fileio.MarkTransient(err))
 	}
 	slices.SortFunc(found, func(a, b storedFile) int { return strings.Compare(a.path, b.path) })
 	return found, nil
@@ -76,7 +76,7 @@ func objectsOfGlob(pattern output.Location) (files, error) {
 	if !doublestar.ValidatePattern(rest) {
 		return nil, fmt.Errorf("%s: %w", pattern, doublestar.ErrBadPattern)
 	}
-	fixed := strings.IndexAny(rest+"*", follow.Wildcards+`\`)
+	fixed := strings.IndexAny(rest+"*", fileio.Wildcards+`\`)
 	deep := strings.Contains(rest[fixed:], "/") || strings.Contains(rest, "**")
 	found, err := listData(pattern, prefix+rest[:fixed], deep, func(key string) bool {
 		return doublestar.MatchUnvalidated(rest, key[len(prefix):]) && !hiddenFrom(rest, key[len(prefix):])
@@ -94,7 +94,7 @@ func cutExistingPrefix(pattern output.Location) (prefix, rest string, err error)
 		if !more || strings.ContainsAny(name, `*?\`) {
 			return prefix, rest, nil
 		}
-		if strings.ContainsAny(name, follow.Wildcards) {
+		if strings.ContainsAny(name, fileio.Wildcards) {
 			if below, err := listObjects(pattern, prefix+name+"/", true, func(string) bool { return true }); len(below) == 0 {
 				return prefix, rest, err
 			}
@@ -136,6 +136,6 @@ func noSuchObject(at output.Location) error {
 	case len(below) > 0:
 		return fmt.Errorf("%s is a prefix; to read its objects, write %[1]s/", at)
 	default:
-		return output.Named(at.String(), fs.ErrNotExist)
+		return fileio.Named(at.String(), fs.ErrNotExist)
 	}
 }

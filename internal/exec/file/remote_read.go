@@ -11,9 +11,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/fingerprint"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 	"github.com/weirstream/weir/storage"
 )
 
@@ -35,7 +35,7 @@ func (all files) readBy(ctx context.Context, info operator.Info) files {
 	if len(all) == 0 || all[0].object == nil {
 		return all
 	}
-	ctx, all = output.Traced(ctx, info), slices.Clone(all)
+	ctx, all = fileio.Traced(ctx, info), slices.Clone(all)
 	for i, stored := range all {
 		all[i].object = &remoteObject{stored.object.bucket, stored.object.Object, ctx}
 	}
@@ -70,7 +70,7 @@ func (r *objectReader) Read(p []byte) (int, error) {
 	for r.offset < r.Size {
 		if r.body == nil {
 			if err := r.request(); err != nil {
-				return 0, output.MarkPassing(err)
+				return 0, fileio.MarkTransient(err)
 			}
 		}
 		n, err := r.body.Read(p[:min(int64(len(p)), r.end-r.offset)])
@@ -85,7 +85,7 @@ func (r *objectReader) Read(p []byte) (int, error) {
 		case errors.Is(err, io.EOF):
 			err = fmt.Errorf("%w: its answer was empty", storage.ErrUnavailable)
 		}
-		return 0, output.MarkPassing(err)
+		return 0, fileio.MarkTransient(err)
 	}
 	return 0, io.EOF
 }

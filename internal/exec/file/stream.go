@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
 	"github.com/weirstream/weir/ops/file/output"
@@ -92,5 +93,5 @@ func writeError(name string, err error) error {
 	if errors.Is(err, io.ErrClosedPipe) || isBrokenPipe(err) {
 		return operator.ErrNoReader
 	}
-	return output.Named(name, err)
+	return fileio.Named(name, err)
 }

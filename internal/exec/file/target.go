@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/operator"
@@ -37,7 +38,7 @@ func findTarget(tc *operator.Typecheck, path string, remotes Remotes) (target, e
 	switch {
 	case path == "":
 		return target{}, errNoPath
-	case output.IsURL(path):
+	case fileio.IsURL(path):
 		return remotes.findTarget(path, tc.Inputs[0].Endless)
 	case path == standardStream || path == "/dev/stdout" || path == "/dev/fd/1":
 		if tc.Stdout == nil {
@@ -57,7 +58,7 @@ func findTarget(tc *operator.Typecheck, path string, remotes Remotes) (target, e
 	case err == nil && !info.Mode().IsRegular():
 		return target{kind: toDevice, path: path}, nil
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return target{}, output.Named(path, err)
+		return target{}, fileio.Named(path, err)
 	case tc.Inputs[0].Endless:
 		return target{kind: toGrowingFile, path: path}, nil
 	default:
@@ -118,7 +119,7 @@ func (t target) stream(c operator.Context, encoder format.Encoder) (operator.Ins
 		default:
 			out.open = func() (io.WriteCloser, error) { return output.Create(t.path) }
 			// This cannot block, and its failure should keep the run from starting.
-			return out.consumer(), output.Named(t.path, out.begin())
+			return out.consumer(), fileio.Named(t.path, out.begin())
 		}
 		return out.consumer(), nil
 	})

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/fingerprint"
 	"github.com/weirstream/weir/operator"
 )
@@ -31,7 +32,7 @@ func claimDirect(c operator.Context, path string, onDemand bool) error {
 		}
 		return d, err
 	})
-	return Named(path, err)
+	return fileio.Named(path, err)
 }
 
 // Create begins a file in place of any earlier one. A write to it fails once its path leads

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/fingerprint"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -112,9 +113,9 @@ func (g *growing) explain(err error) error {
 	case isElsewhere(err):
 		return refusal(g.operator, fmt.Sprintf("%s, to which %d bytes were written, %v", g.Path, g.Offset, err), "put it back")
 	case errors.Is(err, errNoPrefix):
-		return refusal(g.operator, Named(g.Path, err).Error(), "put it back")
+		return refusal(g.operator, fileio.Named(g.Path, err).Error(), "put it back")
 	default:
-		return Named(g.Path, err)
+		return fileio.Named(g.Path, err)
 	}
 }
 

@@ -138,18 +138,3 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
-
-// Named puts the name of a file or pipe before an error, in place of any system call
-// and path. It returns nil for nil.
-func Named(name string, err error) error {
-	if passing, ok := errors.AsType[*operator.PassingError](err); ok {
-		return operator.Passing(Named(name, passing.Err))
-	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", name, err)
-}

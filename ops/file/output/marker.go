@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -85,7 +86,7 @@ func (m *marker) check() error {
 	if gone {
 		return m.lost(m.count)
 	}
-	return Named(m.where, err)
+	return fileio.Named(m.where, err)
 }
 
 // set puts a marker of this writer's in the place of those before.
@@ -94,7 +95,7 @@ func (m *marker) set(count int64) error {
 		return nil
 	}
 	if err := m.touch(m.nameAt(count)); err != nil {
-		return Named(m.where, err)
+		return fileio.Named(m.where, err)
 	}
 	m.clear()
 	m.count, m.older = count, []string{m.nameAt(count)}

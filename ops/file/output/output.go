@@ -21,6 +21,7 @@ import (
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/storage"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -35,6 +36,15 @@ var (
 func Text(b *tuple.Batch) []byte { return span(b.Columns[0], 0, b.Len) }
 
 func span(v *tuple.Vector, from, to int) []byte { return v.Data[v.Offsets[from]:v.Offsets[to]] }
+
+// Location is a key, prefix or pattern in a bucket.
+type Location struct {
+	Bucket storage.Bucket
+	Root   string // the bucket's URL, with a slash at the end and no options
+	Key    string
+}
+
+func (l Location) String() string { return l.Root + l.Key }
 
 // File describes what is written.
 type File struct {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -49,7 +50,7 @@ func Rolling(f File, options Roll) (Sink, error) {
 		}
 		stage, err := newStage(ctx, c, f, newHiddenFiles(folder, c.Recovery().ID+"/"+c.Name(), false, c.Recovery()))
 		if err != nil {
-			return nil, Named(f.Path, err)
+			return nil, fileio.Named(f.Path, err)
 		}
 		defer stage.uploader.cancelWith(ctx)()
 		began := strings.Replace(time.Now().UTC().Format("20060102T150405.000Z"), ".", "", 1)
@@ -269,7 +270,7 @@ func (r *rolling) settle(err error) error {
 
 func (r *rolling) note(err error) error {
 	r.failed = r.failed || err != nil
-	return Named(r.path, err)
+	return fileio.Named(r.path, err)
 }
 
 func (r *rolling) save() (*savedSeries, error) {

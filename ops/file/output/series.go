@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -43,7 +44,7 @@ func (r *rolling) start(c operator.Info, f File, saved *savedSeries) (err error)
 	var others bool
 	if r.recovery.Enabled {
 		if others, err = r.marker.open(r.recovery.Abandoned); err != nil {
-			return Named(r.path, err)
+			return fileio.Named(r.path, err)
 		}
 		if r.marker.fixed {
 			c.Logger().Warn("the right to list is missing, so neither an earlier run's output nor a replaced bucket can be noticed", "path", r.path)
@@ -76,7 +77,7 @@ func (r *rolling) resume(operatorName string, f File, saved *savedSeries) error 
 			return refusal(operatorName, err.Error(), r.repair())
 		}
 		if err != nil {
-			return Named(r.path, err)
+			return fileio.Named(r.path, err)
 		}
 		if !p.Complete {
 			r.byFolder[folderOf(p)] = p
@@ -98,7 +99,7 @@ func (r *rolling) resume(operatorName string, f File, saved *savedSeries) error 
 	for p := r.oldestIncomplete(); p != nil; p = r.oldestIncomplete() {
 		delete(r.byFolder, folderOf(p))
 		if err := r.completeWith(p, r.SealOf(string(p.Name))); err != nil {
-			return Named(r.path, err)
+			return fileio.Named(r.path, err)
 		}
 	}
 	return nil
@@ -107,7 +108,7 @@ func (r *rolling) resume(operatorName string, f File, saved *savedSeries) error 
 func (r *rolling) refuseLaterFiles(operatorName string) error {
 	later, err := r.laterFiles()
 	if err != nil || len(later) == 0 {
-		return Named(r.path, err)
+		return fileio.Named(r.path, err)
 	}
 	// The copies stay, since those files may hold the only other ones of their first bytes.
 	if _, err := r.save(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/storage"
 )
@@ -64,10 +65,10 @@ func newUploader(ctx context.Context, info operator.Info, to Location, stem stri
 	if key == "" || strings.HasSuffix(key, "/") {
 		key += ".weir-probe"
 	}
-	ctx = Traced(ctx, info)
+	ctx = fileio.Traced(ctx, info)
 	receipt, err := to.Bucket.Upload(ctx, key, io.NewSectionReader(strings.NewReader(""), 0, 0))
 	if err != nil {
-		return nil, MarkPassing(err)
+		return nil, fileio.MarkTransient(err)
 	}
 	_ = to.Bucket.Discard(context.WithoutCancel(ctx), key, receipt) // a policy need not allow it
 	u, trace := &uploader{Location: to, recovery: info.Recovery(), stem: stem}, storage.TraceOf(ctx)
@@ -148,7 +149,7 @@ func (u *uploader) collect() error {
 	u.pending = slices.DeleteFunc(u.pending, func(t *transfer) bool {
 		select {
 		case <-t.done:
-			t.part.Receipt, u.failure = t.receipt, cmp.Or(u.failure, MarkPassing(t.err))
+			t.part.Receipt, u.failure = t.receipt, cmp.Or(u.failure, fileio.MarkTransient(t.err))
 			return true
 		default:
 			return false
@@ -206,7 +207,7 @@ func (u *uploader) publish(p *part) error {
 	case err == nil:
 		return ignoreMissing(os.Remove(hidden))
 	case !errors.Is(err, fs.ErrNotExist):
-		return MarkPassing(err)
+		return fileio.MarkTransient(err)
 	case len(p.Name) == 0: // a single object, which unlike rolling ones must stay
 		return errors.New("it was complete, and is missing or has changed; start over with --fresh")
 	case p.inherited && !exists(hidden) && exists(witness):
@@ -222,7 +223,7 @@ func (u *uploader) publish(p *part) error {
 
 // eachObject visits the name of every object below the prefix.
 func (u *uploader) eachObject(visit func(name string)) error {
-	return MarkPassing(u.Bucket.List(u.ctx, u.Key, true, func(object storage.Object) { visit(strings.TrimPrefix(object.Key, u.Key)) }))
+	return fileio.MarkTransient(u.Bucket.List(u.ctx, u.Key, true, func(object storage.Object) { visit(strings.TrimPrefix(object.Key, u.Key)) }))
 }
 
 // close ends the uploads, and discards those that no checkpoint can name.
@@ -236,7 +237,7 @@ func (u *uploader) close(unshown []*part) (err error) {
 	}
 	for _, t := range u.pending {
 		if <-t.done; u.atOnce {
-			err = cmp.Or(err, Named(u.urlOf(t.part), t.err))
+			err = cmp.Or(err, fileio.Named(u.urlOf(t.part), t.err))
 		}
 	}
 	for _, p := range unshown {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -26,7 +27,7 @@ func (u *uploader) around(c operator.Context, inner operator.Instance) (operator
 	watch, outer := &uploadWatch{uploader: u, lifetime: c}, inner
 	outer.Batch = func(ctx context.Context, port int, b *tuple.Batch) error {
 		if err := u.collect(); err != nil {
-			return Named(u.String(), err)
+			return fileio.Named(u.String(), err)
 		}
 		if u.isBehind() {
 			return operator.Later{Wait: uploadPoll}
@@ -75,7 +76,7 @@ func (w *uploadWatch) after(err error) error {
 	w.scheduled = true
 	_, err = w.lifetime.Schedule(operator.Schedule{After: uploadPoll, Every: uploadPoll, FixedDelay: true}, hook(func() error {
 		if err := w.collect(); err != nil || len(w.pending) > 0 {
-			return Named(w.String(), err)
+			return fileio.Named(w.String(), err)
 		}
 		w.scheduled = false
 		return io.EOF

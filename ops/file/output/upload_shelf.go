@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/storage"
 )
 
@@ -12,7 +13,7 @@ import (
 
 func (u *uploader) names(prefix string) (names []string, err error) {
 	err = u.Bucket.List(u.ctx, u.Key+prefix, false, func(object storage.Object) { names = append(names, strings.TrimPrefix(object.Key, u.Key)) })
-	return names, MarkPassing(err)
+	return names, fileio.MarkTransient(err)
 }
 
 // lacks asks only after an outage. Within one connection the bucket is the same, and whoever
@@ -28,5 +29,7 @@ func (u *uploader) lacks(name string) (bool, error) {
 	return err == nil && len(found) == 0, err
 }
 
-func (u *uploader) touch(name string) error  { return MarkPassing(u.Bucket.Touch(u.ctx, u.Key+name)) }
+func (u *uploader) touch(name string) error {
+	return fileio.MarkTransient(u.Bucket.Touch(u.ctx, u.Key+name))
+}
 func (u *uploader) remove(name string) error { return u.Bucket.Remove(u.ctx, u.Key+name) }

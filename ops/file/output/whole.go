@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -21,7 +22,7 @@ func Whole(f File) (Sink, error) {
 		}
 		stage, err := newStage(ctx, c, f, newHiddenFiles(folder, owner, true, c.Recovery()))
 		if err != nil {
-			return nil, Named(f.Path, err)
+			return nil, fileio.Named(f.Path, err)
 		}
 		w := &whole{stage: stage, name: f.Path}
 		if saved == nil {
@@ -33,7 +34,7 @@ func Whole(f File) (Sink, error) {
 			return nil, errors.Join(refusal(c.Name(), err.Error(), w.repair()), w.Close())
 		}
 		if err != nil {
-			return nil, errors.Join(Named(f.Path, err), w.Close())
+			return nil, errors.Join(fileio.Named(f.Path, err), w.Close())
 		}
 		return w, nil
 	})
@@ -62,15 +63,15 @@ func (w *whole) resume(counted countedPart) (err error) {
 func (w *whole) hooks(c operator.Context) (operator.Instance, error) {
 	hooks := operator.Instance{
 		Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
-			return Named(w.name, w.write(w.part, Text(b), b.Len))
+			return fileio.Named(w.name, w.write(w.part, Text(b), b.Len))
 		},
-		Finish:      hook(func() error { return Named(w.name, w.finish()) }),
-		Prepare:     func(_ context.Context, checkpoint uint64) error { return Named(w.name, w.prepare(checkpoint)) },
-		Commit:      func(_ context.Context, checkpoint uint64) error { return Named(w.name, w.commit(checkpoint)) },
+		Finish:      hook(func() error { return fileio.Named(w.name, w.finish()) }),
+		Prepare:     func(_ context.Context, checkpoint uint64) error { return fileio.Named(w.name, w.prepare(checkpoint)) },
+		Commit:      func(_ context.Context, checkpoint uint64) error { return fileio.Named(w.name, w.commit(checkpoint)) },
 		Unpublished: w.unpublished,
 	}
 	if w.uploader != nil { // no checkpoint passes during Finish, so the upload must come before it
-		hooks.Final = func(context.Context, int) error { return Named(w.name, w.finish()) }
+		hooks.Final = func(context.Context, int) error { return fileio.Named(w.name, w.finish()) }
 	}
 	return w.uploader.around(c, hooks)
 }
@@ -87,5 +88,5 @@ func (w *whole) finish() error {
 
 func (w *whole) save() (*countedPart, error) {
 	_, err := w.stage.save()
-	return &countedPart{w.part.savedPart, w.part.rows}, Named(w.name, err)
+	return &countedPart{w.part.savedPart, w.part.rows}, fileio.Named(w.name, err)
 }

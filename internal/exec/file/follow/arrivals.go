@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 )
 
 // arrivals is the part of a poll that starts splits.
@@ -120,7 +120,7 @@ func (a *arrivals) add(e entry, origin string) *tail {
 	}
 	if err != nil {
 		if a.open.release(t); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errChanged) {
-			a.failure = cmp.Or(a.failure, output.Named(e.path, err))
+			a.failure = cmp.Or(a.failure, fileio.Named(e.path, err))
 		}
 		return nil
 	}

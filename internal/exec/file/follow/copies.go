@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/fingerprint"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // heldCopy is a new file that has so far only what another has. It is left unread for
@@ -151,7 +151,7 @@ func (p poll) compare(e entry, t *tail) (c candidate, err error) {
 	if errors.Is(err, fs.ErrNotExist) || err != nil && c.shared < telling && e.path != t.path {
 		return candidate{}, nil
 	}
-	return c, output.Named(e.path, err)
+	return c, fileio.Named(e.path, err)
 }
 
 func (p poll) moveToSameArchive(t *tail) error {
@@ -190,7 +190,7 @@ func (p poll) moveTo(t *tail, to candidate, now bool) (err error) {
 	if p.claim(p.c, t); t.hasUnread() {
 		p.enqueue(t)
 	}
-	return output.Named(t.path, err)
+	return fileio.Named(t.path, err)
 }
 
 // moveBack puts the position at the end of a copy that has less than was read.

@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 const (
@@ -126,7 +126,7 @@ func (f *Follower) Next(c operator.Context, buf []byte) (Chunk, error) {
 		case errors.Is(err, errChanged), errors.Is(err, fs.ErrNotExist):
 			t.seen = entry{} // the next poll finds out what happened
 		default:
-			return Chunk{}, output.Named(t.path, err)
+			return Chunk{}, fileio.Named(t.path, err)
 		}
 		f.dequeue(t)
 	}

@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,11 +12,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/weirstream/weir/ops/file/output"
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 )
-
-// Wildcards are the characters that make a path a glob.
-const Wildcards = "*?[{"
 
 // Match returns the names that a file, folder or glob stands for now, in order. There
 // may be none, and they may not all be regular files.
@@ -25,13 +21,13 @@ func Match(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
-		paths, err := Visible(path)
+		paths, err := fileio.Visible(path)
 		return paths, unlessGone(path, err)
 	case err == nil:
 		return []string{filepath.Clean(path)}, nil
-	case strings.ContainsAny(path, Wildcards):
+	case strings.ContainsAny(path, fileio.Wildcards):
 		// A folder may go while it is walked, so I/O errors are passed over.
-		folder, pattern := SplitPattern(path)
+		folder, pattern := fileio.SplitPattern(path)
 		paths, err := doublestar.Glob(os.DirFS(folder), pattern, doublestar.WithNoHidden())
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
@@ -46,36 +42,12 @@ func Match(path string) ([]string, error) {
 	}
 }
 
-// SplitPattern takes the folders at a pattern's start as they are, whatever their characters.
-func SplitPattern(pattern string) (folder, rest string) {
-	rest = filepath.ToSlash(filepath.Clean(pattern))
-	for {
-		name, after, more := strings.Cut(rest, "/")
-		if info, err := os.Stat(folder + name + "/"); !more || err != nil || !info.IsDir() {
-			return cmp.Or(folder, "."), rest
-		}
-		folder, rest = folder+name+"/", after
-	}
-}
-
-// Visible returns the paths in a folder that are not hidden.
-func Visible(folder string) ([]string, error) {
-	entries, err := os.ReadDir(folder)
-	var paths []string
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	return paths, err
-}
-
 // unlessGone drops the error of a file that is not there, which may happen at any moment.
 func unlessGone(path string, err error) error {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return output.Named(path, err)
+	return fileio.Named(path, err)
 }
 
 // entry is a regular file at one moment.
@@ -132,7 +104,7 @@ func list(options Options) (*listing, error) {
 
 // match is [Match], and for a glob adds the archives of files that would match.
 func (o Options) match() ([]string, error) {
-	if _, err := os.Stat(o.Path); err == nil || !strings.ContainsAny(o.Path, Wildcards) || strings.HasSuffix(o.Path, "*") {
+	if _, err := os.Stat(o.Path); err == nil || !strings.ContainsAny(o.Path, fileio.Wildcards) || strings.HasSuffix(o.Path, "*") {
 		return Match(o.Path)
 	}
 	pattern := filepath.Clean(o.Path)
@@ -148,7 +120,7 @@ func (l *listing) beside(path string) []entry {
 	folder := filepath.Dir(path)
 	entries, listed := l.folders[folder]
 	if !listed {
-		paths, _ := Visible(folder)
+		paths, _ := fileio.Visible(folder)
 		for _, path := range paths {
 			if e, err := look(path); err == nil {
 				entries = append(entries, e)

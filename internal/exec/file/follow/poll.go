@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // poll is one look at the files, which brings the tails up to date.
@@ -63,7 +63,7 @@ func (p poll) updateAll(tails []*tail) error {
 		if err := p.update(t); errors.Is(err, errChanged) {
 			p.disown(t)
 		} else if err != nil {
-			return output.Named(t.path, err)
+			return fileio.Named(t.path, err)
 		}
 	}
 	for _, t := range tails {
