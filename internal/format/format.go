@@ -50,8 +50,8 @@ type Header struct {
 	Line string
 	// Comment, unless empty, starts the lines that are no rows.
 	Comment string
-	// DoubtsQuotes says that nothing has shown or said whether quotes are ordinary text.
-	DoubtsQuotes bool
+	// QuotesUnknown says that nothing has shown or said whether quotes are ordinary text.
+	QuotesUnknown bool
 	// Trailing says that a record may end with a delimiter, which starts no column.
 	Trailing bool
 	// Headless says that the first record is a row, and Names are not the stream's own.

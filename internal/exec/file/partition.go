@@ -62,7 +62,7 @@ func (p partitioning) appendFolders(folders *tuple.Vector, b *tuple.Batch) {
 }
 
 // isConstant reports whether v, which has rows, evidently holds one value, as it mostly
-// does in a partitioning by time. Naming that folder once saves a quarter of such a write.
+// does in a partitioning by time. That folder is then named only once.
 func isConstant(v *tuple.Vector) bool {
 	if slices.ContainsFunc(v.Nulls, func(word uint64) bool { return word != 0 }) {
 		return false

@@ -79,7 +79,7 @@ func (e *examined) survey() (err error) {
 		err = e.in.sample(e.format, false, func(chunk format.Chunk) error {
 			inferrer.Add(chunk)
 			if seen += len(chunk.Data); !e.options.Inferred && seen >= glanceSize {
-				if found, doubt := inferrer.Notation(); doubt == nil && (found.Decimal == e.options.Notation.Decimal || found.Unmarked == nil && alone) {
+				if found, ambiguity := inferrer.Notation(); ambiguity == nil && (found.Decimal == e.options.Notation.Decimal || found.Unmarked == nil && alone) {
 					return errSeenEnough
 				}
 			}

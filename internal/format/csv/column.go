@@ -68,7 +68,7 @@ func (c *column) loopFor(b *block) typedLoop {
 		return nil
 	case kind == tuple.KindInt:
 		return (*column).parseInts
-	case kind == tuple.KindFloat && c.reader.Decimal != ',' && !c.doubtsPoints(b):
+	case kind == tuple.KindFloat && c.reader.Decimal != ',' && !c.pointsAreAmbiguous(b):
 		return (*column).parseFloats
 	case kind == tuple.KindTimestamp && !c.reader.Calendar.HasPattern():
 		return (*column).parseTimestamps
@@ -85,15 +85,15 @@ func (c *column) loopFor(b *block) typedLoop {
 	}
 }
 
-// doubtsPoints reports whether a point may be a thousands mark: semicolons go with decimal
+// pointsAreAmbiguous reports whether a point may be a thousands mark: semicolons go with decimal
 // commas, as may the other columns.
-func (c *column) doubtsPoints(b *block) bool {
+func (c *column) pointsAreAmbiguous(b *block) bool {
 	return c.unmarked && (b.Delimiter == ';' || c.reader.Decimal == ',')
 }
 
-// doubts reports whether a number's value hangs on a decimal mark that the column has not shown.
-func (c *column) doubts(b *block, content []byte) bool {
-	return (c.doubtsPoints(b) || c.unmarked && c.reader.Decimal != 0 && bytes.IndexByte(content, ',') >= 0) &&
+// isAmbiguous reports whether a number's value hangs on a decimal mark that the column has not shown.
+func (c *column) isAmbiguous(b *block, content []byte) bool {
+	return (c.pointsAreAmbiguous(b) || c.unmarked && c.reader.Decimal != 0 && bytes.IndexByte(content, ',') >= 0) &&
 		scalar.SortsOf(c.Type) == scalar.Numbers && scalar.IsAmbiguousNumber(content)
 }
 
@@ -114,7 +114,7 @@ func (c *column) parseField(v *tuple.Vector, b *block, cells cells, row int) {
 	switch {
 	case c.nested != nil:
 		cause = c.nested.Append(v, content)
-	case c.doubts(b, content):
+	case c.isAmbiguous(b, content):
 		cause = strconv.Quote(string(content)) + " could have a decimal mark or a thousands mark; " + scalar.SetDecimal
 	case !c.reader.Append(v, content):
 		cause = c.reader.Explain(c.Field, content)

@@ -65,7 +65,7 @@ func (f *Format) skipComments(start []byte, whole bool) (size int, more bool) {
 	case len(rows) == 0 || rows[0].hasValue || f.namesDeclaredColumns(f.outline(last.Of(start), below.delimiter).rows[0]):
 		size = int(last.Start)
 	default:
-		f.doubt = fmt.Sprintf("the line %q could be a comment or the header; set `comment: \"#\"` or `comment: \"\"`", scalar.Excerpt(last.Of(start)))
+		f.ambiguity = fmt.Sprintf("the line %q could be a comment or the header; set `comment: \"#\"` or `comment: \"\"`", scalar.Excerpt(last.Of(start)))
 	}
 	if size > 0 {
 		f.comment = foundComment

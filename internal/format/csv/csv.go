@@ -52,12 +52,12 @@ type Format struct {
 	findQuotes, findEscape, findComments bool
 	declared, required                   []string
 
-	unquoted              bool
-	escape                format.Escape
-	comment               string
-	firstRow              firstRow
-	namesTrail, rowsTrail bool   // they end with a delimiter
-	doubt                 string // why the stream cannot be read without a setting
+	unquoted                        bool
+	escape                          format.Escape
+	comment                         string
+	firstRow                        firstRow
+	trailingInNames, trailingInRows bool   // they end with a delimiter
+	ambiguity                       string // why the stream cannot be read without a setting
 }
 
 // New fails if the delimiter could not be told from the fields.

@@ -43,14 +43,14 @@ type encoder struct {
 	nullRow      []byte    // a row of nulls, in a form that is not skipped as blank
 }
 
-// AppendHeader also quotes the names that would make a reader doubt the header.
+// AppendHeader also quotes the names that a reader might not take for a header.
 func (e *encoder) AppendHeader(dst []byte) []byte {
 	for i, name := range e.schema.Names() {
 		start := len(dst)
 		dst = append(dst, name...)
 		written := dst[start:]
-		doubtful := strings.ContainsAny(name, otherDelimiters+"=\ufeff") || strings.HasPrefix(name, "#") || outlineField{text: name, sort: sortOf(written, false)}.isBareValue(i)
-		if doubtful || e.needsQuotes(written) {
+		ambiguous := strings.ContainsAny(name, otherDelimiters+"=\ufeff") || strings.HasPrefix(name, "#") || outlineField{text: name, sort: sortOf(written, false)}.isBareValue(i)
+		if ambiguous || e.needsQuotes(written) {
 			dst = quoteFrom(dst, start)
 		}
 		dst = append(dst, e.delimiter)

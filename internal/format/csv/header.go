@@ -47,12 +47,12 @@ func (f Format) ReadHeader(data []byte) (*format.Header, int, error) {
 	if count > tuple.MaxColumns {
 		return nil, 0, fmt.Errorf("the header has %d columns, more than the limit of %d", count, tuple.MaxColumns)
 	}
-	if f.namesTrail && len(fields) > 1 {
+	if f.trailingInNames && len(fields) > 1 {
 		fields = fields[:len(fields)-1]
 	}
 	header := &format.Header{
-		Names: make([]string, len(fields)), Quoting: f.Quoting(), Trailing: f.rowsTrail, Comment: f.comment,
-		DoubtsQuotes: f.findQuotes && !f.unquoted && f.delimiter == '\t',
+		Names: make([]string, len(fields)), Quoting: f.Quoting(), Trailing: f.trailingInRows, Comment: f.comment,
+		QuotesUnknown: f.findQuotes && !f.unquoted && f.delimiter == '\t',
 	}
 	header.Quoting.Padded = len(fields) > 1
 	for i, field := range fields {
@@ -105,11 +105,11 @@ func (f Format) checkHeader(line []byte, flaw string) error {
 	case f.firstRow != firstRowValues && other >= 0 && bytes.IndexByte(bare, f.delimiter) < 0:
 		return fmt.Errorf("the header %q is separated by %q, not %q; set `delimiter: %q`, or quote it if it is one name",
 			shown, bare[other], f.delimiter, string(bare[other]))
-	case f.doubt != "":
-		return errors.New(f.doubt)
+	case f.ambiguity != "":
+		return errors.New(f.ambiguity)
 	case flaw != "":
 		return fmt.Errorf("the header %q: %s", shown, flaw)
-	case f.firstRow == firstRowDoubtful:
+	case f.firstRow == firstRowAmbiguous:
 		return fmt.Errorf("the first line %q could be column names or a row; set `header: true` or `header: false`", shown)
 	default:
 		return nil

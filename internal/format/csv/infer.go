@@ -127,7 +127,7 @@ func (in *inferrer) observe(e *evidence, cells cells, from int) {
 		if content = bytes.TrimSpace(content); !isNullWord(in.nulls, content) {
 			isWord := unicode.IsLetter(rune(content[0]))
 			if in.observeValue(e, content); isWord && e.declared == 0 && e.point.Has(scalar.Numbers|scalar.Times) {
-				in.doubtNames(row)
+				in.checkSecondHeader(row)
 			}
 		}
 	}
@@ -190,19 +190,19 @@ func (in *inferrer) Schema() (*tuple.Schema, error) {
 		return nil, err
 	}
 	columns := make([]tuple.Field, len(in.names))
-	var doubts []error
+	var ambiguities []error
 	for i, name := range in.names {
 		e := &in.evidence[i]
 		values := &e.point
 		if notation.Decimal == ',' {
 			values = &e.comma
 		}
-		t, doubt := values.Type(name, tuple.String)
+		t, ambiguity := values.Type(name, tuple.String)
 		if columns[i] = (tuple.Field{Name: name, Type: t}); e.declared == 0 {
-			doubts = append(doubts, doubt)
+			ambiguities = append(ambiguities, ambiguity)
 		}
 	}
-	if err := errors.Join(doubts...); err != nil {
+	if err := errors.Join(ambiguities...); err != nil {
 		return nil, err
 	}
 	isOptional := func(field tuple.Field) bool { return names.Has(in.optional, field.Name) }

@@ -47,7 +47,7 @@ func (f Format) Inspect(start []byte, whole bool) (format.Layout, bool) {
 			skip += bytes.Count(start[:rows[0].start], []byte{'\n'})
 		}
 		if best.titleUnclear {
-			f.doubt = fmt.Sprintf("%q could be a title, or a header whose other names are empty; set `skip: %d` or `skip: %d`",
+			f.ambiguity = fmt.Sprintf("%q could be a title, or a header whose other names are empty; set `skip: %d` or `skip: %d`",
 				best.rows[0].fields[0].text, skip, skip-bytes.Count(start[:rows[0].start], []byte{'\n'}))
 		}
 		if f.findTrailing(rows); f.firstRow == firstRowUnknown {
@@ -80,11 +80,11 @@ func (f Format) bestOutline(data []byte) outline {
 // findTrailing looks for a delimiter at the end of the first row, of the others, or of both.
 func (f *Format) findTrailing(rows []outlineRow) {
 	width := len(rows[0].fields)
-	trail := func(width int) bool {
+	endsWithDelimiter := func(width int) bool {
 		return width > 1 && !slices.ContainsFunc(rows, func(r outlineRow) bool { return len(r.fields) == width && r.fields[width-1].sort != empty })
 	}
-	f.namesTrail = trail(width)
-	f.rowsTrail = f.namesTrail || width > 0 && f.firstRow != firstRowValues && 2*countOfWidth(rows, width+1) >= len(rows) && trail(width+1)
+	f.trailingInNames = endsWithDelimiter(width)
+	f.trailingInRows = f.trailingInNames || width > 0 && f.firstRow != firstRowValues && 2*countOfWidth(rows, width+1) >= len(rows) && endsWithDelimiter(width+1)
 }
 
 // separatorNamedBy returns the delimiter in a spreadsheet's sep= line, or 0.
@@ -250,7 +250,7 @@ const (
 	firstRowUnknown firstRow = iota
 	firstRowNames
 	firstRowValues
-	firstRowDoubtful
+	firstRowAmbiguous
 )
 
 // judgeFirstRow takes a row for values if it has numbers or times where the next has.
@@ -274,7 +274,7 @@ func (f Format) judgeFirstRow(rows []outlineRow) firstRow {
 	case first.fields[0].isBareValue(0) && (alike || len(rows) == 1):
 		return firstRowValues
 	case first.fields[0].isBareValue(0), alike:
-		return firstRowDoubtful
+		return firstRowAmbiguous
 	default:
 		return firstRowNames
 	}

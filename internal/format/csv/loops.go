@@ -15,8 +15,7 @@ import (
 // first that is not in a common spelling, or is too near the chunk's end to load whole words.
 type typedLoop func(c *column, v *tuple.Vector, b *block, cells cells, rows int) int
 
-// in returns the cells for the vector loops, which read what they can first. They take two
-// fifths off the time of a filter over short rows.
+// in returns the cells for the vector loops, which read what they can first.
 func (c cells) in(data []byte) *simd.Column {
 	return &simd.Column{Text: data, Bounds: c.bounds, Stride: int(c.stride), Trim: int(c.trim)}
 }

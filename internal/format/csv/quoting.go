@@ -128,7 +128,7 @@ func (f *Format) findQuoting(start []byte, whole bool, width int) {
 		}
 	}
 	if findEscape && tabs && f.escape != format.EscapeAll && best.escape != "" && !best.stray {
-		f.doubt = "the backslashes in `" + best.escape + "` could be text or escapes; set `escape: none` or `escape: all`"
+		f.ambiguity = "the backslashes in `" + best.escape + "` could be text or escapes; set `escape: none` or `escape: all`"
 	}
 }
 

@@ -28,20 +28,20 @@ func (t *table) indexRegular(start, end int) bool {
 	}
 	t.stride, t.trailingCR = t.width, trailingCR
 	t.rows, t.malformed = slices.Grow(t.rows[:0], lines)[:lines], t.malformed[:0]
-	ok, doubtful := t.findRows()
-	if !ok || doubtful && slices.ContainsFunc(t.rows, t.isSpecialRow) {
+	ok, maybeSpecial := t.findRows()
+	if !ok || maybeSpecial && slices.ContainsFunc(t.rows, t.isSpecialRow) {
 		return false
 	}
 	t.ascii, t.simpleQuotes, t.quoted = seen.ASCII, true, seen.Quotes > 0
-	if seen.Quotes > 0 && t.doubtsQuotes && bytes.Count(block, []byte{'\n'}) > lines {
+	if seen.Quotes > 0 && t.quotesUnknown && bytes.Count(block, []byte{'\n'}) > lines {
 		return false
 	}
 	return seen.Quotes == 0 || seen.Quotes == 2*t.countQuotedFields()
 }
 
-// findRows fills rows, and reports whether each ends a line as the last does. doubtful
+// findRows fills rows, and reports whether each ends a line as the last does. maybeSpecial
 // says that some row starts as a special one would.
-func (t *table) findRows() (ok, doubtful bool) {
+func (t *table) findRows() (ok, maybeSpecial bool) {
 	data, rows, bounds, width, special := t.data, t.rows, t.bounds, t.width, &t.startsSpecial
 	trailingCR, from, i := int32(t.trailingCR), bounds[0], 0
 	for row := range rows {
@@ -50,10 +50,10 @@ func (t *table) findRows() (ok, doubtful bool) {
 		if lineFeed <= from || data[lineFeed] != '\n' || (data[lineFeed-1] == '\r') != (trailingCR == 1) {
 			return false, false
 		}
-		doubtful = doubtful || special[data[from]]
+		maybeSpecial = maybeSpecial || special[data[from]]
 		rows[row], from = record.Span{Start: from, End: lineFeed - trailingCR}, lineFeed+1
 	}
-	return true, doubtful
+	return true, maybeSpecial
 }
 
 func (t *table) isSpecialRow(row record.Span) bool {

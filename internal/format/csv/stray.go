@@ -63,14 +63,14 @@ func isNoWord(value string) bool {
 	return value != "" && (strings.ContainsAny(value, "0123456789") || scalar.Classify([]byte(value)) != scalar.Text)
 }
 
-// settleEdges notes the first doubt, and takes in the rows that were left out.
+// settleEdges notes the first row that may be no data, and takes in the rows that were left out.
 func (in *inferrer) settleEdges() {
 	for _, e := range in.edges {
 		if in.stray == nil && e.rows > leastRows {
-			in.stray = in.doubtFirst(e)
+			in.stray = in.checkFirstRow(e)
 		}
 		if in.stray == nil && e.rows > leastRows {
-			in.stray = in.doubtLast(e)
+			in.stray = in.checkLastRow(e)
 		}
 	}
 	for i, e := range in.edges {
@@ -83,8 +83,8 @@ func (in *inferrer) settleEdges() {
 	}
 }
 
-// doubtFirst wants two columns of values under the row, since one may just be text.
-func (in *inferrer) doubtFirst(e edges) error {
+// checkFirstRow wants two columns of values under the row, since one may just be text.
+func (in *inferrer) checkFirstRow(e edges) error {
 	typed, example := 0, -1
 	for field, value := range e.first {
 		if column := &in.evidence[e.columns[field]]; column.declared != 0 && value != "" {
@@ -103,7 +103,7 @@ func (in *inferrer) doubtFirst(e edges) error {
 		e.first[example], in.names[e.columns[example]])
 }
 
-func (in *inferrer) doubtLast(e edges) error {
+func (in *inferrer) checkLastRow(e edges) error {
 	label := slices.IndexFunc(e.last, func(value string) bool { return value != "" })
 	if label < 0 || !totalsLabel.MatchString(e.last[label]) || in.evidence[e.columns[label]].declared != 0 {
 		return nil
@@ -118,8 +118,8 @@ func (in *inferrer) doubtLast(e edges) error {
 		"and the row is rejected, or if that is string it is kept, and `where` can leave it out", e.last[label], in.names[e.columns[label]])
 }
 
-// doubtNames asks about a row that has the header's names, but not as the header has them.
-func (in *inferrer) doubtNames(row int) {
+// checkSecondHeader asks about a row that has the header's names, but not as the header has them.
+func (in *inferrer) checkSecondHeader(row int) {
 	t := &in.table
 	start, end := t.cells(0).at(row)
 	first, _ := t.content(t.data[start:end])

@@ -18,9 +18,9 @@ type table struct {
 	data  []byte // the whole chunk
 	width int    // fields in a record
 	// As in [format.Header].
-	names, comment         string
-	trailing, doubtsQuotes bool
-	startsSpecial          [256]bool // the first bytes of the lines that may be no rows
+	names, comment          string
+	trailing, quotesUnknown bool
+	startsSpecial           [256]bool // the first bytes of the lines that may be no rows
 
 	// keepsNulls makes a row of a line that has only the separators.
 	keepsNulls bool
@@ -47,7 +47,7 @@ type malformed struct {
 
 func (t *table) begin(header *format.Header, data []byte) {
 	t.Quoting, t.width, t.data = header.Quoting, len(header.Names), data
-	t.names, t.comment, t.doubtsQuotes = header.Line, header.Comment, header.DoubtsQuotes
+	t.names, t.comment, t.quotesUnknown = header.Line, header.Comment, header.QuotesUnknown
 	t.noteSpecialStarts()
 	if t.trailing = header.Trailing; t.trailing {
 		t.width++
@@ -85,7 +85,7 @@ func (t *table) indexRecords(start, end int) int {
 		case flaw != "" && t.comment == foundComment && text[0] == '#' && bytes.IndexByte(text, '\n') < 0:
 		case flaw != "":
 			t.malformed = append(t.malformed, malformed{span, flaw + t.advise(text)})
-		case t.doubtsQuotes && t.joinsRows(text):
+		case t.quotesUnknown && t.joinsRows(text):
 			t.malformed = append(t.malformed, malformed{span, flawJoined})
 		default:
 			if t.isNullRow(span.Of(t.data)) {

@@ -83,9 +83,9 @@ func (in *groupInferrer) Add(chunk format.Chunk) {
 func (in *groupInferrer) Schema() (*tuple.Schema, error) {
 	columns := make([]tuple.Field, len(in.names))
 	for i, fixed := range names.Match(in.names, names.Of(in.types)) {
-		t, doubt := in.values[i].Type(in.names[i], tuple.String)
-		if columns[i] = (tuple.Field{Name: in.names[i], Type: t}); doubt != nil && fixed < 0 {
-			return nil, doubt
+		t, ambiguity := in.values[i].Type(in.names[i], tuple.String)
+		if columns[i] = (tuple.Field{Name: in.names[i], Type: t}); ambiguity != nil && fixed < 0 {
+			return nil, ambiguity
 		}
 	}
 	if unknown := names.Fix(columns, in.types); len(unknown) > 0 {

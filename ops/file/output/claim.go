@@ -93,7 +93,7 @@ func (h *hiddenFiles) survey() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && (h.recovery.Enabled || !errors.Is(err, fs.ErrPermission)) {
 		return err
 	}
-	var litter, locks []string
+	var stale, locks []string
 	h.earlier = nil
 	for _, entry := range entries {
 		name := entry.Name()
@@ -102,7 +102,7 @@ func (h *hiddenFiles) survey() error {
 		switch {
 		case !ok || a == h.author || a.history == h.history && a.epoch > h.epoch:
 		case a.history == h.recovery.Abandoned:
-			litter = append(litter, name)
+			stale = append(stale, name)
 		case isLock && (isOurs || a.epoch == 0):
 			switch state := h.lockOf(a); {
 			case state == nil:
@@ -113,13 +113,13 @@ func (h *hiddenFiles) survey() error {
 		case a.epoch == 0:
 			state := h.lockOf(a)
 			if state == nil || errors.Is(state, fs.ErrNotExist) && (h.sole && isOurs && h.lock != nil || isUntouched(entry)) {
-				litter = append(litter, name)
+				stale = append(stale, name)
 			}
 		case isOurs && h.recovery.Enabled && (a.history == h.history || h.recovery.Fresh && h.recovery.Restored == 0):
 			h.earlier = append(h.earlier, name)
 		}
 	}
-	h.remove(append(litter, locks...))
+	h.remove(append(stale, locks...))
 	return nil
 }
 

@@ -21,7 +21,7 @@ const maxLinks = 40
 // privateMode is that of a file until it shows.
 const privateMode = 0o600
 
-// hiddenFiles names one writer's hidden files, and clears away those of its forerunners.
+// hiddenFiles names one writer's hidden files, and clears away those of earlier writers.
 type hiddenFiles struct {
 	author
 	folder   string // empty, or ending in a separator

@@ -14,8 +14,8 @@ import (
 
 const markerSuffix = ".marker"
 
-// shelf is the empty files at the top of a folder or prefix.
-type shelf interface {
+// markerStore keeps markers, as empty files at the top of a folder or prefix.
+type markerStore interface {
 	names(prefix string) ([]string, error)
 	// lacks reports whether a file that was made is known to have gone.
 	lacks(name string) (bool, error)
@@ -28,7 +28,7 @@ type shelf interface {
 // folder and has not gone back: the count in its name rises before each commit that shows files.
 // Each writer has its own, so that one which has lost its lease cannot lower it.
 type marker struct {
-	shelf
+	markerStore
 	author
 	where string   // the folder, for messages
 	count int64    // 0 while there is none
@@ -109,10 +109,10 @@ func (m *marker) clear() {
 	m.count, m.older = 0, nil
 }
 
-// folderShelf is the shelf of a local folder, whose name is empty or ends in a separator.
-type folderShelf string
+// folderMarkers is the markerStore of a local folder, whose name is empty or ends in a separator.
+type folderMarkers string
 
-func (f folderShelf) names(prefix string) (names []string, err error) {
+func (f folderMarkers) names(prefix string) (names []string, err error) {
 	entries, err := os.ReadDir(string(f) + ".")
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
@@ -122,24 +122,24 @@ func (f folderShelf) names(prefix string) (names []string, err error) {
 	return names, err
 }
 
-func (f folderShelf) lacks(name string) (bool, error) { return !exists(string(f) + name), nil }
+func (f folderMarkers) lacks(name string) (bool, error) { return !exists(string(f) + name), nil }
 
-func (f folderShelf) remove(name string) error {
+func (f folderMarkers) remove(name string) error {
 	_ = os.Remove(string(f) + name) // one that stays has a lower count
 	return nil
 }
 
-func (f folderShelf) touch(name string) error {
+func (f folderMarkers) touch(name string) error {
 	defer syncFolder(string(f))
 	return os.WriteFile(string(f)+name, nil, privateMode)
 }
 
 // newMarker returns that of an operator's rolling files.
-func newMarker(c operator.Info, where string, s *stage) *marker {
+func newMarker(c operator.Info, where string, s *staging) *marker {
 	recovery := c.Recovery()
-	m := &marker{shelf: folderShelf(s.folder), where: where, fixed: !recovery.Enabled}
+	m := &marker{markerStore: folderMarkers(s.folder), where: where, fixed: !recovery.Enabled}
 	if m.author = (author{ownerOf(recovery.Pipeline + "\x00" + c.Name()), recovery.ID, recovery.Epoch}); s.uploader != nil {
-		m.shelf = s.uploader
+		m.markerStore = s.uploader
 	}
 	return m
 }

@@ -16,7 +16,7 @@ var errNoPrefix = errors.New("is missing or has changed")
 // restore goes on with a file of a checkpoint. An incomplete one is copied, since its
 // writer may still be alive. Where a later run has cleared it away, the same bytes start
 // that run's copy, or the file that it showed.
-func (s *stage) restore(counted countedPart) (*part, error) {
+func (s *staging) restore(counted countedPart) (*part, error) {
 	saved := counted.Part
 	if saved.Complete {
 		s.keep(saved.Hidden)
@@ -68,12 +68,12 @@ func (p savedPart) copyPrefix(to io.Writer, path string) error {
 	return err
 }
 
-func (s *stage) unfit(p *part) error {
+func (s *staging) unfit(p *part) error {
 	return fmt.Errorf("%s, which holds %s, %w", s.folder+p.Hidden, s.shownAs(p), errNoPrefix)
 }
 
 // checkHidden refuses a file that does not have the length that was written.
-func (s *stage) checkHidden(p *part) error {
+func (s *staging) checkHidden(p *part) error {
 	info, err := os.Stat(s.folder + p.Hidden)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != p.Length {
 		return s.unfit(p)

@@ -48,14 +48,14 @@ func Rolling(f File, options Roll) (Sink, error) {
 		if f.Remote != nil {
 			folder = stagingFolder
 		}
-		stage, err := newStage(ctx, c, f, newHiddenFiles(folder, c.Recovery().ID+"/"+c.Name(), false, c.Recovery()))
+		staging, err := newStaging(ctx, c, f, newHiddenFiles(folder, c.Recovery().ID+"/"+c.Name(), false, c.Recovery()))
 		if err != nil {
 			return nil, fileio.Named(f.Path, err)
 		}
-		defer stage.uploader.cancelWith(ctx)()
+		defer staging.uploader.cancelWith(ctx)()
 		began := strings.Replace(time.Now().UTC().Format("20060102T150405.000Z"), ".", "", 1)
 		r := &rolling{
-			stage: stage, Roll: options, path: f.Path, form: f.form(), marker: newMarker(c, f.Path, stage),
+			staging: staging, Roll: options, path: f.Path, form: f.form(), marker: newMarker(c, f.Path, staging),
 			series:   fmt.Sprintf("part-%s-%s-", began, strings.ToLower(rand.Text()[:10])),
 			byFolder: map[string]*part{}, maxIncomplete: math.MaxInt, maxBuffered: maxBuffered,
 		}
@@ -76,7 +76,7 @@ func Rolling(f File, options Roll) (Sink, error) {
 }
 
 type rolling struct {
-	*stage
+	*staging
 	Roll
 	path   string // as the user wrote it
 	series string
@@ -134,7 +134,7 @@ func (r *rolling) prepare(checkpoint uint64) error {
 	if err := r.marker.check(); err != nil {
 		return err
 	}
-	if err := r.note(r.stage.prepare(checkpoint)); err != nil || r.marker.count > 0 || !r.Endless || r.ended || len(r.parts) == 0 {
+	if err := r.note(r.staging.prepare(checkpoint)); err != nil || r.marker.count > 0 || !r.Endless || r.ended || len(r.parts) == 0 {
 		return err
 	}
 	return r.marker.set(1)
@@ -159,7 +159,7 @@ func (r *rolling) commit(checkpoint uint64) error {
 		}
 	}
 	r.oldest = 0
-	if err := r.note(r.stage.commit(checkpoint)); err != nil || !isLast {
+	if err := r.note(r.staging.commit(checkpoint)); err != nil || !isLast {
 		return err
 	}
 	r.marker.clear()
@@ -274,7 +274,7 @@ func (r *rolling) note(err error) error {
 }
 
 func (r *rolling) save() (*savedSeries, error) {
-	parts, err := r.stage.save()
+	parts, err := r.staging.save()
 	saved := &savedSeries{Series: r.series, Next: r.next, Parts: parts, Form: r.form, Ended: r.ended}
 	if !r.ended {
 		saved.Marked = r.marker.count
@@ -287,5 +287,5 @@ func (r *rolling) Close() (err error) {
 	if r.showsAtOnce() && !r.failed {
 		err = r.settle(r.completeWhile(anyPart))
 	}
-	return errors.Join(err, r.stage.Close())
+	return errors.Join(err, r.staging.Close())
 }

@@ -19,8 +19,8 @@ func TestManyFoldersStayWithinTheBounds(t *testing.T) {
 		}
 	}
 	root := t.TempDir() + "/"
-	stage := &stage{hiddenFiles: newHiddenFiles(root, "out", false, operator.Recovery{}), packer: new(packer)}
-	r := &rolling{stage: stage, Roll: Roll{Size: 1 << 20}, byFolder: map[string]*part{}, maxIncomplete: 8, maxBuffered: 100}
+	staging := &staging{hiddenFiles: newHiddenFiles(root, "out", false, operator.Recovery{}), packer: new(packer)}
+	r := &rolling{staging: staging, Roll: Roll{Size: 1 << 20}, byFolder: map[string]*part{}, maxIncomplete: 8, maxBuffered: 100}
 	want, random, b := map[string]string{}, rand.New(rand.NewPCG(1, 2)), tuple.NewBatch(RecordsByFolders)
 	for n := range 200 {
 		folder, record := fmt.Sprintf("k=%d/", random.IntN(10)), fmt.Sprintln(n)

@@ -12,7 +12,7 @@ import (
 
 // sealPart puts in the place of a part's records the file that [File.Seal] makes of them.
 // Records that a checkpoint may name stay until a later one has the part as complete.
-func (s *stage) sealPart(p *part, seal Seal) error {
+func (s *staging) sealPart(p *part, seal Seal) error {
 	records, sealed := s.folder+p.Hidden, strings.TrimSuffix(p.Hidden, ".tmp")+"-sealed.tmp"
 	file, err := os.OpenFile(s.folder+sealed, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateMode)
 	if err != nil {
@@ -37,7 +37,7 @@ func (s *stage) sealPart(p *part, seal Seal) error {
 }
 
 // clearRecords is for a safe checkpoint.
-func (s *stage) clearRecords(checkpoint uint64) {
+func (s *staging) clearRecords(checkpoint uint64) {
 	for _, p := range s.parts {
 		if p.records != "" && p.isDue(checkpoint) {
 			_ = os.Remove(p.records) // one that stays is tried again by the next run

@@ -24,7 +24,7 @@ const uploadsAtOnce, publicationsAtOnce = 8, 32
 // stagingFolder holds the hidden files of objects.
 var stagingFolder = filepath.Join(".weir", "staging") + string(filepath.Separator)
 
-// uploader takes a stage's complete files to a bucket. Each is uploaded in the background,
+// uploader takes a writer's complete files to a bucket. Each is uploaded in the background,
 // without showing. A checkpoint covers it only once it has the upload's receipt, and then
 // one short request, which has one winner, stands in for the rename.
 //
@@ -192,9 +192,9 @@ func (u *uploader) show(parts []*part, due func(*part) bool) ([]*part, error) {
 
 func (u *uploader) publish(p *part) error {
 	hidden := stagingFolder + p.Hidden
-	// The witness says that a writer staged its files here, so that one which is gone was published.
+	// This empty file says that a writer staged its files here, so that one which is gone was published.
 	stager, _, _ := authorOf(p.Hidden)
-	witness := stagingFolder + stager.stem() + "-published"
+	published := stagingFolder + stager.stem() + "-published"
 	err := u.Bucket.Publish(u.ctx, u.keyOf(p), p.Receipt)
 	if err == nil {
 		_ = os.Remove(u.noteOf(p)) // one that stays is cleared with the other hidden files
@@ -203,18 +203,18 @@ func (u *uploader) publish(p *part) error {
 	case err == nil && !exists(hidden): // it is on another machine
 		return nil
 	case err == nil && u.recovery.Enabled && len(p.Name) > 0:
-		return cmp.Or(os.WriteFile(witness, nil, 0o600), ignoreMissing(os.Remove(hidden)))
+		return cmp.Or(os.WriteFile(published, nil, 0o600), ignoreMissing(os.Remove(hidden)))
 	case err == nil:
 		return ignoreMissing(os.Remove(hidden))
 	case !errors.Is(err, fs.ErrNotExist):
 		return fileio.MarkTransient(err)
 	case len(p.Name) == 0: // a single object, which unlike rolling ones must stay
 		return errors.New("it was complete, and is missing or has changed; start over with --fresh")
-	case p.inherited && !exists(hidden) && exists(witness):
+	case p.inherited && !exists(hidden) && exists(published):
 		return nil // an earlier run showed it
 	case !exists(hidden):
 		return fmt.Errorf("%s is not there: it was moved away, or its upload expired before it was published; "+
-			"if the machine of the last run still has %s, copy that to it; then create the empty file %s here, and run again", u.urlOf(p), hidden, witness)
+			"if the machine of the last run still has %s, copy that to it; then create the empty file %s here, and run again", u.urlOf(p), hidden, published)
 	default:
 		return fmt.Errorf("%s is not there, and its upload has expired or been published before; "+
 			"unless the object was moved, copy %s to it; then delete that file, and run again", u.urlOf(p), hidden)

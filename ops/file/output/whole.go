@@ -20,11 +20,11 @@ func Whole(f File) (Sink, error) {
 		if f.Remote != nil {
 			folder, name, owner = stagingFolder, "", f.Path
 		}
-		stage, err := newStage(ctx, c, f, newHiddenFiles(folder, owner, true, c.Recovery()))
+		staging, err := newStaging(ctx, c, f, newHiddenFiles(folder, owner, true, c.Recovery()))
 		if err != nil {
 			return nil, fileio.Named(f.Path, err)
 		}
-		w := &whole{stage: stage, name: f.Path}
+		w := &whole{staging: staging, name: f.Path}
 		if saved == nil {
 			w.part, err = w.begin(savedPart{Name: []byte(name)})
 		} else {
@@ -44,7 +44,7 @@ func Whole(f File) (Sink, error) {
 }
 
 type whole struct {
-	*stage
+	*staging
 	name string // as the user wrote it
 	part *part
 }
@@ -87,6 +87,6 @@ func (w *whole) finish() error {
 }
 
 func (w *whole) save() (*countedPart, error) {
-	_, err := w.stage.save()
+	_, err := w.staging.save()
 	return &countedPart{w.part.savedPart, w.part.rows}, fileio.Named(w.name, err)
 }

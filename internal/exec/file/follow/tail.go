@@ -27,7 +27,7 @@ type tail struct {
 	split string
 	position
 
-	seen     entry     // the file at the last poll; zero if that is in doubt
+	seen     entry     // the file at the last poll; zero if that is not known
 	surveyed entry     // the same, when its position last took it in
 	changed  time.Time // when it was last seen to change
 	missing  bool      // no name is known for it, so only an open file can be read

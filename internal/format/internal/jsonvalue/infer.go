@@ -78,13 +78,13 @@ func (in *Inferrer) Columns(fixed []tuple.Field) ([]tuple.Field, error) {
 			"declare the ones to read with `schema`", tuple.MaxColumns)
 	}
 	columns := in.root.inferredFields()
-	var doubts []error
+	var ambiguities []error
 	for i, at := range names.Match(names.Of(columns), names.Of(fixed)) {
-		if _, doubt := in.root.fields[i].memberType(); at < 0 {
-			doubts = append(doubts, doubt)
+		if _, ambiguity := in.root.fields[i].memberType(); at < 0 {
+			ambiguities = append(ambiguities, ambiguity)
 		}
 	}
-	return columns, errors.Join(doubts...)
+	return columns, errors.Join(ambiguities...)
 }
 
 // Vacant returns the keys that have been nothing but null.
@@ -235,7 +235,7 @@ func (s *shape) inferredType() tuple.Type {
 		if s.sorts&(sortLong|sortFloat|sortNonFinite) == sortLong {
 			return tuple.String
 		}
-		if t, doubt := s.values.Type(s.name, tuple.JSON); doubt == nil && t.Kind() != tuple.KindString {
+		if t, ambiguity := s.values.Type(s.name, tuple.JSON); ambiguity == nil && t.Kind() != tuple.KindString {
 			return t
 		}
 	case only(sortBool):

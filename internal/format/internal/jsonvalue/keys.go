@@ -19,7 +19,7 @@ type Keys struct {
 	rows    *RowDecoder
 	batch   *tuple.Batch
 	options format.DecodeOptions
-	stream  error // the first doubt about a stream that has ended
+	stream  error // the first mistake in a stream that has ended
 }
 
 // NewKeys takes declared columns with distinct names. They are the options' Schema, or their Fixed.

@@ -19,7 +19,7 @@ const Margin = 64
 // the keys of the last object in the same order and spelling. It returns their number.
 //
 // It takes one member of all the lines, then the next, so that each loop knows its key
-// and type, and no step waits for the one before. That is twice as fast.
+// and type, and no step waits for the one before.
 func (d *RowDecoder) AppendAlike(batch *tuple.Batch, data []byte, lines []record.Span) int {
 	o := d.object
 	if !o.hasSimpleOrder() {

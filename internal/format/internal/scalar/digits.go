@@ -94,8 +94,8 @@ type Digits struct {
 	approximate  bool
 	changed      bool
 	// Of the numbers that may be printed floats: those that a float changes, and those that show they are.
-	doubtful, printed int
-	example           string // the first that a float changes
+	altered, printed int
+	example          string // the first that a float changes
 }
 
 // Add takes in a plain number.
@@ -111,7 +111,7 @@ func (d *Digits) add(b []byte, n numeral, isExact bool) {
 	}
 	d.whole, d.scale = max(d.whole, len(n.whole)), max(d.scale, len(n.fraction))
 	switch mayBePrinted := n.mayBePrinted(); {
-	case len(b) <= sureDigits, d.changed, mayBePrinted && max(d.printed, d.doubtful) == enough:
+	case len(b) <= sureDigits, d.changed, mayBePrinted && max(d.printed, d.altered) == enough:
 		return
 	case n.survives(b):
 		if mayBePrinted && n.significant() == printedDigits {
@@ -119,7 +119,7 @@ func (d *Digits) add(b []byte, n numeral, isExact bool) {
 		}
 		return
 	case mayBePrinted:
-		d.doubtful++
+		d.altered++
 	default:
 		d.changed = true
 	}
@@ -132,5 +132,5 @@ func (d *Digits) add(b []byte, n numeral, isExact bool) {
 func (d *Digits) Holds(scale int) bool { return scale <= d.scale }
 
 func (d *Digits) needsDecimal() bool {
-	return d.changed || d.doubtful > 0 && !isFew(d.doubtful, d.printed)
+	return d.changed || d.altered > 0 && !isFew(d.altered, d.printed)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/storage"
 )
 
-// An uploader is the [shelf] of its prefix.
+// An uploader is the [markerStore] of its prefix.
 
 func (u *uploader) names(prefix string) (names []string, err error) {
 	err = u.Bucket.List(u.ctx, u.Key+prefix, false, func(object storage.Object) { names = append(names, strings.TrimPrefix(object.Key, u.Key)) })

@@ -20,7 +20,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // savedPart is the state of one staged file.
 type savedPart struct {
 	Number   int64
-	Name     []byte // that it is to have, below the stage's folder
+	Name     []byte // that it is to have, below its writer's folder
 	Hidden   string
 	Length   int64
 	Checksum int64 // of those bytes
@@ -58,8 +58,8 @@ func (p *part) isDue(checkpoint uint64) bool { return p.covered && p.by <= check
 func anyPart(*part) bool      { return true }
 func isComplete(p *part) bool { return p.Complete }
 
-// stage is the files of one writer that do not show yet.
-type stage struct {
+// staging is the files of one writer that do not show yet.
+type staging struct {
 	*hiddenFiles
 	header   []byte
 	packer   *packer
@@ -74,9 +74,9 @@ type stage struct {
 	prepared uint64 // the writer's first checkpoint, or 0
 }
 
-// newStage waits for a bucket no longer than ctx lasts.
-func newStage(ctx context.Context, info operator.Info, f File, hidden *hiddenFiles) (s *stage, err error) {
-	s = &stage{hiddenFiles: hidden, header: f.Header, seal: f.Seal, room: int(info.Memory() / 32)}
+// newStaging waits for a bucket no longer than ctx lasts.
+func newStaging(ctx context.Context, info operator.Info, f File, hidden *hiddenFiles) (s *staging, err error) {
+	s = &staging{hiddenFiles: hidden, header: f.Header, seal: f.Seal, room: int(info.Memory() / 32)}
 	if s.packer, err = f.newPacker(); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func newStage(ctx context.Context, info operator.Info, f File, hidden *hiddenFil
 }
 
 // shownAs returns the name that a file is to have, for a message.
-func (s *stage) shownAs(p *part) string {
+func (s *staging) shownAs(p *part) string {
 	if s.uploader != nil {
 		return s.uploader.urlOf(p)
 	}
@@ -101,14 +101,14 @@ func (s *stage) shownAs(p *part) string {
 }
 
 // repair says how to mend an [errNoPrefix].
-func (s *stage) repair() string {
+func (s *staging) repair() string {
 	if s.uploader != nil {
 		return "objects are staged on the local disk, so resume on the machine and in the folder of the earlier run, or copy that file from there"
 	}
 	return "put it back"
 }
 
-func (s *stage) add(saved savedPart) (p *part, err error) {
+func (s *staging) add(saved savedPart) (p *part, err error) {
 	p = &part{savedPart: saved, unsynced: true}
 	if p.Hidden, err = s.create(p.Number); err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func (s *stage) add(saved savedPart) (p *part, err error) {
 }
 
 // begin starts a file with its header.
-func (s *stage) begin(saved savedPart) (*part, error) {
+func (s *staging) begin(saved savedPart) (*part, error) {
 	p, err := s.add(saved)
 	if err == nil {
 		s.hold(p, s.header)
@@ -126,13 +126,13 @@ func (s *stage) begin(saved savedPart) (*part, error) {
 	return p, err
 }
 
-func (s *stage) hold(p *part, text []byte) {
+func (s *staging) hold(p *part, text []byte) {
 	s.buffered -= cap(p.buffer)
 	p.buffer = append(p.buffer, text...)
 	s.buffered += cap(p.buffer)
 }
 
-func (s *stage) write(p *part, records []byte, rows int) error {
+func (s *staging) write(p *part, records []byte, rows int) error {
 	p.Text, p.rows = p.Text+int64(len(records)), p.rows+int64(rows)
 	if len(p.buffer) == 0 && len(records) >= s.packer.step() {
 		return s.put(p, records)
@@ -145,7 +145,7 @@ func (s *stage) write(p *part, records []byte, rows int) error {
 }
 
 // spill writes out a file's buffer, and gives up its memory.
-func (s *stage) spill(p *part) error {
+func (s *staging) spill(p *part) error {
 	text := p.buffer
 	if s.buffered, p.buffer = s.buffered-cap(text), nil; len(text) == 0 {
 		return nil
@@ -153,7 +153,7 @@ func (s *stage) spill(p *part) error {
 	return s.put(p, text)
 }
 
-func (s *stage) put(p *part, text []byte) error {
+func (s *staging) put(p *part, text []byte) error {
 	packed, err := s.packer.pack(text)
 	if err == nil {
 		err = s.checkHidden(p)
@@ -177,9 +177,9 @@ func (s *stage) put(p *part, text []byte) error {
 }
 
 // complete ends a file, which the commit of the next checkpoint then shows.
-func (s *stage) complete(p *part) error { return s.completeWith(p, s.seal) }
+func (s *staging) complete(p *part) error { return s.completeWith(p, s.seal) }
 
-func (s *stage) completeWith(p *part, seal Seal) error {
+func (s *staging) completeWith(p *part, seal Seal) error {
 	err := s.spill(p)
 	if err == nil && p.Length == 0 {
 		err = s.put(p, nil) // an archive needs a member
@@ -198,7 +198,7 @@ func (s *stage) completeWith(p *part, seal Seal) error {
 }
 
 // sync does all that a full disk can fail, before any sink of the run commits.
-func (s *stage) sync(which func(*part) bool) error {
+func (s *staging) sync(which func(*part) bool) error {
 	for _, p := range s.parts {
 		if !which(p) {
 			continue
@@ -220,7 +220,7 @@ func (s *stage) sync(which func(*part) bool) error {
 	return nil
 }
 
-func (s *stage) save() (saved []countedPart, err error) {
+func (s *staging) save() (saved []countedPart, err error) {
 	if !s.recovery.Enabled {
 		return nil, nil
 	}
@@ -234,7 +234,7 @@ func (s *stage) save() (saved []countedPart, err error) {
 	return saved, nil
 }
 
-func (s *stage) prepare(checkpoint uint64) error {
+func (s *staging) prepare(checkpoint uint64) error {
 	if s.prepared == 0 {
 		s.prepared = checkpoint
 	}
@@ -250,7 +250,7 @@ func (s *stage) prepare(checkpoint uint64) error {
 }
 
 // unpublished counts the rows that the commit of the last checkpoint will not show.
-func (s *stage) unpublished() (rows int64) {
+func (s *staging) unpublished() (rows int64) {
 	for _, p := range s.parts {
 		if !p.covered {
 			rows += p.rows
@@ -259,7 +259,7 @@ func (s *stage) unpublished() (rows int64) {
 	return rows
 }
 
-func (s *stage) commit(checkpoint uint64) error {
+func (s *staging) commit(checkpoint uint64) error {
 	s.clearRecords(checkpoint)
 	err := s.show(func(p *part) bool { return p.isDue(checkpoint) })
 	// This comes last, since it discards the earlier uploads that are not published by now.
@@ -271,7 +271,7 @@ func (s *stage) commit(checkpoint uint64) error {
 }
 
 // show renames the files that are due, in order.
-func (s *stage) show(due func(*part) bool) (err error) {
+func (s *staging) show(due func(*part) bool) (err error) {
 	if s.uploader != nil {
 		s.parts, err = s.uploader.show(s.parts, due)
 		return err
@@ -307,13 +307,13 @@ func (s *stage) show(due func(*part) bool) (err error) {
 	return nil
 }
 
-func (s *stage) size() int { return s.buffered + perPart*len(s.parts) }
+func (s *staging) size() int { return s.buffered + perPart*len(s.parts) }
 
 // Close removes the hidden files that no checkpoint can name.
-func (s *stage) Close() error {
+func (s *staging) Close() error {
 	defer s.release()
 	err := s.uploader.close(s.parts)
-	// A forerunner that was only cut off may have gone on for a while.
+	// An earlier writer that was only cut off may have gone on for a while.
 	if s.recovery.Fresh = false; s.settled && s.recovery.Enabled && s.survey() == nil {
 		for _, p := range s.parts {
 			if p.inherited {
