@@ -3,6 +3,7 @@ package file
 import (
 	"fmt"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format/columnar"
 )
 
@@ -32,8 +33,8 @@ func (all ColumnarFormats) Find(name string) (columnar.Format, error) {
 }
 
 func checkNotArchived(path, name string) error {
-	if isArchive(path) {
-		return fmt.Errorf("%s: a file of the format %s has its compression inside, and cannot be under %s", path, name, extension(path))
+	if fileio.IsArchive(path) {
+		return fmt.Errorf("%s: a file of the format %s has its compression inside, and cannot be under %s", path, name, fileio.Extension(path))
 	}
 	return nil
 }

@@ -85,8 +85,8 @@ func (all files) plan(rules *source.Rules) operator.Plan {
 type openedFile struct {
 	file       handle
 	compressed bool
-	disk       meter // the file's bytes
-	text       meter // the same, decompressed
+	disk       fileio.Meter // the file's bytes
+	text       fileio.Meter // the same, decompressed
 }
 
 func openFile(stored storedFile) (*openedFile, error) {
@@ -94,8 +94,8 @@ func openFile(stored storedFile) (*openedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &openedFile{file: file, compressed: isArchive(stored.path), disk: meter{reader: file}}
-	if f.text.reader, err = decompress(stored.path, &f.disk); err != nil {
+	f := &openedFile{file: file, compressed: fileio.IsArchive(stored.path), disk: fileio.Meter{Reader: file}}
+	if f.text.Reader, err = fileio.Decompress(stored.path, &f.disk); err != nil {
 		f.close()
 		return nil, err
 	}
@@ -111,31 +111,15 @@ func (f *openedFile) Seek(offset int64, whence int) (int64, error) {
 	}
 	at, err := f.file.Seek(offset, whence)
 	if err == nil {
-		f.disk.offset, f.text.offset = at, at
+		f.disk.Offset, f.text.Offset = at, at
 	}
 	return at, err
 }
 
 // endsAt reports whether the text is known to end with this chunk.
 func (f *openedFile) endsAt(chunk format.Chunk) bool {
-	return f.text.ended && !chunk.Header.Rewritten && f.text.offset == chunk.End.Offset
+	return f.text.Ended && !chunk.Header.Rewritten && f.text.Offset == chunk.End.Offset
 }
 
 // close cannot lose anything, as the file was only read.
 func (f *openedFile) close() { _ = f.file.Close() }
-
-// meter counts the bytes that are read through it.
-type meter struct {
-	reader io.Reader
-	offset int64
-	ended  bool
-	failed bool
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.reader.Read(p)
-	m.offset += int64(n)
-	m.ended = err == io.EOF // a wrapped EOF is a stream cut short
-	m.failed = err != nil && !m.ended
-	return n, err
-}

@@ -64,7 +64,7 @@ func (s *sampler) sampleFile(stored storedFile, f format.Format, headersOnly boo
 		err = s.skipThrough(chunker, stored.size, int64(share*sampleTotal)/int64(s.chunkSize))
 	}
 	// Damage further on is left to fail the run, as it would if no sample had met it.
-	if errors.Is(err, io.EOF) || s.sawRows && !errors.Is(err, errSeenEnough) && !errors.Is(err, errExpansion) {
+	if errors.Is(err, io.EOF) || s.sawRows && !errors.Is(err, errSeenEnough) && !errors.Is(err, fileio.ErrExpansion) {
 		return nil
 	}
 	return err

@@ -32,7 +32,7 @@ type textFile struct {
 
 // keepsTurn holds for an archive until it has been read as far again as where it was opened.
 // Reopening one means decompressing it from its start, and this keeps the total linear.
-func (f *textFile) keepsTurn() bool { return f.compressed && f.text.offset < 2*f.from }
+func (f *textFile) keepsTurn() bool { return f.compressed && f.text.Offset < 2*f.from }
 
 func (all files) newScanner(c operator.Context, f format.Format, byTime bool) (scanner, error) {
 	return operator.Shared(c, func() (*textScan, error) {
@@ -96,7 +96,7 @@ func (s *textScan) claim(c operator.Context, file *cursor, chunk format.Chunk, e
 	if file.text.endsAt(chunk) {
 		s.end(c, file)
 	} else {
-		s.count(c, file, min(file.text.disk.offset, file.size))
+		s.count(c, file, min(file.text.disk.Offset, file.size))
 	}
 	return claimed
 }

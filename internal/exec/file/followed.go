@@ -35,9 +35,9 @@ type followed struct {
 // unfollowable has the extensions of files that follow never reads.
 var unfollowable = []string{".bz2", ".xz", ".lz4", ".zip", ".parquet", ".arrow", ".arrows", ".feather", ".ipc"}
 
-func isUnfollowable(path string) bool { return slices.Contains(unfollowable, extension(path)) }
+func isUnfollowable(path string) bool { return slices.Contains(unfollowable, fileio.Extension(path)) }
 
-func isNotPlain(path string) bool { return isArchive(path) || isUnfollowable(path) }
+func isNotPlain(path string) bool { return fileio.IsArchive(path) || isUnfollowable(path) }
 
 func cannotFollow(what string) error {
 	return fmt.Errorf("follow is for local files of plain text, but %s; leave follow out", what)
@@ -169,7 +169,7 @@ func (in followed) watches(path string) bool {
 	below, _ := strings.CutPrefix(filepath.ToSlash(path), folder)
 	matches, _ := doublestar.Match(pattern, below)
 	if !matches {
-		matches, _ = doublestar.Match(pattern, plainName(below))
+		matches, _ = doublestar.Match(pattern, fileio.PlainName(below))
 	}
 	return (matches || filepath.Dir(path) == whole) && !in.passesOver(path)
 }
@@ -178,7 +178,7 @@ func (in followed) newScanner(c operator.Context, f format.Format, byTime bool) 
 	return operator.Shared(c, func() (*follow.Follower, error) {
 		return follow.New(c, follow.Options{
 			Path: in.path, Format: f, ChunkSize: chunkSize(c), ByTime: byTime, AllowGaps: in.allowGaps,
-			PassOver: in.passesOver, IsArchive: isArchive, Unpack: decompress,
+			PassOver: in.passesOver,
 		})
 	})
 }

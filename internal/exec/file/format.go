@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/csv"
 	"github.com/weirstream/weir/internal/format/jsonl"
@@ -47,14 +47,12 @@ var formatByExtension = map[string]string{
 }
 
 // formatOf returns the format that a file's name stands for, or "".
-func formatOf(path string) string { return formatByExtension[extension(plainName(path))] }
+func formatOf(path string) string { return formatByExtension[fileio.Extension(fileio.PlainName(path))] }
 
 var rotation = regexp.MustCompile(`[-._][-._\d]*\d$`)
 
 // unrotated returns a name without the number or date that rotation adds, as in app.log.2.gz.
-func unrotated(path string) string { return rotation.ReplaceAllString(plainName(path), "") }
-
-func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+func unrotated(path string) string { return rotation.ReplaceAllString(fileio.PlainName(path), "") }
 
 func checkFormatName(name string, choices []string) error {
 	if name == "" || slices.Contains(choices, name) {

@@ -46,7 +46,7 @@ func (p *pipe) open() (err error) {
 	if p.file, err = os.Open(p.name); err != nil {
 		return err
 	}
-	text, err := decompress(p.name, p.file)
+	text, err := fileio.Decompress(p.name, p.file)
 	if err != nil {
 		return errors.Join(err, p.file.Close())
 	}

@@ -37,7 +37,7 @@ func decodePosition(saved []byte) (p position, err error) {
 // identify returns the chunk's end with the file's fingerprint.
 func (f *openedFile) identify(chunk format.Chunk) (p position, err error) {
 	if p = (position{Position: chunk.End, Length: chunk.End.Offset}); f.compressed || chunk.Header.Rewritten {
-		p.Length = f.disk.offset
+		p.Length = f.disk.Offset
 	}
 	if p.Fingerprint, err = fingerprintOf(f.file, p.Length); errors.Is(err, io.EOF) {
 		err = errors.New("it was cut short while it was read")
@@ -71,7 +71,7 @@ func (all files) checkUnchanged(c operator.Context) error {
 			return refusal(stored.path, err)
 		case err != nil:
 			return fileio.Named(stored.path, err)
-		case split.Finished() && at.Length > 0 && stored.size > at.Length && !isArchive(stored.path):
+		case split.Finished() && at.Length > 0 && stored.size > at.Length && !fileio.IsArchive(stored.path):
 			c.Logger().Warn("a file has grown since it was read to its end, and the rest is not read", "file", stored.path)
 		}
 	}

@@ -38,7 +38,7 @@ type stream struct {
 	open   func() (io.WriteCloser, error)
 
 	file io.WriteCloser
-	text output.Compressor
+	text fileio.Compressor
 }
 
 func (s *stream) consumer() background.Consumer[byte] {
@@ -57,7 +57,7 @@ func (s *stream) begin() error {
 	if err != nil {
 		return err
 	}
-	text, err := compress(s.name, file)
+	text, err := fileio.Compress(s.name, file)
 	if err == nil && len(s.header) > 0 {
 		_, err = text.Write(s.header)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/columnar"
 	"github.com/weirstream/weir/operator"
@@ -95,7 +96,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 func (w Write) planWriting(to target, formatName string, encoder format.Encoder, in operator.Stream) (plan operator.Plan, err error) {
 	plan.Inputs = []operator.Input{{Distribution: operator.Single, Order: operator.KeepOrder}}
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }
-	file := output.File{Path: to.path, Remote: to.remote, Header: encoder.AppendHeader(nil), NewCompressor: compressorFor(to.path)}
+	file := output.File{Path: to.path, Remote: to.remote, Header: encoder.AppendHeader(nil), Compression: fileio.Extension(to.path)}
 	file.Meaning, file.Layout = w.meaning(formatName, file.Header), fmt.Sprintf("%q %t %s", w.Delimiter, w.Excel, in.Schema)
 	if spool, isSpooled := encoder.(*columnar.Spool); isSpooled {
 		file.Seal = spool.Seal
@@ -109,7 +110,7 @@ func (w Write) planWriting(to target, formatName string, encoder format.Encoder,
 	case toFolder:
 		roll := w.roll(formatName, in.Endless)
 		roll.SamePlace, roll.SealOf = w.isMeant, w.sealOf
-		file.NewCompressor = compressorFor(roll.Extension)
+		file.Compression = fileio.Extension(roll.Extension)
 		sink, err = output.Rolling(file, roll)
 	default:
 		return plan, nil

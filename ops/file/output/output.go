@@ -19,6 +19,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/storage"
@@ -56,8 +57,8 @@ type File struct {
 	Meaning string
 	// Layout is whatever else must stay the same within one of several files.
 	Layout string
-	// NewCompressor is nil for plain text.
-	NewCompressor func() (Compressor, error)
+	// Compression is .gz or .zst. With any other extension, or none, the text is plain.
+	Compression string
 	// Seal is set for formats that cannot be continued, and so not for a [Growing] file.
 	Seal Seal
 }
@@ -68,13 +69,6 @@ func (f File) form() string { return f.Meaning + "\n" + f.Layout }
 // Seal makes a staged file of its header and records, once they are complete. It holds no
 // more than about room bytes of rows at once, unless that is 0.
 type Seal func(file io.Writer, records io.Reader, room int) error
-
-// Compressor writes one member of an archive between Reset and Close, which leaves what it writes to open.
-type Compressor interface {
-	io.WriteCloser
-	Flush() error
-	Reset(io.Writer)
-}
 
 // Sink is the state and the instances of an operator's step that has one partition.
 type Sink struct {
@@ -208,13 +202,13 @@ func (noState) Save() iter.Seq2[*tuple.Batch, error] { return func(func(*tuple.B
 // packer turns text into the bytes of a file. Each call makes a whole member of an
 // archive, so that the file can be read, or continued, after any of them.
 type packer struct {
-	compressor Compressor // nil for plain text
+	compressor fileio.Compressor // nil for plain text
 	member     bytes.Buffer
 }
 
 func (f File) newPacker() (p *packer, err error) {
-	if p = new(packer); f.NewCompressor != nil {
-		p.compressor, err = f.NewCompressor()
+	if p = new(packer); fileio.IsArchive(f.Compression) {
+		p.compressor, err = fileio.Compress(f.Compression, io.Discard)
 	}
 	return p, err
 }

@@ -1,4 +1,5 @@
-// Package fileio is what the reading, following and writing of files share: paths, globs and errors.
+// Package fileio is what the reading, following and writing of files share: paths, globs,
+// compression and errors.
 package fileio
 
 import (
@@ -41,3 +42,6 @@ func Visible(folder string) ([]string, error) {
 	}
 	return paths, err
 }
+
+// Extension returns that of a path, in lower case.
+func Extension(path string) string { return strings.ToLower(filepath.Ext(path)) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/fingerprint"
 )
 
@@ -19,11 +20,11 @@ type unpacked struct {
 }
 
 // textOf returns what a file holds, whether or not it is an archive.
-func (o Options) textOf(path string, file *os.File) io.ReaderAt {
-	if !o.IsArchive(path) {
+func textOf(path string, file *os.File) io.ReaderAt {
+	if !fileio.IsArchive(path) {
 		return file
 	}
-	return &unpacked{open: func() (io.Reader, error) { return o.Unpack(path, io.NewSectionReader(file, 0, math.MaxInt64)) }}
+	return &unpacked{open: func() (io.Reader, error) { return fileio.Decompress(path, io.NewSectionReader(file, 0, math.MaxInt64)) }}
 }
 
 func (u *unpacked) ReadAt(p []byte, offset int64) (n int, err error) {
@@ -45,19 +46,19 @@ func (u *unpacked) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 // withText opens a file for the length of one use.
-func (o Options) withText(e entry, use func(text io.ReaderAt) error) error {
+func withText(e entry, use func(text io.ReaderAt) error) error {
 	file, err := openAs(e.path, e.id)
 	if err != nil {
 		return err
 	}
 	defer closeFile(file)
-	return use(o.textOf(e.path, file))
+	return use(textOf(e.path, file))
 }
 
 // isCopyOf reports whether a file or archive has some text, and none that the original lacks.
-func (o Options) isCopyOf(e, original entry) (copied bool) {
-	_ = o.withText(e, func(text io.ReaderAt) error { // what cannot be read is no copy
-		return o.withText(original, func(whole io.ReaderAt) error {
+func isCopyOf(e, original entry) (copied bool) {
+	_ = withText(e, func(text io.ReaderAt) error { // what cannot be read is no copy
+		return withText(original, func(whole io.ReaderAt) error {
 			size := e.size
 			if archive, ok := text.(*unpacked); ok {
 				if _, err := text.ReadAt(make([]byte, 1), telling); err == nil && !isStartOf(text, telling, whole) {
@@ -112,7 +113,7 @@ func (p poll) newArchives(held map[identity]heldCopy) (due, passed []entry) {
 
 // examineArchive reports whether an archive has text of its own, and otherwise notes why not.
 func (p poll) examineArchive(h *heldCopy) bool {
-	err := p.options.withText(h.entry, func(text io.ReaderAt) error {
+	err := withText(h.entry, func(text io.ReaderAt) error {
 		_, err := text.ReadAt(make([]byte, 1), 0)
 		return err
 	})
@@ -121,7 +122,7 @@ func (p poll) examineArchive(h *heldCopy) bool {
 		return false
 	}
 	for _, t := range p.tails {
-		if !t.isArchive() && isNamesake(h.entry, t) && p.options.isCopyOf(h.entry, t.seen) {
+		if !t.isArchive() && isNamesake(h.entry, t) && isCopyOf(h.entry, t.seen) {
 			h.of = t
 			return false
 		}

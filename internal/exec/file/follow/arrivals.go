@@ -112,7 +112,7 @@ func (a *arrivals) add(e entry, origin string) *tail {
 	t := newTail(e, a.names)
 	t.origin, t.header = origin, a.headers[origin]
 	err := a.open.use(t)
-	if err == nil && a.options.IsArchive(e.path) {
+	if err == nil && fileio.IsArchive(e.path) {
 		err = t.notePacking()
 	}
 	if err == nil {

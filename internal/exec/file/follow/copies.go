@@ -85,11 +85,11 @@ func (p poll) moveToCopy(t *tail) error {
 		return err
 	}
 	switch {
-	case placed.whole && (rotated.entry == entry{} || p.options.isCopyOf(rotated.entry, placed.entry)):
+	case placed.whole && (rotated.entry == entry{} || isCopyOf(rotated.entry, placed.entry)):
 		p.taken[rotated.id] = t.queued
 		return p.moveTo(t, placed, !t.queued)
 	case rotated.entry != entry{}:
-		if p.options.IsArchive(rotated.path) {
+		if fileio.IsArchive(rotated.path) {
 			t.kept = rotated.id
 		}
 		return p.moveTo(t, rotated, atRest)
@@ -144,7 +144,7 @@ func (p poll) rotatedCopy(t *tail) (best candidate, err error) {
 // compare takes a file that cannot be read for a stranger, unless it starts as the tail's did.
 func (p poll) compare(e entry, t *tail) (c candidate, err error) {
 	c.entry = e
-	err = p.options.withText(e, func(text io.ReaderAt) (err error) {
+	err = withText(e, func(text io.ReaderAt) (err error) {
 		c.likeness, err = t.compare(text)
 		return err
 	})
@@ -176,9 +176,9 @@ func (p poll) moveTo(t *tail, to candidate, now bool) (err error) {
 	t.File, t.seen, t.changed, t.missing, t.met = to.id, to.entry, time.Now(), false, true
 	t.ending, t.drained, t.turnEnd = false, false, 0
 	if err = p.open.use(t); err == nil && to.shorter {
-		err = t.moveBack(p.options.IsArchive(to.path))
+		err = t.moveBack(fileio.IsArchive(to.path))
 	}
-	if err == nil && p.options.IsArchive(to.path) {
+	if err == nil && fileio.IsArchive(to.path) {
 		err = t.notePacking()
 	}
 	if err == nil {

@@ -82,7 +82,7 @@ func (p poll) rest(t *tail) error {
 // goesOnInPlace reports whether the half line in a deleted file starts the file that has its name now.
 func (p poll) goesOnInPlace(t *tail) (found bool) {
 	if e, err := look(t.path); err == nil && t.file != nil {
-		_ = p.options.withText(e, func(text io.ReaderAt) error {
+		_ = withText(e, func(text io.ReaderAt) error {
 			found = isStartOf(t.file, t.seen.size, text)
 			return nil
 		})
@@ -111,7 +111,7 @@ func (p poll) forget(t *tail) (err error) {
 func (p poll) isReadAfresh(t *tail) bool {
 	return t.Offset == 0 && slices.ContainsFunc(slices.Concat(p.kin(t.origin), p.archives), func(e entry) bool {
 		_, held := p.copies[e.id]
-		return (held || p.taken[e.id]) && (e.path == t.origin || isNamesake(e, t)) && p.options.withText(e, t.check) == nil
+		return (held || p.taken[e.id]) && (e.path == t.origin || isNamesake(e, t)) && withText(e, t.check) == nil
 	})
 }
 

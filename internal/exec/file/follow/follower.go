@@ -39,19 +39,8 @@ type Options struct {
 	ByTime bool
 	// PassOver reports whether a file is one that is never read.
 	PassOver func(path string) bool
-	// IsArchive reports whether a file is compressed, and Unpack returns the text of one that is.
-	IsArchive func(path string) bool
-	Unpack    func(path string, packed io.Reader) (io.Reader, error)
 	// AllowGaps has lines that are known to be lost logged, where they would fail the run.
 	AllowGaps bool
-}
-
-// plainName returns the name that a file had before it was compressed.
-func (o Options) plainName(path string) string {
-	if o.IsArchive(path) {
-		return stem(path)
-	}
-	return path
 }
 
 // Chunk is whole records whose place in their split's order is settled.

@@ -1,6 +1,10 @@
 package follow
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/exec/file/fileio"
+)
 
 // skippedAfter returns the files that rotation has made of a tail's origin since the tail's own,
 // and that no poll has seen: they came and went while the pipeline was down or held up.
@@ -10,7 +14,7 @@ func (p poll) skippedAfter(t *tail) (skipped []entry) {
 		if p.taken[e.id] || e.size == 0 || p.options.PassOver(e.path) || !p.cameAfter(e, t) || p.hasPlainTwin(e) {
 			continue
 		}
-		if !p.options.isCopyOf(e, current) && !p.repeats(e, t) {
+		if !isCopyOf(e, current) && !p.repeats(e, t) {
 			skipped = append(skipped, e)
 		}
 	}
@@ -23,18 +27,18 @@ func (p poll) repeats(e entry, t *tail) bool {
 		c, _ := p.compare(e, t) // what cannot be read says so in its turn
 		return c.shorter
 	}
-	return !t.isArchive() && p.options.isCopyOf(e, t.seen)
+	return !t.isArchive() && isCopyOf(e, t.seen)
 }
 
 func (p poll) cameAfter(e entry, t *tail) bool {
-	name, own := p.options.plainName(e.path), p.options.plainName(t.path)
+	name, own := fileio.PlainName(e.path), fileio.PlainName(t.path)
 	// Without its own file to go by, or with one that only its identity vouches for, time must do.
-	hasOwn := !t.missing && isNamedAfter(own, t.origin) && !differInNumbers(own, t.origin) && !p.options.IsArchive(t.origin)
+	hasOwn := !t.missing && isNamedAfter(own, t.origin) && !differInNumbers(own, t.origin) && !fileio.IsArchive(t.origin)
 	if (!hasOwn || !t.hasContent()) && looksRotated(name, t.origin) {
 		return e.modified > t.Found
 	}
 	// Rotation compresses the oldest first, and may give an archive a new time.
-	if !hasOwn || name == t.origin || !differInNumbers(name, own) || p.options.IsArchive(e.path) && !t.isArchive() {
+	if !hasOwn || name == t.origin || !differInNumbers(name, own) || fileio.IsArchive(e.path) && !t.isArchive() {
 		return false
 	}
 	return e.modified > t.seen.modified || e.modified == t.seen.modified && isNamedLater(name, own, t.origin)
@@ -42,6 +46,6 @@ func (p poll) cameAfter(e entry, t *tail) bool {
 
 // hasPlainTwin reports whether e is an archive whose original is still there.
 func (p poll) hasPlainTwin(e entry) bool {
-	name := p.options.plainName(e.path)
+	name := fileio.PlainName(e.path)
 	return name != e.path && slices.ContainsFunc(p.kin(e.path), func(other entry) bool { return other.path == name })
 }

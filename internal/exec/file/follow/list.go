@@ -80,7 +80,7 @@ type listing struct {
 }
 
 func list(options Options) (*listing, error) {
-	paths, err := options.match()
+	paths, err := matchWithArchives(options.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func list(options Options) (*listing, error) {
 		if _, twice := l.byID[e.id]; err != nil || twice {
 			continue
 		}
-		if l.byID[e.id] = e; options.IsArchive(path) {
+		if l.byID[e.id] = e; fileio.IsArchive(path) {
 			l.archives = append(l.archives, e)
 		} else {
 			l.matches = append(l.matches, e)
@@ -102,15 +102,15 @@ func list(options Options) (*listing, error) {
 	return l, nil
 }
 
-// match is [Match], and for a glob adds the archives of files that would match.
-func (o Options) match() ([]string, error) {
-	if _, err := os.Stat(o.Path); err == nil || !strings.ContainsAny(o.Path, fileio.Wildcards) || strings.HasSuffix(o.Path, "*") {
-		return Match(o.Path)
+// matchWithArchives is [Match], and for a glob adds the archives of files that would match.
+func matchWithArchives(path string) ([]string, error) {
+	if _, err := os.Stat(path); err == nil || !strings.ContainsAny(path, fileio.Wildcards) || strings.HasSuffix(path, "*") {
+		return Match(path)
 	}
-	pattern := filepath.Clean(o.Path)
+	pattern := filepath.Clean(path)
 	paths, err := Match(pattern + "*")
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return !doublestar.PathMatchUnvalidated(pattern, path) && !doublestar.PathMatchUnvalidated(pattern, o.plainName(path))
+		return !doublestar.PathMatchUnvalidated(pattern, path) && !doublestar.PathMatchUnvalidated(pattern, fileio.PlainName(path))
 	}), err
 }
 

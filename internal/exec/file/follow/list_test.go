@@ -19,7 +19,7 @@ func TestAFileThatCameAfterTheListingIsNotTakenOnItsIdentityAlone(t *testing.T) 
 	}
 	never := func(string) bool { return false }
 	path := filepath.Join(t.TempDir(), "app.log")
-	options := Options{Path: path, PassOver: never, IsArchive: never}
+	options := Options{Path: path, PassOver: never}
 	check(os.WriteFile(path, []byte("1\n"), 0o666))
 	before, err := list(options)
 	check(err)

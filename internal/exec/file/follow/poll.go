@@ -96,7 +96,7 @@ func (p poll) update(t *tail) error {
 		return err
 	case !found && t.file == nil && !t.hasContent() && t.File != (identity{}) && (t.missing || !t.met):
 		return errChanged // it has gone, and its identity must not be taken for it again
-	case found && p.options.IsArchive(now.path) != t.isArchive():
+	case found && fileio.IsArchive(now.path) != t.isArchive():
 		return errChanged // an archive has the identity of the file that it was made from, or the reverse
 	}
 	if t.missing = !found; t.missing {

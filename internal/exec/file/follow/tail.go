@@ -140,7 +140,7 @@ func (t *tail) nextChunk(options Options, buf []byte) (format.Chunk, error) {
 }
 
 func (t *tail) startTurn(options Options) (err error) {
-	text, end := options.textOf(t.path, t.file), int64(endless)
+	text, end := textOf(t.path, t.file), int64(endless)
 	if !t.ending && !t.isArchive() {
 		// Half a line is hidden, lest the file's layout be judged by it.
 		if end, err = t.lastLineEnd(t.Offset, t.turnEnd); err != nil {

@@ -1,4 +1,4 @@
-package file
+package fileio
 
 import (
 	"bufio"
@@ -10,8 +10,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/weirstream/weir/ops/file/output"
 )
 
 // maxZstdWindow bounds the memory of one zstd reader. The zstd command has the same limit.
@@ -24,37 +22,46 @@ const (
 	maxExpansion   = 500
 )
 
-var errExpansion = fmt.Errorf("the archive expands to more than the limit of %d times its size; if that is right, decompress it first", maxExpansion)
+// ErrExpansion is that refusal.
+var ErrExpansion = fmt.Errorf("the archive expands to more than the limit of %d times its size; if that is right, decompress it first", maxExpansion)
 
 // compression wraps streams. Its readers start no goroutines, and need no closing.
 type compression struct {
 	newReader func(io.Reader) (io.Reader, error)
-	newWriter func(io.Writer) (output.Compressor, error)
+	newWriter func(io.Writer) (Compressor, error)
+}
+
+// Compressor writes one member of an archive between Reset and Close, which leaves what it writes to open.
+type Compressor interface {
+	io.WriteCloser
+	Flush() error
+	Reset(io.Writer)
 }
 
 var compressionByExtension = map[string]*compression{
 	".gz": {
 		newReader: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-		newWriter: func(w io.Writer) (output.Compressor, error) { return gzip.NewWriter(w), nil },
+		newWriter: func(w io.Writer) (Compressor, error) { return gzip.NewWriter(w), nil },
 	},
 	".zst": {
 		newReader: func(r io.Reader) (io.Reader, error) {
 			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		},
-		newWriter: func(w io.Writer) (output.Compressor, error) {
+		newWriter: func(w io.Writer) (Compressor, error) {
 			return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
 		},
 	},
 }
 
 // compressionOf returns nil for a plain file.
-func compressionOf(path string) *compression { return compressionByExtension[extension(path)] }
+func compressionOf(path string) *compression { return compressionByExtension[Extension(path)] }
 
-func isArchive(path string) bool { return compressionOf(path) != nil }
+// IsArchive reports whether a path is that of a compressed file.
+func IsArchive(path string) bool { return compressionOf(path) != nil }
 
-// plainName returns the name that a file had before it was compressed.
-func plainName(path string) string {
-	if isArchive(path) {
+// PlainName returns the name that a file had before it was compressed.
+func PlainName(path string) string {
+	if IsArchive(path) {
 		return strings.TrimSuffix(path, filepath.Ext(path))
 	}
 	return path
@@ -62,13 +69,13 @@ func plainName(path string) string {
 
 var errCutArchive = errors.New("the archive is cut short")
 
-// decompress returns the text in r, which holds the file at path.
-func decompress(path string, r io.Reader) (io.Reader, error) {
+// Decompress returns the text in r, which holds the file at path.
+func Decompress(path string, r io.Reader) (io.Reader, error) {
 	compression := compressionOf(path)
 	if compression == nil {
 		return r, nil
 	}
-	packed := &meter{reader: r}
+	packed := &Meter{Reader: r}
 	buffered := bufio.NewReaderSize(packed, 64<<10)
 	_, err := buffered.Peek(1)
 	if err == nil {
@@ -77,19 +84,19 @@ func decompress(path string, r io.Reader) (io.Reader, error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errCutArchive
 	}
-	return &archiveReader{text: meter{reader: r}, packed: packed, ahead: buffered}, err
+	return &archiveReader{text: Meter{Reader: r}, packed: packed, ahead: buffered}, err
 }
 
 // archiveReader says in plain words that an archive ends too soon, is damaged, or expands too far.
 type archiveReader struct {
-	text   meter
-	packed *meter
+	text   Meter
+	packed *Meter
 	ahead  *bufio.Reader // holds bytes that packed has counted, and that gave no text yet
 }
 
 func (r *archiveReader) Read(p []byte) (int, error) {
-	if r.text.offset > max(expansionGrace, maxExpansion*(r.packed.offset-int64(r.ahead.Buffered()))) {
-		return 0, errExpansion
+	if r.text.Offset > max(expansionGrace, maxExpansion*(r.packed.Offset-int64(r.ahead.Buffered()))) {
+		return 0, ErrExpansion
 	}
 	n, err := r.text.Read(p)
 	switch {
@@ -101,16 +108,8 @@ func (r *archiveReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// compressorFor returns the [output.File.NewCompressor] of the file at path.
-func compressorFor(path string) func() (output.Compressor, error) {
-	if compressionOf(path) == nil {
-		return nil
-	}
-	return func() (output.Compressor, error) { return compress(path, io.Discard) }
-}
-
-// compress returns a writer of the text of the file at path, which w takes.
-func compress(path string, w io.Writer) (output.Compressor, error) {
+// Compress returns a writer of the text of the file at path, which w takes.
+func Compress(path string, w io.Writer) (Compressor, error) {
 	if compression := compressionOf(path); compression != nil {
 		return compression.newWriter(w)
 	}
