@@ -54,11 +54,12 @@ var rotation = regexp.MustCompile(`[-._][-._\d]*\d$`)
 // unrotated returns a name without the number or date that rotation adds, as in app.log.2.gz.
 func unrotated(path string) string { return rotation.ReplaceAllString(fileio.PlainName(path), "") }
 
-func checkFormatName(name string, choices []string) error {
+// checkChoice takes an empty name for one that is not set.
+func checkChoice(kind, name string, choices []string) error {
 	if name == "" || slices.Contains(choices, name) {
 		return nil
 	}
-	return suggest.Unknown("format", name, choices)
+	return suggest.Unknown(kind, name, choices)
 }
 
 func formatUnknown(name string, choices []string) error {

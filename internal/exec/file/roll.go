@@ -3,12 +3,10 @@ package file
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/file/output"
-	"github.com/weirstream/weir/tuple/suggest"
 )
 
 const (
@@ -39,9 +37,7 @@ func (w Write) checkRolling(tc *operator.Typecheck, to target) {
 	check("roll_after", w.RollAfter != 0, w.RollAfter < 0)
 	check("partition_by", len(w.PartitionBy) > 0, false)
 	check("compression", w.Compression != "" && !isColumnar(cmp.Or(string(w.Format), formatOf(to.path))), false)
-	if choices := w.Compression.Choices(); w.Compression != "" && !slices.Contains(choices, string(w.Compression)) {
-		tc.Report("compression", suggest.Unknown("compression", string(w.Compression), choices))
-	}
+	tc.Report("compression", checkChoice("compression", string(w.Compression), w.Compression.Choices()))
 }
 
 func (w Write) roll(formatName string, endless bool) output.Roll {

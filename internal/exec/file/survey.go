@@ -29,7 +29,7 @@ func (r Read) examine(tc *operator.Typecheck) (e examined) {
 	tc.Report("path", err)
 	e.found, damage = r.recall(tc.Remembered)
 	tc.Report("", damage)
-	if tc.Report("format", checkFormatName(string(r.Format), r.Format.Choices())) || err != nil {
+	if tc.Report("format", checkChoice("format", string(r.Format), r.Format.Choices())) || err != nil {
 		return e
 	}
 	e.options.Rounds, e.options.Optional = e.found.firstRelease, hive.Keys(append(r.folders(e.in), foldersOf(r.Path, withoutOptions(r.Path))...))

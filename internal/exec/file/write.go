@@ -63,7 +63,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	folders, err := newPartitioning(tc.Inputs[0].Schema, w.PartitionBy)
 	tc.Report("partition_by", err)
-	if tc.Report("format", checkFormatName(string(w.Format), w.Format.Choices())); tc.Failed() {
+	if tc.Report("format", checkChoice("format", string(w.Format), w.Format.Choices())); tc.Failed() {
 		return operator.Plan{}, nil
 	}
 	dialect := dialect{delimiter: w.Delimiter}

@@ -101,14 +101,12 @@ func rescale(digits tuple.Decimal, by int) (scaled tuple.Decimal, exact bool) {
 }
 
 func appendAsFloat(to *tuple.Vector, digits tuple.Decimal, scale int) bool {
-	const exactInts, exactPowers = 1 << 53, 22
-	if small := int64(digits.LowBits()); isInt64(digits) && -exactInts <= small && small <= exactInts && scale <= exactPowers {
-		to.Floats = append(to.Floats, float64(small)/math.Pow10(scale))
-		return true
-	}
-	value, exact := new(big.Rat).SetFrac(digits.BigInt(), decimal128.GetScaleMultiplier(scale).BigInt()).Float64()
-	if !exact && scale == 0 {
-		return false
+	const exactInts = 1 << 53
+	value := tuple.DecimalToFloat(digits, scale)
+	if scale == 0 && math.Abs(value) >= exactInts {
+		if _, accuracy := digits.BigInt().Float64(); accuracy != big.Exact {
+			return false
+		}
 	}
 	to.Floats = append(to.Floats, value)
 	return true
