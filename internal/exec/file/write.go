@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -146,7 +147,8 @@ func (w Write) newEncoder(tc *operator.Typecheck, to target, name string, dialec
 	schema := tc.Inputs[0].Schema
 	switch {
 	case name == "":
-		tc.Report("path", formatUnknown(w.Path, ReadFormat("").Choices()))
+		forFiles := slices.DeleteFunc(w.Format.Choices(), func(choice string) bool { return choice == Table })
+		tc.Report("path", formatUnknown(w.Path, forFiles))
 		return nil
 	case isColumnar(name):
 		return w.newSpool(tc, to, name, dialect)

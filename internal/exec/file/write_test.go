@@ -156,3 +156,9 @@ func TestWriteMistakes(t *testing.T) {
 	}
 	expectEntries(t, "folder", "in.csv")
 }
+
+func TestAFileOfNoKnownFormatIsOfferedThoseThatCanBeWritten(t *testing.T) {
+	inFolder(t, map[string]string{"in.csv": "a,b\n1,2\n"})
+	opstest.ExpectMistakes(t, weir.Config{}, []operator.Operator{ops.Read{Path: "in.csv"}, ops.Write{Path: "out.xlsx"}},
+		"set format to one of csv, tsv, jsonl, lines, parquet, arrow")
+}
