@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin/internal/httpapi"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -102,7 +103,7 @@ func (c *Client) post(ctx context.Context, path string, query url.Values, body [
 	return answer.Close()
 }
 
-func fetch[T reply](ctx context.Context, c *Client, method, path string, query url.Values) (value T, err error) {
+func fetch[T any](ctx context.Context, c *Client, method, path string, query url.Values) (value T, err error) {
 	answer, err := c.call(ctx, method, path, query, nil)
 	if err != nil {
 		return value, err
@@ -111,7 +112,7 @@ func fetch[T reply](ctx context.Context, c *Client, method, path string, query u
 }
 
 // decode reads an answer to its end, which comes only when the run has dealt with the call.
-func decode[T reply](answer io.ReadCloser) (value T, err error) {
+func decode[T any](answer io.ReadCloser) (value T, err error) {
 	data, err := io.ReadAll(answer)
 	if err = errors.Join(err, answer.Close()); err == nil {
 		err = json.Unmarshal(data, &value)
@@ -133,7 +134,7 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 	if response.StatusCode == http.StatusOK {
 		return answer, nil
 	}
-	refused, err := decode[refusal](answer)
+	refused, err := decode[httpapi.Refusal](answer)
 	switch {
 	case response.StatusCode == http.StatusGone:
 		return nil, weir.ErrEnded

@@ -36,13 +36,3 @@ type Outcome struct {
 	// Failure says why the job failed or was cut short. It is empty if nothing was lost.
 	Failure string `json:"failure,omitempty"`
 }
-
-// reply is what a call may answer with.
-type reply interface {
-	weir.Status | weir.CheckpointStatus | Outcome | refusal
-}
-
-// refusal is the answer to a call that failed.
-type refusal struct {
-	Error string `json:"error"`
-}

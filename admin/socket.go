@@ -12,17 +12,13 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin/internal/httpapi"
 )
 
-const (
-	// maxPathLength is what the system's socket address holds.
-	maxPathLength = len(syscall.RawSockaddrUnix{}.Path) - 1
-	// answerGrace bounds the wait for a client that does not take its answer.
-	answerGrace = time.Second
-)
+// maxPathLength is what the system's socket address holds.
+const maxPathLength = len(syscall.RawSockaddrUnix{}.Path) - 1
 
 // Socket is where a run is found and steered.
 type Socket struct {
@@ -80,10 +76,8 @@ func (s *Socket) Serve(job *weir.Job) {
 	handler := NewHandler(job)
 	s.server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler.ServeHTTP(w, r)
-		select {
-		case <-job.Done(): // whoever learns of the end must not find the run again
+		if job.Phase() == weir.Ended { // whoever learns of the end must not find the run again
 			s.withdraw()
-		default:
 		}
 	})
 	go func() { _ = s.server.Serve(s.listener) }() // it ends when the socket is closed
@@ -93,10 +87,6 @@ func (s *Socket) Serve(job *weir.Job) {
 // which ended the job, get a moment to leave unless ctx is cancelled.
 func (s *Socket) Close(ctx context.Context) {
 	s.withdraw()
-	ctx, cancel := context.WithTimeout(ctx, answerGrace)
-	defer cancel()
-	if s.server.Shutdown(ctx) != nil {
-		_ = s.server.Close()
-	}
+	httpapi.Close(ctx, &s.server)
 	_ = s.listener.Close() // in case it was never served
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin/internal/httpapi"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -21,40 +22,17 @@ const (
 	tapPeriod = 100 * time.Millisecond
 )
 
-func (a api) tap(w http.ResponseWriter, r *http.Request) error {
+func (a api) tap(w http.ResponseWriter, r *http.Request) (any, error) {
 	query := r.URL.Query()
 	limit, err := strconv.Atoi(cmp.Or(query.Get(limitParam), "0"))
 	if err != nil || limit < 0 {
-		return fmt.Errorf("%w: the limit %q is no number of rows", errMalformed, query.Get(limitParam))
+		return nil, fmt.Errorf("%w: the limit %q is no number of rows", httpapi.ErrMalformed, query.Get(limitParam))
 	}
 	rows, err := a.job.Tap(r.Context(), weir.Stream(query.Get(streamParam)))
-	if err != nil {
-		return err
+	if err == nil {
+		_ = httpapi.WriteRows(w, a.paced(r.Context(), rows), limit, text.AppendRowJSON) // the caller has gone
 	}
-	w.Header().Set("Content-Type", "application/jsonl")
-	_ = writeRows(w, a.paced(r.Context(), rows), limit) // the caller has gone
-	return nil
-}
-
-// writeRows flushes at once, to say that the tap is in place, and then after each batch.
-func writeRows(w http.ResponseWriter, rows iter.Seq[tuple.Row], limit int) error {
-	flush := http.NewResponseController(w).Flush
-	if err := flush(); err != nil {
-		return err
-	}
-	var line []byte
-	written := 0
-	for row := range rows {
-		line = append(text.AppendRowJSON(line[:0], row), '\n')
-		_, err := w.Write(line)
-		if err == nil && row.Index == row.Batch.Len-1 {
-			err = flush()
-		}
-		if written++; err != nil || written == limit {
-			return err
-		}
-	}
-	return nil
+	return nil, err
 }
 
 // paced waits between batches once the quota is used, while the job passes rows over.

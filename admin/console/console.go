@@ -11,11 +11,10 @@ package console
 import (
 	"crypto/rand"
 	"embed"
-	"encoding/json"
 	"net/http"
-	"strconv"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/admin/internal/httpapi"
 )
 
 //go:embed index.html assets
@@ -38,15 +37,11 @@ func New(job *weir.Job) http.Handler {
 	c, mux := console{job, job.Topology(), rand.Text()}, http.NewServeMux()
 	mux.Handle("GET /{$}", http.FileServerFS(files))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
-	mux.HandleFunc("GET /console/topology", func(w http.ResponseWriter, _ *http.Request) { answer(w, c.topology, nil) })
-	mux.HandleFunc("GET /console/layout", func(w http.ResponseWriter, r *http.Request) {
-		shape, _ := strconv.ParseFloat(r.URL.Query().Get("shape"), 64) // without one, the graph is as short as can be
-		drawing, err := layOut(c.topology, r.URL.Query()["open"], shape)
-		answer(w, drawing, err)
-	})
-	mux.HandleFunc("GET /console/figures", c.figures)
-	mux.HandleFunc("GET /console/operator", c.operator)
-	mux.HandleFunc("GET /console/rows", c.rows)
+	mux.Handle("GET /console/topology", httpapi.Endpoint(func(http.ResponseWriter, *http.Request) (any, error) { return c.topology, nil }))
+	mux.Handle("GET /console/layout", httpapi.Endpoint(c.layout))
+	mux.Handle("GET /console/figures", httpapi.Endpoint(c.figures))
+	mux.Handle("GET /console/operator", httpapi.Endpoint(c.operator))
+	mux.Handle("GET /console/rows", httpapi.Endpoint(c.rows))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -54,20 +49,4 @@ func New(job *weir.Job) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	})
-}
-
-func answer[T weir.Topology | layout | figures | details](w http.ResponseWriter, body T, err error) {
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body) // the caller has gone
-}
-
-// refuse answers as the control API does.
-func refuse(w http.ResponseWriter, err error) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(http.StatusConflict)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()}) // the caller has gone
 }

@@ -23,18 +23,18 @@ type figures struct {
 }
 
 // figures keeps the page's request waiting, so that there is one to answer when the job ends.
-func (c console) figures(w http.ResponseWriter, r *http.Request) {
+func (c console) figures(_ http.ResponseWriter, r *http.Request) (any, error) {
 	if r.URL.Query().Has("wait") {
 		c.waitUntil(r, time.Now().Add(figuresInterval))
 	}
-	latest := figures{Run: c.run, Ended: c.ended()}
+	latest := figures{Run: c.run, Ended: c.job.Phase() == weir.Ended}
 	latest.Status, latest.Flows, latest.Checkpoints = c.job.Status(), c.job.Flows(), c.job.Checkpoints()
 	if latest.Ended {
 		if err := c.job.Wait(); err != nil {
 			latest.Failure = err.Error()
 		}
 	}
-	answer(w, latest, nil)
+	return latest, nil
 }
 
 // waitUntil returns early if the job ends or the caller goes.
@@ -46,15 +46,6 @@ func (c console) waitUntil(r *http.Request, deadline time.Time) {
 	}
 }
 
-func (c console) ended() bool {
-	select {
-	case <-c.job.Done():
-		return true
-	default:
-		return false
-	}
-}
-
 // details is what is shown only of the selected operator.
 type details struct {
 	Settings []weir.Setting `json:"settings,omitempty"`
@@ -63,15 +54,14 @@ type details struct {
 	Rejects []weir.Rejection `json:"rejects,omitempty"`
 }
 
-func (c console) operator(w http.ResponseWriter, r *http.Request) {
+func (c console) operator(_ http.ResponseWriter, r *http.Request) (any, error) {
 	name := r.URL.Query().Get("name")
 	settings, err := c.job.Settings(name)
 	if err != nil {
-		refuse(w, err)
-		return
+		return nil, err
 	}
 	rejects, err := c.job.LatestRejects(name)
-	answer(w, details{settings, metersOf(c.job.Status(), name), rejects}, err)
+	return details{settings, metersOf(c.job.Status(), name), rejects}, err
 }
 
 func metersOf(status weir.Status, name string) (meters []weir.Setting) {

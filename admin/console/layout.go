@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,6 +58,11 @@ type ends struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	Port string `json:"port,omitempty"` // unless it is the producer's first
+}
+
+func (c console) layout(_ http.ResponseWriter, r *http.Request) (any, error) {
+	shape, _ := strconv.ParseFloat(r.URL.Query().Get("shape"), 64) // without one, the graph is as short as can be
+	return layOut(c.topology, r.URL.Query()["open"], shape)
 }
 
 // layOut draws the topology from top to bottom, with the named composites open, for a

@@ -1,11 +1,11 @@
 package web
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/admin/internal/httpapi"
 	"github.com/weirstream/weir/internal/webguard"
 )
 
@@ -34,9 +34,9 @@ func (g guard) sameSite(next http.Handler) http.Handler {
 		}
 		switch {
 		case !webguard.IsOwnHost(r, g.answersTo):
-			refuse(w, http.StatusMisdirectedRequest, "this server does not answer to that host name; allow it with --allow-host")
+			httpapi.Refuse(w, http.StatusMisdirectedRequest, "this server does not answer to that host name; allow it with --allow-host")
 		case !isOwnOrigin(r):
-			refuse(w, http.StatusForbidden, "requests from another origin are refused")
+			httpapi.Refuse(w, http.StatusForbidden, "requests from another origin are refused")
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -58,16 +58,9 @@ func withToken(tokens []string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !slices.ContainsFunc(tokens, func(token string) bool { return webguard.HasToken(r, token) }) {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
-			refuse(w, http.StatusUnauthorized, "this needs the run's token, as the header Authorization: Bearer TOKEN")
+			httpapi.Refuse(w, http.StatusUnauthorized, "this needs the run's token, as the header Authorization: Bearer TOKEN")
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-// refuse answers in the form of the control API.
-func refuse(w http.ResponseWriter, code int, cause string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": cause}) // the caller has gone
 }

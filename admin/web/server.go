@@ -21,18 +21,15 @@ import (
 	"net/http"
 	"strconv"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/net/netutil"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
 	"github.com/weirstream/weir/admin/console"
+	"github.com/weirstream/weir/admin/internal/httpapi"
 	"github.com/weirstream/weir/admin/metrics"
 )
-
-// answerGrace bounds the wait for a client that does not take its last answer.
-const answerGrace = time.Second
 
 // Server is a port on which one job is watched and steered.
 type Server struct {
@@ -134,7 +131,7 @@ func (s *Server) onceServed(handler func(*served) http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("Retry-After", "1")
-		refuse(w, http.StatusServiceUnavailable, "the pipeline is still starting")
+		httpapi.Refuse(w, http.StatusServiceUnavailable, "the pipeline is still starting")
 	})
 }
 
@@ -152,10 +149,6 @@ func (s *Server) Link() string { return s.link }
 // Close gives the port up. Answers that are under way, such as that to the command which
 // ended the job, get a moment to leave unless ctx is cancelled.
 func (s *Server) Close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, answerGrace)
-	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close()
-	}
+	httpapi.Close(ctx, &s.http)
 	<-s.ended
 }
