@@ -78,12 +78,11 @@ func startingWith(typed string, words []string) []string {
 }
 
 func (a *app) completeType(_ *cobra.Command, args []string, typed string) (words []string, _ cobra.ShellCompDirective) {
-	references, err := referencesOf(a.registry, a.registry.Types())
-	if err != nil || len(args) > 0 {
+	if len(args) > 0 {
 		return nil, noFiles
 	}
-	for _, r := range references {
-		words = append(words, cobra.CompletionWithDesc(r.Type, r.summary()))
+	for _, r := range pipefile.TypesOf(a.registry) {
+		words = append(words, cobra.CompletionWithDesc(r.Type, summaryOf(r)))
 	}
 	return startingWith(typed, words), noFiles
 }

@@ -24,10 +24,6 @@ func (a *app) jsonSchemaCommand() *cobra.Command {
 }
 
 func (a *app) jsonSchema() ([]byte, error) {
-	schema, err := pipefile.JSONSchema(a.registry)
-	if err != nil {
-		return nil, err
-	}
-	text, err := json.MarshalIndent(schema, "", "  ")
+	text, err := json.MarshalIndent(pipefile.JSONSchema(a.registry), "", "  ")
 	return append(text, '\n'), err
 }

@@ -31,11 +31,11 @@ func (a *app) operatorsCommand() *cobra.Command {
 			case markdown && all:
 				return a.print(markdownPage(references))
 			case markdown:
-				return a.print(references[0].markdown())
+				return a.print(markdownOf(references[0]))
 			case all:
 				return a.print(listOperators(references))
 			default:
-				return a.print(references[0].text())
+				return a.print(textOf(references[0]))
 			}
 		},
 	}
@@ -44,69 +44,39 @@ func (a *app) operatorsCommand() *cobra.Command {
 	return command
 }
 
-// reference is what there is to say about an operator type.
-type reference struct {
-	operator.Definition
-	settings []setting.Description
-}
-
-func referencesOf(registry operator.Registry, types []string) ([]reference, error) {
-	references := make([]reference, len(types))
-	for i, name := range types {
-		op, err := registry.Lookup(name)
+// references describes the named type, or else all: the registry's, and then the composites of a file.
+func (a *app) references(path string, named []string) ([]pipefile.Type, error) {
+	types := pipefile.TypesOf(a.registry)
+	if path != "" {
+		file, err := pipefile.Load(path, a.registry, nil, nil)
 		if err != nil {
 			return nil, err
 		}
-		references[i] = reference{operator.DefinitionOf(op), setting.Describe(op)}
+		if types, err = file.Types(); err != nil {
+			return nil, err
+		}
 	}
-	return references, nil
-}
-
-// references describes the named type, or else all: the registry's, and then the composites of a file.
-func (a *app) references(file string, types []string) ([]reference, error) {
-	references, err := referencesOf(a.registry, a.registry.Types())
-	if err != nil {
-		return nil, err
-	}
-	composites, err := a.compositesOf(file)
-	if err != nil {
-		return nil, err
-	}
-	for _, composite := range composites {
-		references = append(references, reference{composite.Definition, composite.Settings})
-	}
-	if len(types) == 0 {
-		return references, nil
+	if len(named) == 0 {
+		return types, nil
 	}
 	var known []string
-	for _, r := range references {
-		if r.Type == types[0] {
-			return []reference{r}, nil
+	for _, r := range types {
+		if r.Type == named[0] {
+			return []pipefile.Type{r}, nil
 		}
 		known = append(known, r.Type)
 	}
-	return nil, suggest.Unknown("operator type", types[0], known)
+	return nil, suggest.Unknown("operator type", named[0], known)
 }
 
-func (a *app) compositesOf(path string) ([]pipefile.Type, error) {
-	if path == "" {
-		return nil, nil
-	}
-	file, err := pipefile.Load(path, a.registry, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	return file.Types()
-}
-
-// summary returns the first sentence of the doc.
-func (r reference) summary() string {
+// summaryOf returns the first sentence of the doc.
+func summaryOf(r pipefile.Type) string {
 	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(r.Doc), " "), ". ")
 	return strings.TrimSuffix(sentence, ".")
 }
 
-// ports names the inputs, and the outputs with those that the engine adds.
-func (r reference) ports() (inputs, outputs string) {
+// portsOf names the inputs, and the outputs with those that the engine adds.
+func portsOf(r pipefile.Type) (inputs, outputs string) {
 	inputs = strings.Join(r.Inputs, ", ")
 	added := []string{operator.ErrorsPort}
 	switch {
@@ -118,23 +88,23 @@ func (r reference) ports() (inputs, outputs string) {
 	return inputs, strings.Join(slices.Concat(r.Outputs, added), ", ")
 }
 
-func listOperators(references []reference) string {
+func listOperators(references []pipefile.Type) string {
 	width := 0
 	for _, r := range references {
 		width = max(width, len(r.Type))
 	}
 	var list strings.Builder
 	for _, r := range references {
-		list.WriteString(wrap(fmt.Sprintf("%-*s  ", width, r.Type), r.summary()))
+		list.WriteString(wrap(fmt.Sprintf("%-*s  ", width, r.Type), summaryOf(r)))
 	}
 	return list.String()
 }
 
-func (r reference) text() string {
+func textOf(r pipefile.Type) string {
 	var page strings.Builder
-	inputs, outputs := r.ports()
+	inputs, outputs := portsOf(r)
 	fmt.Fprintf(&page, "%s (%s)\n\n%s\nInputs:  %s\nOutputs: %s\n\n", r.Type, r.Display, wrap("", r.Doc), inputs, outputs)
-	for _, s := range r.settings {
+	for _, s := range r.Settings {
 		page.WriteString(wrap("  "+s.Name+": ", formOf(s)) + wrap("      ", s.Doc))
 	}
 	var common []string

@@ -11,24 +11,24 @@ import (
 // markdownText keeps text within a table's cell, and from being read as markup.
 var markdownText = strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`, "\n", " ")
 
-func markdownPage(references []reference) string {
+func markdownPage(references []pipefile.Type) string {
 	var page strings.Builder
 	page.WriteString("# Operators\n\n`weir operators --markdown` writes this page from the operators' definitions.\n\n")
 	page.WriteString("| Type | What it does |\n|---|---|\n")
 	for _, r := range references {
-		fmt.Fprintf(&page, "| [`%s`](#%[1]s) | %s |\n", r.Type, markdownText.Replace(r.summary()))
+		fmt.Fprintf(&page, "| [`%s`](#%[1]s) | %s |\n", r.Type, markdownText.Replace(summaryOf(r)))
 	}
 	page.WriteString("\n## Settings of every operator\n" + markdownSettings(pipefile.CommonSettings()))
 	for _, r := range references {
-		page.WriteString("\n" + r.markdown())
+		page.WriteString("\n" + markdownOf(r))
 	}
 	return page.String()
 }
 
-func (r reference) markdown() string {
-	inputs, outputs := r.ports()
+func markdownOf(r pipefile.Type) string {
+	inputs, outputs := portsOf(r)
 	return fmt.Sprintf("## %s\n\n%s\n\nInputs: %s. Outputs: %s.\n%s",
-		r.Type, markdownText.Replace(r.Doc), inputs, outputs, markdownSettings(r.settings))
+		r.Type, markdownText.Replace(r.Doc), inputs, outputs, markdownSettings(r.Settings))
 }
 
 func markdownSettings(settings []setting.Description) string {

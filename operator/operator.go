@@ -98,6 +98,14 @@ func (r Registry) Functions() []Function { return slices.Clone(r.functions) }
 // Types returns the names of the types, sorted.
 func (r Registry) Types() []string { return slices.Sorted(maps.Keys(r.byType)) }
 
+// Operators returns the operator of each type, in the order of [Registry.Types].
+func (r Registry) Operators() (operators []Operator) {
+	for _, name := range r.Types() {
+		operators = append(operators, r.byType[name])
+	}
+	return operators
+}
+
 // Lookup returns the operator of the named type. Its error offers the nearest name.
 func (r Registry) Lookup(typeName string) (Operator, error) {
 	if op, ok := r.byType[typeName]; ok {

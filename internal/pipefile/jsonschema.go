@@ -14,7 +14,7 @@ type schemas = map[string]*setting.JSONSchema
 
 // JSONSchema describes the pipeline files, and included files, that use a registry's types.
 // It cannot know a file's composites, so it lets their uses have any settings.
-func JSONSchema(registry operator.Registry) (*setting.JSONSchema, error) {
+func JSONSchema(registry operator.Registry) *setting.JSONSchema {
 	file := setting.JSONSchemaOf(fileSections{})
 	file.Dialect, file.Title = "http://json-schema.org/draft-07/schema#", "A Weir pipeline"
 	file.Definitions = schemas{}
@@ -22,12 +22,8 @@ func JSONSchema(registry operator.Registry) (*setting.JSONSchema, error) {
 	anyOperator := setting.JSONSchemaOf(wiring{}, operator.Options{})
 	anyOperator.Others = nil
 	typeSetting := anyOperator.Properties["type"]
-	for _, name := range registry.Types() {
-		prototype, err := registry.Lookup(name)
-		if err != nil {
-			return nil, err
-		}
-		settings := setting.JSONSchemaOf(prototype)
+	for _, prototype := range registry.Operators() {
+		name, settings := prototype.Define().Type, setting.JSONSchemaOf(prototype)
 		settings.Description = strings.Join(strings.Fields(operator.DefinitionOf(prototype).Doc), " ")
 		for common := range anyOperator.Properties {
 			settings.Properties[common] = &setting.JSONSchema{} // anyOperator describes it
@@ -56,7 +52,7 @@ func JSONSchema(registry operator.Registry) (*setting.JSONSchema, error) {
 		file.If.AnyOf = append(file.If.AnyOf, &setting.JSONSchema{Required: []string{section}})
 	}
 	file.Else = &setting.JSONSchema{Properties: schemas{"operators": {Others: knownType}}}
-	return file, nil
+	return file
 }
 
 // holds makes a deferred section a mapping of names to such values. It may be left empty.

@@ -9,16 +9,24 @@ import (
 	"github.com/weirstream/weir/setting"
 )
 
-// Type describes a composite that a file defines or includes.
+// Type is what a reference says of an operator type.
 type Type struct {
 	operator.Definition
 	Settings []setting.Description
 }
 
-// Types returns the composites that the file can use, sorted. It fails with the file's
-// mistakes only if they may have left one out or cut it short.
+// TypesOf describes a registry's types, sorted.
+func TypesOf(registry operator.Registry) (types []Type) {
+	for _, op := range registry.Operators() {
+		types = append(types, Type{operator.DefinitionOf(op), setting.Describe(op)})
+	}
+	return types
+}
+
+// Types describes the types that the file can use: the registry's, and then the composites. It
+// fails with the file's mistakes only if they may have left one out or cut it short.
 func (f *File) Types() ([]Type, error) {
-	var types []Type
+	types := TypesOf(f.top.builtIn)
 	whole := !f.top.incomplete
 	for _, name := range slices.Sorted(maps.Keys(f.top.composites)) {
 		d := f.top.composites[name]
