@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -17,7 +18,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return a.pipelineCommand("check", "Typecheck a pipeline; print its schemas, its guarantee and what state it resumes",
 		func(ctx context.Context, plan checked) error {
 			if err := plan.Probe(ctx); err != nil {
-				return &exitError{statusUsage, err}
+				return withStatus(statusUsage, err)
 			}
 			var blocks []string
 			for _, stream := range plan.Streams() {
@@ -28,10 +29,7 @@ func (a *app) checkCommand() *cobra.Command {
 			}
 			state, refusal := describeState(plan.Plan)
 			blocks = append(blocks, "guarantee: "+plan.Guarantee()+"\n"+state)
-			if err := a.print(strings.Join(blocks, "\n")); err != nil || refusal == nil {
-				return err
-			}
-			return &exitError{statusUsage, refusal}
+			return cmp.Or(a.print(strings.Join(blocks, "\n")), withStatus(statusUsage, refusal))
 		})
 }
 

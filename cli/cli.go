@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/admin"
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/operator"
 )
@@ -81,6 +83,14 @@ type exitError struct {
 func (e *exitError) Error() string { return fmt.Sprintf("exit status %d: %v", e.status, e.cause) }
 func (e *exitError) Unwrap() error { return e.cause }
 
+// withStatus has an error end the command with a status. It returns nil for nil.
+func withStatus(status int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{status, err}
+}
+
 // app is what the commands share.
 type app struct {
 	registry operator.Registry
@@ -100,7 +110,10 @@ func (a *app) rootCommand() *cobra.Command {
 	addLogFlags(root.PersistentFlags())
 	addGroup(root, "Pipeline files:", a.initCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.explainCommand(), a.lineageCommand(), a.schemaCommand(), a.operatorsCommand(), a.jsonSchemaCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
-		suspendCommand(), resumeCommand(), shutdownCommand(), restartCommand(), a.checkpointCommand(), a.stopCommand())
+		stateCommand("suspend", "Suspend an operator or a pipeline", (*admin.Client).Suspend),
+		stateCommand("resume", "Start or resume an operator or a pipeline", (*admin.Client).Resume),
+		stateCommand("shutdown", "Shut an operator down, or end a run at once", (*admin.Client).Shutdown),
+		restartCommand(), a.checkpointCommand(), a.stopCommand())
 	root.AddCommand(a.flinkWorkerCommand(), a.versionCommand())
 	a.addCompletions(root)
 	return root
@@ -116,10 +129,21 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 
 // print writes a command's answer to standard output. It is escaped in a pipe too, which may lead to a terminal.
 func (a *app) print(answer string) error {
-	if _, err := io.WriteString(a.console.out, terminal.Text(answer)); unlessReaderGone(err) != nil {
-		return &exitError{statusFailed, err}
+	_, err := io.WriteString(a.console.out, terminal.Text(answer))
+	return withStatus(statusFailed, unlessReaderGone(err))
+}
+
+func (a *app) printJSON(value any) error {
+	text, err := indentedJSON(value)
+	if err != nil {
+		return withStatus(statusFailed, err)
 	}
-	return nil
+	return a.print(string(text))
+}
+
+func indentedJSON(value any) ([]byte, error) {
+	text, err := json.MarshalIndent(value, "", "  ")
+	return append(text, '\n'), err
 }
 
 // unlessReaderGone drops the error of a write to a closed pipe, whose reader has had enough.

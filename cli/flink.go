@@ -60,19 +60,16 @@ func (a *app) checkForFlink(ctx context.Context, path string, params map[string]
 		State: f.state, CheckpointInterval: c.CheckpointInterval, Fresh: c.Fresh, From: c.From, DropState: c.DropState,
 	})
 	if errors.Is(err, flink.ErrUnreachable) {
-		return checked{}, &exitError{statusFailed, err}
+		return checked{}, withStatus(statusFailed, err)
 	} else if err != nil {
-		return checked{}, &exitError{statusUsage, err}
+		return checked{}, withStatus(statusUsage, err)
 	}
 	return checked{Plan: plan.Plan, cluster: plan, flags: f}, nil
 }
 
 func (a *app) runOnFlink(ctx context.Context, plan checked, stop <-chan struct{}) error {
 	if path := plan.flags.flink.jar; path != "" {
-		if err := writeJar(ctx, plan.cluster, path); err != nil {
-			return exitFor(err)
-		}
-		return nil
+		return exitFor(writeJar(ctx, plan.cluster, path))
 	}
 	job, err := plan.cluster.Submit(ctx)
 	switch {
@@ -124,10 +121,7 @@ func (a *app) flinkWorkerCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			frames := os.Stdout
 			os.Stdout = os.Stderr // so that an operator's own printing goes to the log
-			if err := flink.Work(a.registry, os.Stdin, frames, slog.New(logHandler{to: a.console.err})); err != nil {
-				return &exitError{statusFailed, err}
-			}
-			return nil
+			return withStatus(statusFailed, flink.Work(a.registry, os.Stdin, frames, slog.New(logHandler{to: a.console.err})))
 		},
 	}
 }

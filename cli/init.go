@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/pipefile"
 )
 
 // starters has a folder for each kind of project. A Go file's name ends in .txt there,
@@ -64,7 +66,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			if err := p.write(dir); err != nil {
-				return &exitError{statusFailed, err}
+				return withStatus(statusFailed, err)
 			}
 			a.console.say("%s", p.advice(dir))
 			return nil
@@ -78,7 +80,7 @@ func (a *app) initCommand() *cobra.Command {
 func (a *app) pipelineProject() (project, error) {
 	p, err := starter("pipeline", "weir run pipeline.yaml", "weir test .")
 	if err == nil {
-		p.files[jsonSchemaFile], err = a.jsonSchema()
+		p.files[jsonSchemaFile], err = indentedJSON(pipefile.JSONSchema(a.registry))
 	}
 	return p, err
 }

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/pipefile"
@@ -13,17 +11,6 @@ func (a *app) jsonSchemaCommand() *cobra.Command {
 		Use:   "json-schema",
 		Short: "Print a JSON Schema of pipeline files, for editors",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			schema, err := a.jsonSchema()
-			if err != nil {
-				return &exitError{statusFailed, err}
-			}
-			return a.print(string(schema))
-		},
+		RunE:  func(*cobra.Command, []string) error { return a.printJSON(pipefile.JSONSchema(a.registry)) },
 	}
-}
-
-func (a *app) jsonSchema() ([]byte, error) {
-	text, err := json.MarshalIndent(pipefile.JSONSchema(a.registry), "", "  ")
-	return append(text, '\n'), err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -22,11 +21,7 @@ func (a *app) lineageCommand() *cobra.Command {
 			if err != nil {
 				return exitFor(err)
 			}
-			text, err := json.MarshalIndent(event, "", "  ")
-			if err != nil {
-				return &exitError{statusFailed, err}
-			}
-			return a.print(string(text) + "\n")
+			return a.printJSON(event)
 		})
 	command.Flags().StringVar(&namespace, "namespace", "weir", "put the job in the catalogue's namespace `NAME`")
 	return command

@@ -41,7 +41,7 @@ func listen(plan checked) (*web.Server, error) {
 	}
 	token, given := os.LookupEnv(tokenVariable)
 	if given && token == "" { // a secret that went missing must not be replaced by one in the log
-		return nil, &exitError{statusUsage, fmt.Errorf("%s is empty; unset it to have a token made", tokenVariable)}
+		return nil, withStatus(statusUsage, fmt.Errorf("%s is empty; unset it to have a token made", tokenVariable))
 	}
 	config.Token, config.MetricsToken, config.Logger = token, os.Getenv(metricsTokenVariable), plan.Config().Logger
 	server, err := web.Listen(config)
@@ -49,9 +49,7 @@ func listen(plan checked) (*web.Server, error) {
 		err = fmt.Errorf("%w; give --tls-cert and --tls-key, or --allow-plaintext", err)
 	}
 	if _, mistaken := errors.AsType[*web.ConfigError](err); mistaken {
-		return nil, &exitError{statusUsage, err}
-	} else if err != nil {
-		return nil, &exitError{statusFailed, err}
+		return nil, withStatus(statusUsage, err)
 	}
-	return server, nil
+	return server, withStatus(statusFailed, err)
 }

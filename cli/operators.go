@@ -27,7 +27,7 @@ func (a *app) operatorsCommand() *cobra.Command {
 			references, err := a.references(file, types)
 			switch {
 			case err != nil:
-				return &exitError{statusUsage, err}
+				return withStatus(statusUsage, err)
 			case markdown && all:
 				return a.print(markdownPage(references))
 			case markdown:

@@ -83,20 +83,17 @@ func (a *app) check(command *cobra.Command, path string, f *pipelineFlags) (chec
 	}
 	pipeline, err := weir.Load(path, a.registry, params)
 	if err != nil {
-		return checked{}, &exitError{statusUsage, err}
+		return checked{}, withStatus(statusUsage, err)
 	}
 	var again *replay.Replay
 	if f.replay != "" {
 		if again, err = a.toReplay(pipeline, f); err != nil {
-			return checked{}, &exitError{statusUsage, err}
+			return checked{}, withStatus(statusUsage, err)
 		}
 	}
 	f.config.Rejects = cmp.Or(f.config.Rejects, weir.RejectsFile(pipeline.Name()))
 	plan, err := pipeline.Check(f.config)
-	if err != nil {
-		return checked{}, &exitError{statusUsage, err}
-	}
-	return checked{Plan: plan, replay: again, flags: f}, nil
+	return checked{Plan: plan, replay: again, flags: f}, withStatus(statusUsage, err)
 }
 
 func (f *pipelineFlags) addTo(command *cobra.Command) {

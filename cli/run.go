@@ -91,7 +91,7 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 		}
 	case <-time.After(abandonGrace):
 	}
-	return &exitError{statusFailed, errors.New("ended at once by a second signal")}
+	return withStatus(statusFailed, errors.New("ended at once by a second signal"))
 }
 
 // run serves the job on the socket and the server, either of which may be nil.
@@ -114,9 +114,7 @@ func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, serve
 	}
 	a.showProgress(job, stop)
 	var stopErr error
-	select {
-	case <-job.Done():
-	default:
+	if job.Phase() != weir.Ended {
 		stopErr = job.Stop(ctx)
 	}
 	err = cmp.Or(job.Wait(), stopErr)
@@ -144,12 +142,12 @@ func (a *app) run(ctx context.Context, plan checked, socket *admin.Socket, serve
 // exitFor gives its status to the error that kept a run from starting, or ended it.
 func exitFor(err error) error {
 	if _, refused := errors.AsType[*weir.CheckError](err); refused {
-		return &exitError{statusUsage, err}
+		return withStatus(statusUsage, err)
 	}
 	if errors.Is(err, weir.ErrFinished) {
-		return &exitError{statusDone, err}
+		return withStatus(statusDone, err)
 	}
-	return &exitError{statusFailed, err}
+	return withStatus(statusFailed, err)
 }
 
 func (a *app) announceManualStarts(status weir.Status) {

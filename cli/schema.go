@@ -29,11 +29,11 @@ func (a *app) schemaCommand() *cobra.Command {
 			}
 			found, err := a.examine(args[0], settings)
 			if err != nil {
-				return &exitError{statusUsage, err}
+				return withStatus(statusUsage, err)
 			}
 			block, err := readBlock(found)
 			if err != nil {
-				return &exitError{statusFailed, err}
+				return withStatus(statusFailed, err)
 			}
 			return a.print(block)
 		},

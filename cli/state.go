@@ -22,7 +22,7 @@ func openState(ctx context.Context, location string, config *weir.Config) (err e
 	case location == noState:
 	case strings.HasPrefix(location, "s3://"):
 		if config.State, err = s3.Open(ctx, location); err != nil {
-			err = &exitError{statusUsage, fmt.Errorf("--state: %w", err)}
+			err = withStatus(statusUsage, fmt.Errorf("--state: %w", err))
 		}
 	case location == "" || strings.Contains(location, "://"):
 		err = fmt.Errorf("--state takes a folder, s3://BUCKET/PREFIX or %s, not %q", noState, location)

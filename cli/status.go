@@ -38,7 +38,7 @@ func (a *app) statusCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(a, run)
+				return a.printStatusJSON(run)
 			}
 			return a.print(describeRun(run))
 		},
@@ -61,9 +61,9 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 	runs, err := admin.List(ctx)
 	switch {
 	case err != nil:
-		return &exitError{statusFailed, err}
+		return withStatus(statusFailed, err)
 	case asJSON:
-		return printJSON(a, runs)
+		return a.printStatusJSON(runs)
 	case len(runs) == 0:
 		a.console.say("No pipeline is running.")
 		return nil
@@ -71,13 +71,14 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 	return a.print(describeRuns(runs))
 }
 
-func printJSON[T admin.Run | []admin.Run](a *app, value T) error {
+// printStatusJSON leaves <, > and & as they are, since people read the messages in a status.
+func (a *app) printStatusJSON(value any) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return &exitError{statusFailed, err}
+		return withStatus(statusFailed, err)
 	}
 	return a.print(text.String())
 }

@@ -11,19 +11,10 @@ import (
 	"github.com/weirstream/weir/admin"
 )
 
-func suspendCommand() *cobra.Command {
-	return targetCommand("suspend", pipelineOrOperator, "Suspend an operator or a pipeline",
-		func(ctx context.Context, run *admin.Client, name string) error { return run.Suspend(ctx, name) })
-}
-
-func resumeCommand() *cobra.Command {
-	return targetCommand("resume", pipelineOrOperator, "Start or resume an operator or a pipeline",
-		func(ctx context.Context, run *admin.Client, name string) error { return run.Resume(ctx, name) })
-}
-
-func shutdownCommand() *cobra.Command {
-	return targetCommand("shutdown", pipelineOrOperator, "Shut an operator down, or end a run at once",
-		func(ctx context.Context, run *admin.Client, name string) error { return run.Shutdown(ctx, name) })
+// stateCommand makes a command that changes the state of an operator or of a whole pipeline.
+func stateCommand(name, summary string, change func(*admin.Client, context.Context, string) error) *cobra.Command {
+	return targetCommand(name, pipelineOrOperator, summary,
+		func(ctx context.Context, run *admin.Client, name string) error { return change(run, ctx, name) })
 }
 
 func restartCommand() *cobra.Command {

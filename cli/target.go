@@ -45,10 +45,7 @@ func (t target) act(ctx context.Context, do action) error {
 	if err == nil {
 		err = do(ctx, run, t.part)
 	}
-	if err != nil {
-		return &exitError{statusFailed, err}
-	}
-	return nil
+	return withStatus(statusFailed, err)
 }
 
 // targetCommand makes a command whose one argument is a target.

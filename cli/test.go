@@ -45,7 +45,7 @@ type tester struct {
 func (t *tester) run(paths []string) error {
 	files, err := pipetest.Find(paths)
 	if err != nil {
-		return &exitError{statusUsage, err}
+		return withStatus(statusUsage, err)
 	}
 	for _, path := range files {
 		if err := t.runFile(path); err != nil {
@@ -53,7 +53,7 @@ func (t *tester) run(paths []string) error {
 		}
 	}
 	if t.passed+t.failed+t.mistaken == 0 {
-		return &exitError{statusUsage, fmt.Errorf("no tests found whose names contain %q", t.only)}
+		return withStatus(statusUsage, fmt.Errorf("no tests found whose names contain %q", t.only))
 	}
 	summary := fmt.Sprintf("%d passed, %d failed", t.passed, t.failed)
 	if t.mistaken > 0 {
