@@ -21,11 +21,9 @@ func Edit(f *File, name string, config operator.Operator, settings map[string]st
 		home, _ := f.top.homeOf(name)
 		variables = &home.scope
 	}
-	edited, result := copyOf(config)
-	if edited.Elem().Kind() != reflect.Struct {
+	if reflect.Indirect(reflect.ValueOf(config)).Kind() != reflect.Struct {
 		return nil, errors.New("it has no settings")
 	}
-	var errs []error
 	edits := &setting.Node{Shape: setting.Mapping}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		value, err := valueOf(settings[key])
@@ -34,7 +32,14 @@ func Edit(f *File, name string, config operator.Operator, settings map[string]st
 		}
 		edits.Entries = append(edits.Entries, setting.Entry{Key: &setting.Node{Shape: setting.Scalar, Text: key}, Value: value})
 	}
-	for _, mistake := range setting.Decode(edits, variables.text, edited.Interface()) {
+	return configure(config, edits, variables.text)
+}
+
+// configure returns a copy of prototype with the settings filled in.
+func configure(prototype operator.Operator, settings *setting.Node, variables setting.Variables) (operator.Operator, error) {
+	config, result := copyOf(prototype)
+	var errs []error
+	for _, mistake := range setting.Decode(settings, variables, config.Interface()) {
 		errs = append(errs, mistake)
 	}
 	return result.Interface().(operator.Operator), errors.Join(errs...)
@@ -44,11 +49,7 @@ func valueOf(text string) (*setting.Node, error) {
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return &setting.Node{Shape: setting.Scalar, Text: text}, nil
 	}
-	source, err := newSource("--set", "value: "+text)
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := newTree(source, pipelineFile)
+	parsed, err := parseTree("--set", "value: "+text, pipelineFile)
 	if err != nil {
 		return nil, err
 	}

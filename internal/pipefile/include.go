@@ -34,11 +34,7 @@ func (*include) SettingForm() string { return "text" }
 // open parses a file, and returns the body of its top level.
 func (l *loader) open(path, text string) (*body, error) {
 	l.paths = append(l.paths, path)
-	source, err := newSource(path, text)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := newTree(source, pipelineFile)
+	tree, err := parseTree(path, text, pipelineFile)
 	if err != nil {
 		return nil, err
 	}

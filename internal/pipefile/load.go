@@ -25,9 +25,7 @@ type File struct {
 	// and [File.Report] can show all mistakes at once.
 	Graph operator.Graph
 
-	top      *body
-	paths    []string // of the files, in the order of reading
-	problems []*plan.Problem
+	top *body
 }
 
 // Params returns the names of the file's parameters, sorted.
@@ -52,7 +50,7 @@ type loader struct {
 	builtIn     operator.Registry
 	documents   map[string]*document // by real path
 	reading     []*document          // the chain of includes
-	paths       []string
+	paths       []string             // of the files, in the order of reading
 	definitions []*definition
 	children    int // of composites, so far
 	problems    []*plan.Problem
@@ -82,7 +80,6 @@ func loadText(path, text string, registry operator.Registry, params map[string]s
 	f := &File{Name: top.pipelineName(sections.Name.deferred), top: top}
 	f.Graph = top.graph()
 	l.checkUnused()
-	f.paths, f.problems = l.paths, l.problems
 	return f, nil
 }
 

@@ -116,7 +116,7 @@ operators:
     where: symbol = ${who}
   c: {type: step, from: a, path: "${who}"}
 `, registry, map[string]string{"who": "${file}: #"}, nil)
-	if err != nil || f.problems != nil {
+	if err != nil || f.top.problems != nil {
 		t.Fatal(err, f)
 	}
 	drop := operator.Options{OnError: operator.ErrorPolicy{Decode: operator.DropRows, Error: operator.DropRows, Late: operator.DropRows}}
@@ -157,7 +157,7 @@ func TestParameterHasTheTypeOfItsDefault(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := strings.Trim(fmt.Sprint(f.problems), "[]")
+		got := strings.Trim(fmt.Sprint(f.top.problems), "[]")
 		if value, ok := f.Graph.Params("x"); ok {
 			got += fmt.Sprintf("%s %s", value.Type, strings.TrimSuffix(string(text.Append(nil, value, 0)), ".0"))
 		}

@@ -29,7 +29,7 @@ func (f *File) Report(checked []*plan.Problem) []*plan.Problem {
 		setting, text string
 	}
 	seen := map[mistake]bool{}
-	problems := slices.DeleteFunc(slices.Concat(f.problems, checked), func(p *plan.Problem) bool {
+	problems := slices.DeleteFunc(slices.Concat(f.top.problems, checked), func(p *plan.Problem) bool {
 		if outermost, _, _ := strings.Cut(p.Operator, "/"); f.top.has(outermost) && f.top.inner[outermost] == nil {
 			return false // it is in no definition
 		}
@@ -40,7 +40,7 @@ func (f *File) Report(checked []*plan.Problem) []*plan.Problem {
 	})
 	slices.SortStableFunc(problems, func(a, b *plan.Problem) int {
 		return cmp.Or(
-			slices.Index(f.paths, a.Position.File)-slices.Index(f.paths, b.Position.File),
+			slices.Index(f.top.paths, a.Position.File)-slices.Index(f.top.paths, b.Position.File),
 			a.Position.Line-b.Position.Line, a.Position.Column-b.Position.Column)
 	})
 	return problems

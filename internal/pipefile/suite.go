@@ -2,6 +2,7 @@ package pipefile
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
@@ -14,25 +15,26 @@ func ReadSuite(path string) (root *setting.Node, slips []*setting.Error, err err
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := newSource(path, text)
-	if err != nil {
-		return nil, nil, err
-	}
-	tree, err := newTree(source, fileKind{"test suite", "tests"})
+	tree, err := parseTree(path, text, fileKind{"test suite", "tests"})
 	if err != nil {
 		return nil, nil, err
 	}
 	return tree.root, tree.mistakes, nil
 }
 
-// Configure returns a copy of a registry's operator with the settings filled in.
-func Configure(prototype operator.Operator, settings *setting.Node, variables setting.Variables) (operator.Operator, error) {
-	config, result := copyOf(prototype)
-	var errs []error
-	for _, mistake := range setting.Decode(settings, variables, config.Interface()) {
-		errs = append(errs, mistake)
+// ReadOperator reads a mapping of an operator's type and settings, outside any graph.
+func ReadOperator(registry operator.Registry, node *setting.Node, variables setting.Variables) (operator.Operator, error) {
+	typed := entryOf(node, "type")
+	if typed.Value == nil {
+		return nil, errors.New("expected an operator's type and settings, such as {type: map, select: …}")
 	}
-	return result.Interface().(operator.Operator), errors.Join(errs...)
+	prototype, err := registry.Lookup(typed.Value.Text)
+	if err != nil {
+		return nil, &setting.Error{Node: typed.Value, Err: err}
+	}
+	settings := *node
+	settings.Entries = slices.DeleteFunc(slices.Clone(node.Entries), func(entry setting.Entry) bool { return entry == typed })
+	return configure(prototype, &settings, variables)
 }
 
 // IsComposite reports whether a pipeline file defines op.

@@ -53,7 +53,12 @@ type tree struct {
 	tooLarge error
 }
 
-func newTree(s *source, kind fileKind) (*tree, error) {
+// parseTree fails for the mistakes that it cannot read past, and notes the others in the tree.
+func parseTree(path, text string, kind fileKind) (*tree, error) {
+	s, err := newSource(path, text)
+	if err != nil {
+		return nil, err
+	}
 	document, err := s.parse(kind)
 	if err != nil {
 		return nil, err

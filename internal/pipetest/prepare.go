@@ -2,7 +2,6 @@ package pipetest
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -52,7 +51,7 @@ func (r *run) planPipeline() {
 	}
 	t.Params.checkNames("parameter", file.Params(), &r.found)
 	for name, settings := range t.Replace {
-		r.replacements[name], err = t.suite.configure(settings.value)
+		r.replacements[name], err = pipefile.ReadOperator(registry, settings.value, t.suite.variable)
 		r.found.add(settings.value, err)
 	}
 	if len(r.found) > 0 {
@@ -102,22 +101,6 @@ func (r *run) checkNames(planned bool) {
 			check("source", s.subject.value, s.subject.node, sources)
 		}
 	}
-}
-
-// configure reads an operator's type and settings.
-func (s *Suite) configure(node *setting.Node) (operator.Operator, error) {
-	at := slices.IndexFunc(node.Entries, func(entry setting.Entry) bool { return entry.Key.Text == "type" })
-	if at < 0 {
-		return nil, errors.New("expected an operator's type and settings, such as {type: map, select: …}")
-	}
-	typeName := node.Entries[at].Value
-	prototype, err := s.registry.Lookup(typeName.Text)
-	if err != nil {
-		return nil, &setting.Error{Node: typeName, Err: err}
-	}
-	settings := *node
-	settings.Entries = slices.Delete(slices.Clone(node.Entries), at, at+1)
-	return pipefile.Configure(prototype, &settings, s.variable)
 }
 
 func (r *run) prepareFeed(s *step) (action, error) {
