@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/weirstream/weir/expr/agg"
@@ -17,27 +16,12 @@ import (
 	"github.com/weirstream/weir/ops/staging"
 )
 
-// Problem is one mistake in a pipeline: its Position, Operator, Setting and Err.
-type Problem = plan.Problem
-
-// CheckError is every mistake that the check found.
-type CheckError struct{ Problems []*Problem }
-
-func (e *CheckError) Error() string {
-	lines := make([]string, len(e.Problems))
-	for i, problem := range e.Problems {
-		lines[i] = problem.Error()
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (e *CheckError) Unwrap() []error {
-	errs := make([]error, len(e.Problems))
-	for i, problem := range e.Problems {
-		errs[i] = problem
-	}
-	return errs
-}
+type (
+	// Problem is one mistake in a pipeline: its Position, Operator, Setting and Err.
+	Problem = plan.Problem
+	// CheckError is every mistake that the check found, in its field Problems.
+	CheckError = plan.CheckError
+)
 
 // Plan is a pipeline that has passed the check.
 type Plan struct {
@@ -55,7 +39,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	expectsRejects := config.Rejects != ""
 	config = config.withDefaults(p.Name())
 	if err := config.validate(); err != nil {
-		return nil, &CheckError{[]*Problem{{Err: err}}}
+		return nil, plan.Join(&Problem{Err: err})
 	}
 	settings := plan.Settings{
 		Parallelism: config.Parallelism,
@@ -83,7 +67,7 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		problems = append(problems, &Problem{Err: errors.New("this run keeps no checkpoints; say where they are with --state")})
 	}
 	if len(problems) > 0 {
-		return nil, &CheckError{problems}
+		return nil, plan.Join(problems...)
 	}
 	return &Plan{plan: built, pipeline: p, config: config, recovery: recovery, expectsRejects: expectsRejects}, nil
 }
@@ -125,6 +109,14 @@ func (p *Pipeline) locate(problems []*Problem) []*Problem {
 		return problems
 	}
 	return p.file.Report(problems)
+}
+
+// refusal is the error for problems that are found after the check, or nil if there are none.
+func (p *Plan) refusal(problems []*Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return plan.Join(p.pipeline.locate(problems)...)
 }
 
 var errNoOperator = errors.New("the operator is nil")

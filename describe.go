@@ -28,7 +28,7 @@ func (p *Plan) Physical() (*plan.Plan, error) {
 		problems = fileClashes(p.plan)
 	}
 	if problems != nil {
-		return nil, &CheckError{p.pipeline.locate(problems)}
+		return nil, p.refusal(problems)
 	}
 	return p.plan, nil
 }

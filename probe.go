@@ -24,8 +24,5 @@ func (p *Plan) Probe(ctx context.Context) error {
 			problems = append(problems, &Problem{Operator: op.Name, Err: err})
 		}
 	}
-	if len(problems) > 0 {
-		return &CheckError{p.pipeline.locate(problems)}
-	}
-	return nil
+	return p.refusal(problems)
 }

@@ -113,9 +113,9 @@ func (p *Plan) State() (storage.Store, []Fit, error) {
 // dropped unasked.
 func (p *Plan) admit(saved *checkpoint.Checkpoint) error {
 	if saved != nil && p.recovery.isDefault && saved.Origin != p.pipeline.origin() {
-		return &CheckError{[]*Problem{{Err: fmt.Errorf(
+		return plan.Join(&Problem{Err: fmt.Errorf(
 			"%s holds the state of another pipeline called %s, from %s; give this one another name or --state, or discard that state with --fresh",
-			p.recovery.store, p.plan.Name, saved.Origin)}}}
+			p.recovery.store, p.plan.Name, saved.Origin)})
 	}
 	var problems []*Problem
 	for _, fit := range runtime.FitState(p.plan, saved, nil) {
@@ -124,10 +124,7 @@ func (p *Plan) admit(saved *checkpoint.Checkpoint) error {
 				"its saved state would be lost: %s; allow that with --drop-state %s, or start over with --fresh", fit.Reason, runtime.ShellWord(fit.Operator))})
 		}
 	}
-	if len(problems) > 0 {
-		return &CheckError{p.pipeline.locate(problems)}
-	}
-	return nil
+	return p.refusal(problems)
 }
 
 // Guarantee says what happens to rows if the run is killed and started again.

@@ -1,10 +1,10 @@
 package pipefile
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
 )
@@ -35,11 +35,7 @@ func (f *File) Types() ([]Type, error) {
 	if whole {
 		return types, nil
 	}
-	var mistakes []error
-	for _, problem := range f.Report(nil) {
-		mistakes = append(mistakes, problem)
-	}
-	return nil, errors.Join(mistakes...)
+	return nil, plan.Join(f.Report(nil)...)
 }
 
 func (d *definition) settings() (settings []setting.Description) {

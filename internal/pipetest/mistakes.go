@@ -2,7 +2,6 @@ package pipetest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,14 +33,10 @@ func (m mistakes) err() error {
 		return cmp.Or(strings.Compare(a.Position.File, b.Position.File), comparePositions(a.Position, b.Position))
 	})
 	m = slices.CompactFunc(m, func(a, b *plan.Problem) bool { return a.Error() == b.Error() })
-	var errs []error
-	for _, problem := range m[:min(len(m), mostShown)] {
-		errs = append(errs, problem)
-	}
 	if len(m) > mostShown {
-		errs = append(errs, fmt.Errorf("and %d more", len(m)-mostShown))
+		return fmt.Errorf("%w\nand %d more", plan.Join(m[:mostShown]...), len(m)-mostShown)
 	}
-	return errors.Join(errs...)
+	return plan.Join(m...)
 }
 
 func comparePositions(a, b setting.Position) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) }

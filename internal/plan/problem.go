@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/terminal"
@@ -29,3 +30,24 @@ func (p *Problem) Error() string {
 }
 
 func (p *Problem) Unwrap() error { return p.Err }
+
+// CheckError is every mistake that the check found.
+type CheckError struct{ Problems []*Problem }
+
+// Join returns a [*CheckError], or nil if there are no problems.
+func Join(problems ...*Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return &CheckError{problems}
+}
+
+func (e *CheckError) Error() string { return fmt.Sprint(errors.Join(e.Unwrap()...)) }
+
+func (e *CheckError) Unwrap() []error {
+	errs := make([]error, len(e.Problems))
+	for i, problem := range e.Problems {
+		errs[i] = problem
+	}
+	return errs
+}
