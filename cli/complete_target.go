@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -93,11 +94,7 @@ func (a *app) streamsOf(op weir.OperatorStatus, withPorts bool) (streams []strin
 	if !withPorts && len(streams) > 0 {
 		return streams
 	}
-	ports := slices.Concat(definition.Outputs[len(streams):], []string{operator.ErrorsPort})
-	if len(definition.Inputs) == 0 {
-		ports = append(ports, operator.LatePort)
-	}
-	for _, port := range ports {
+	for _, port := range plan.OutputNames(definition)[len(streams):] {
 		streams = append(streams, op.Name+"."+port)
 	}
 	return streams

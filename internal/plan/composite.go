@@ -146,7 +146,7 @@ func (p *Plan) meetNeeds(op *Operator, step *Step, sources [][]*OutPort) (ok boo
 		}
 	}
 	for _, in := range step.In {
-		port, name := in.Index, op.inputName(in.Index)
+		port, name := in.Index, op.inputLabel(in.Index)
 		if len(models) > 0 && !in.Needs.Model {
 			stage := &Operator{Node: operator.Node{Operator: p.settings.Staging}, Why: "its rows wait on disk for the model"}
 			if sources[port] = p.helper(op, stage, "stage "+name, slices.Concat(sources[port:port+1], models)...); sources[port] == nil {
@@ -177,11 +177,4 @@ func (p *Plan) newSort(consumer *Operator, in *InPort) *Operator {
 		p.note(consumer, "the state of the sort before it cannot be rescaled")
 	}
 	return sort
-}
-
-func (o *Operator) inputName(port int) string {
-	if names := o.Definition.Inputs; port < len(names) {
-		return names[port]
-	}
-	return fmt.Sprint(port)
 }

@@ -31,8 +31,7 @@ type connector struct {
 func newConnector(p *Plan, in scope) *connector {
 	c := &connector{Plan: p, scope: in, byName: map[string]*Operator{}, inputs: map[string][]*OutPort{}}
 	for port, sources := range in.inputs {
-		names := in.parent.Definition.Inputs
-		name := names[min(port, len(names)-1)]
+		name := in.parent.inputName(port)
 		c.inputs[name], c.inputs[string(operator.InputRef(port))] = append(c.inputs[name], sources...), sources
 		c.names = append(c.names, name)
 	}

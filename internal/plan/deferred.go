@@ -53,6 +53,7 @@ func (p *Plan) addDeferred(op *Operator, whole *Step, sources [][]*OutPort) (ok 
 		return err == nil && p.expand(op, graph, sources)
 	}
 	d := &deferred{op: op, compose: whole.Plan.Deferred.Compose, single: whole.isSingle()}
+	op.deferred = d
 	var why string
 	d.count, why = p.partitionsOf(whole, sources)
 	first := len(p.Operators)
@@ -85,7 +86,7 @@ func (p *Plan) addDeferred(op *Operator, whole *Step, sources [][]*OutPort) (ok 
 func (p *Plan) addEntries(d *deferred, whole *Step, sources [][]*OutPort) (ok bool) {
 	pulse := operator.Output{Schema: pulseSchema, Time: operator.Untimed}
 	add := func(name string, entry door, from ...[]*OutPort) bool {
-		added := &Operator{Node: operator.Node{Operator: entry}, Hidden: true}
+		added := &Operator{Node: operator.Node{Operator: entry}, Hidden: true, deferred: d}
 		if !d.single {
 			added.Options.Parallelism = d.count
 		}
@@ -106,7 +107,7 @@ func (p *Plan) addEntries(d *deferred, whole *Step, sources [][]*OutPort) (ok bo
 			needs.Distribution = operator.Single
 		}
 		entry := door{1, operator.Plan{Inputs: []operator.Input{needs}, Outputs: []operator.Output{operator.InOrder(in.Stream), pulse}}}
-		if !add(d.op.inputName(in.Index), entry, sources[in.Index]) {
+		if !add(d.op.inputLabel(in.Index), entry, sources[in.Index]) {
 			return false
 		}
 	}
@@ -117,7 +118,7 @@ func (p *Plan) addEntries(d *deferred, whole *Step, sources [][]*OutPort) (ok bo
 }
 
 func (p *Plan) addExit(d *deferred, name string, like *OutPort) *Step {
-	exit := &Operator{Node: operator.Node{Name: d.op.Name + "/(to " + name + ")"}, scope: d.op.scope, Hidden: true, checked: true}
+	exit := &Operator{Node: operator.Node{Name: d.op.Name + "/(to " + name + ")"}, scope: d.op.scope, Hidden: true, deferred: d, checked: true}
 	passing := operator.Input{Distribution: operator.Any, Prune: true}
 	exit.Operator = door{2, operator.Plan{Inputs: []operator.Input{passing, passing}, Outputs: []operator.Output{operator.PassThrough(like.Stream)}}}
 	exit.Definition = exit.Operator.Define()

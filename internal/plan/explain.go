@@ -2,8 +2,6 @@ package plan
 
 import (
 	"slices"
-
-	"github.com/weirstream/weir/tuple"
 )
 
 // Explanation is a plan as people see it: without plumbing, and with the reason for each part.
@@ -54,25 +52,16 @@ type ExplainedComposite struct {
 	Children []string `json:"children,omitempty"`
 }
 
-// doors maps each entry and exit to its deferred composite, which is shown in their place.
-type doors map[*Step]*deferred
-
 // Explain describes the plan as it is before deferred composites are composed.
 func (p *Plan) Explain() Explanation {
-	doors := doors{}
-	for _, d := range p.deferred {
-		for _, step := range slices.Concat(d.entries, d.exits) {
-			doors[step] = d
-		}
-	}
 	explanation := Explanation{Name: p.Name, Composites: p.explainComposites()}
 	for _, stage := range p.Stages {
 		explained := ExplainedStage{Partitions: stage.Partitions, Why: stage.Why}
 		for _, step := range stage.Steps {
-			if d := doors[step]; d != nil && step == d.entries[0] {
-				explained.Steps = append(explained.Steps, doors.explainDeferred(d))
+			if d := step.Operator.deferred; d != nil && step == d.entries[0] {
+				explained.Steps = append(explained.Steps, explainDeferred(d))
 			} else if !step.Operator.Hidden && step.Operator.Partition() == Every {
-				explained.Steps = append(explained.Steps, doors.explainStep(step))
+				explained.Steps = append(explained.Steps, explainStep(step))
 			}
 		}
 		if explained.Steps != nil {
@@ -82,17 +71,18 @@ func (p *Plan) Explain() Explanation {
 	return explanation
 }
 
-func (ds doors) explainStep(step *Step) ExplainedStep {
+func explainStep(step *Step) ExplainedStep {
 	op := step.Operator
 	explained := ExplainedStep{Name: step.Name(), Type: op.Definition.Type, Why: op.Why}
 	for _, in := range step.In {
-		explained.Inputs = append(explained.Inputs, ds.explainInput(in, op.shownInput(in.Index))...)
+		explained.Inputs = append(explained.Inputs, explainInput(in, op.shownInput(in.Index))...)
 	}
 	if step.Index > 0 {
 		explained.Inputs = betweenSteps(explained.Inputs)
 	}
 	if step.IsSource() {
-		explained.Columns = explainColumns(step.Out[0].Schema, step.Out[0].Used)
+		read, pruned := splitNames(step.Out[0].Schema, step.Out[0].Used)
+		explained.Columns = &ExplainedColumns{append([]string{}, read...), append([]string{}, pruned...)} // JSON has [] for none
 	}
 	return explained
 }
@@ -113,11 +103,11 @@ func betweenSteps(inputs []ExplainedInput) (shown []ExplainedInput) {
 	return shown
 }
 
-func (ds doors) explainDeferred(d *deferred) ExplainedStep {
+func explainDeferred(d *deferred) ExplainedStep {
 	explained := ExplainedStep{Name: d.op.Name, Type: d.op.Definition.Type, Deferred: true}
 	for port, entry := range d.entries {
 		for _, in := range entry.In {
-			explained.Inputs = append(explained.Inputs, ds.explainInput(in, d.op.shownInput(port))...)
+			explained.Inputs = append(explained.Inputs, explainInput(in, d.op.shownInput(port))...)
 		}
 	}
 	return explained
@@ -125,14 +115,13 @@ func (ds doors) explainDeferred(d *deferred) ExplainedStep {
 
 // shownInput is "" for an operator's only input.
 func (o *Operator) shownInput(port int) string {
-	names := o.Definition.Inputs
-	if len(names) < 2 {
+	if len(o.Definition.Inputs) < 2 {
 		return ""
 	}
-	return names[min(port, len(names)-1)]
+	return o.inputName(port)
 }
 
-func (ds doors) explainInput(in *InPort, port string) (inputs []ExplainedInput) {
+func explainInput(in *InPort, port string) (inputs []ExplainedInput) {
 	for _, edge := range in.Edges {
 		from := edge.From
 		if from.Step.Operator.Partition() != Every {
@@ -142,7 +131,8 @@ func (ds doors) explainInput(in *InPort, port string) (inputs []ExplainedInput) 
 		if slices.Index(from.Step.Out, from) != 0 {
 			input.FromPort = from.Name
 		}
-		if d := ds[from.Step]; d != nil {
+		d := from.Step.Operator.deferred
+		if d != nil {
 			input.From = d.op.Name
 			if exit := slices.Index(d.exits, from.Step); exit > 0 && input.FromPort == "" {
 				input.FromPort = d.op.Definition.Outputs[exit]
@@ -151,23 +141,11 @@ func (ds doors) explainInput(in *InPort, port string) (inputs []ExplainedInput) 
 				input.Exchange, input.Why = Forward.String(), "rows leave a deferred composite, and stay in their partition"
 			}
 		}
-		if !slices.Contains(inputs, input) || ds[from.Step] == nil { // each door has an errors port
+		if !slices.Contains(inputs, input) || d == nil { // each door has an errors port
 			inputs = append(inputs, input)
 		}
 	}
 	return inputs
-}
-
-func explainColumns(schema *tuple.Schema, used []bool) *ExplainedColumns {
-	columns := &ExplainedColumns{Read: []string{}, Pruned: []string{}}
-	for i, name := range schema.Names() {
-		if used[i] {
-			columns.Read = append(columns.Read, name)
-		} else {
-			columns.Pruned = append(columns.Pruned, name)
-		}
-	}
-	return columns
 }
 
 func (p *Plan) explainComposites() (composites []ExplainedComposite) {
@@ -176,8 +154,7 @@ func (p *Plan) explainComposites() (composites []ExplainedComposite) {
 		parent := op.scope.parent
 		children[parent] = append(children[parent], op.Name)
 		if op.exports != nil {
-			isDeferred := slices.ContainsFunc(p.deferred, func(d *deferred) bool { return d.op == op })
-			composites = append(composites, ExplainedComposite{op.Name, op.Definition.Type, isDeferred, children[op]})
+			composites = append(composites, ExplainedComposite{op.Name, op.Definition.Type, op.deferred != nil, children[op]})
 		}
 	}
 	return composites

@@ -16,21 +16,13 @@ type StreamInfo struct {
 // every output of a composite after those of its children.
 func (p *Plan) Streams() (streams []StreamInfo) {
 	for _, op := range p.written() {
-		for i, name := range op.Definition.Outputs {
+		for i, name := range op.shownOutputs() {
 			ports, _ := op.ports(name) // it has each port that it defines
 			stream, _ := merged(ports) // and the check has passed
-			if i == 0 {
+			if i == 0 && !op.IsSink() {
 				streams = append(streams, StreamInfo{op.Name, stream})
 			} else if op.exports != nil || len(ports[0].Edges) > 0 {
 				streams = append(streams, StreamInfo{op.Name + "." + name, stream})
-			}
-		}
-		if op.exports != nil {
-			continue
-		}
-		for _, port := range []*OutPort{op.Steps[0].Late, op.Steps[0].Errors} {
-			if port != nil && len(port.Edges) > 0 && !port.Edges[0].To.Step.Operator.IsRejects {
-				streams = append(streams, StreamInfo{op.Name + "." + port.Name, port.Stream})
 			}
 		}
 	}
@@ -56,9 +48,7 @@ func (p *Plan) written() []*Operator {
 			}
 		}
 	}
-	written := slices.DeleteFunc(slices.Concat(p.Operators, p.composites), func(op *Operator) bool {
-		return op.Hidden || op.Why != "" || op.Partition() != Every
-	})
+	written := slices.DeleteFunc(p.addressable(), func(op *Operator) bool { return op.Why != "" || op.Partition() != Every })
 	slices.SortStableFunc(written, func(a, b *Operator) int { return last[a] - last[b] })
 	return written
 }

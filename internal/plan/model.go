@@ -35,6 +35,8 @@ type Operator struct {
 	checked bool
 	single  bool                  // it is, or is inside, a composite that has one partition
 	exports map[string][]*OutPort // a composite's outputs
+	// deferred is the deferred composite that it is, or is a door of.
+	deferred *deferred
 	// arrange replaces what its first input needs, in an operator that the planner added.
 	arrange *operator.Input
 }
@@ -156,6 +158,42 @@ func (o *Operator) IsSink() bool { return len(o.Definition.Outputs) == 0 }
 // Last returns the step whose outputs are the operator's.
 func (o *Operator) Last() *Step { return o.Steps[len(o.Steps)-1] }
 
+// inputName is the name of a port, which the streams of a variadic input share.
+func (o *Operator) inputName(port int) string {
+	return o.Definition.Inputs[min(port, len(o.Definition.Inputs)-1)]
+}
+
+// inputLabel tells those streams apart: after the first, each goes by its number.
+func (o *Operator) inputLabel(port int) string {
+	if names := o.Definition.Inputs; port < len(names) {
+		return names[port]
+	}
+	return fmt.Sprint(port)
+}
+
+// OutputNames returns an operator's own outputs, and then those that the engine adds.
+func OutputNames(definition operator.Definition) []string {
+	names := append(slices.Clone(definition.Outputs), operator.ErrorsPort)
+	if len(definition.Inputs) == 0 {
+		names = append(names, operator.LatePort)
+	}
+	return names
+}
+
+// shownOutputs returns the operator's own outputs, and those of the engine that the pipeline has connected.
+func (o *Operator) shownOutputs() []string {
+	names := slices.Clone(o.Definition.Outputs)
+	if o.exports != nil {
+		return names
+	}
+	for _, port := range []*OutPort{o.Steps[0].Late, o.Steps[0].Errors} {
+		if port != nil && len(port.Edges) > 0 && !port.Edges[0].To.Step.Operator.IsRejects {
+			names = append(names, port.Name)
+		}
+	}
+	return names
+}
+
 // ports returns what makes up the named output. The empty name stands for the first.
 func (o *Operator) ports(name string) ([]*OutPort, error) {
 	name, err := o.outputName(name)
@@ -183,11 +221,7 @@ func (o *Operator) outputName(name string) (string, error) {
 	if name == "" && o.IsSink() {
 		return "", errors.New(o.Name + " has no output")
 	}
-	names := append(slices.Clone(o.Definition.Outputs), operator.ErrorsPort)
-	if o.IsSource() {
-		names = append(names, operator.LatePort)
-	}
-	switch {
+	switch names := OutputNames(o.Definition); {
 	case name == "":
 		return names[0], nil
 	case slices.Contains(names, name):

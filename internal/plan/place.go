@@ -100,7 +100,7 @@ func (p *Plan) placeConsumer(step *Step) {
 func (s *Step) describeOutputs(rows layout) {
 	for _, out := range s.Ports() {
 		out.layout = rows
-		out.layout.hashedBy, out.layout.sorted = out.copiesOf(rows.hashedBy), out.Promise.Sorted
+		out.layout.hashedBy, out.layout.sorted = CopiesOf(out.Promise, rows.hashedBy...), out.Promise.Sorted
 		if out.Promise.KeepsOrder {
 			out.layout.sorted = out.sortingOf(rows.sorted)
 		}
@@ -280,10 +280,10 @@ func (in *InPort) layout() layout {
 	return rows
 }
 
-// copiesOf returns where columns of the first input reappear, or nil if any does not.
-func (o *OutPort) copiesOf(columns []int) (copies []int) {
+// CopiesOf returns where columns of the first input reappear in an output, or nil if any does not.
+func CopiesOf(output operator.Output, columns ...int) (copies []int) {
 	for _, column := range columns {
-		at := slices.IndexFunc(o.Promise.Origins, func(origin operator.Origin) bool {
+		at := slices.IndexFunc(output.Origins, func(origin operator.Origin) bool {
 			return origin.Copied && origin.Port == 0 && slices.Equal(origin.Columns, []int{column})
 		})
 		if at < 0 {
@@ -298,7 +298,7 @@ func (o *OutPort) copiesOf(columns []int) (copies []int) {
 func (o *OutPort) sortingOf(input operator.Sorting) (sorting operator.Sorting) {
 	for _, key := range input {
 		if key.Column != operator.EventTime {
-			copies := o.copiesOf([]int{key.Column})
+			copies := CopiesOf(o.Promise, key.Column)
 			if copies == nil {
 				break
 			}

@@ -133,6 +133,11 @@ func (p *Plan) Select(name string) (selected []*Operator, err error) {
 	return selected, nil
 }
 
+// addressable returns the operators and composites that a command or a test can name.
+func (p *Plan) addressable() []*Operator {
+	return slices.DeleteFunc(slices.Concat(p.Operators, p.composites), func(op *Operator) bool { return op.Hidden })
+}
+
 func (p *Plan) isComposite(name string) bool {
 	return slices.ContainsFunc(p.composites, func(op *Operator) bool { return op.Name == name })
 }
@@ -140,8 +145,8 @@ func (p *Plan) isComposite(name string) bool {
 // Ports returns the ports that make up a stream, NAME or NAME.PORT.
 func (p *Plan) Ports(stream string) (ports []*OutPort, err error) {
 	name, port, _ := strings.Cut(stream, ".")
-	for _, op := range slices.Concat(p.Declared(), p.composites) {
-		if op.Name == name && !op.Hidden {
+	for _, op := range p.addressable() {
+		if op.Name == name {
 			found, err := op.ports(port)
 			if err != nil {
 				return nil, err
@@ -157,10 +162,8 @@ func (p *Plan) Ports(stream string) (ports []*OutPort, err error) {
 
 func (p *Plan) unknown(name string) error {
 	var names []string
-	for _, op := range slices.Concat(p.Declared(), p.composites) {
-		if !op.Hidden && !slices.Contains(names, op.Name) {
-			names = append(names, op.Name)
-		}
+	for _, op := range p.addressable() {
+		names = union(names, []string{op.Name})
 	}
 	return suggest.Unknown("operator", name, names)
 }

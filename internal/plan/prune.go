@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
 )
 
 // prune works from the sinks back to the sources, and finds which columns are read
@@ -61,11 +62,18 @@ func (in *InPort) columnsRead(outputs []*OutPort) []bool {
 func (s *Step) UsedColumns() [][]string {
 	names := make([][]string, len(s.In))
 	for port, in := range s.In {
-		for column, used := range in.Used {
-			if used {
-				names[port] = append(names[port], in.Schema.Field(column).Name)
-			}
-		}
+		names[port], _ = splitNames(in.Schema, in.Used)
 	}
 	return names
+}
+
+func splitNames(schema *tuple.Schema, used []bool) (read, pruned []string) {
+	for column, name := range schema.Names() {
+		if used[column] {
+			read = append(read, name)
+		} else {
+			pruned = append(pruned, name)
+		}
+	}
+	return read, pruned
 }

@@ -57,7 +57,7 @@ func (s *Step) canReplace(old *Step) error {
 		keepsKeys := slices.Equal(out.Promise.Sorted, was.Promise.Sorted) && out.Promise.KeepsOrder == was.Promise.KeepsOrder
 		if len(s.In) > 0 {
 			rows := old.In[0].layout()
-			keepsKeys = keepsKeys && slices.Equal(out.copiesOf(rows.hashedBy), was.copiesOf(rows.hashedBy)) &&
+			keepsKeys = keepsKeys && slices.Equal(CopiesOf(out.Promise, rows.hashedBy...), CopiesOf(was.Promise, rows.hashedBy...)) &&
 				out.sortingOf(rows.sorted).Meets(was.sortingOf(rows.sorted))
 		}
 		if out.Timed != was.Timed || out.Endless != was.Endless || out.Watermarked != was.Watermarked || !keepsKeys {

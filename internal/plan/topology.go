@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/weirstream/weir/operator"
 )
 
@@ -72,7 +70,7 @@ func (p *Plan) Topology() (t Topology, paths []Path) {
 		for _, in := range op.Steps[0].In {
 			for _, edges := range chainsInto(in) {
 				from := edges[0].From
-				link := Link{from.Step.Operator.Name, from.Name, op.Name, op.inputName(min(in.Index, len(op.Definition.Inputs)-1))}
+				link := Link{from.Step.Operator.Name, from.Name, op.Name, op.inputName(in.Index)}
 				if _, seen := places[link]; !seen {
 					places[link], t.Links, paths = len(paths), append(t.Links, link), append(paths, Path{})
 				}
@@ -104,19 +102,12 @@ func (o *Operator) describe() TopologyOperator {
 	if parent := o.scope.parent; parent != nil {
 		described.Parent = parent.Name
 	}
-	outputs := slices.Clone(o.Definition.Outputs)
 	if !described.Composite {
 		for _, in := range o.Steps[0].In {
-			name := o.inputName(min(in.Index, len(o.Definition.Inputs)-1))
-			described.Inputs = append(described.Inputs, TopologyPort{name, true, columnsOf(in.Stream, in.Used)})
-		}
-		for _, port := range []*OutPort{o.Steps[0].Late, o.Steps[0].Errors} {
-			if port != nil && len(port.Edges) > 0 && !port.Edges[0].To.Step.Operator.IsRejects {
-				outputs = append(outputs, port.Name)
-			}
+			described.Inputs = append(described.Inputs, TopologyPort{o.inputName(in.Index), true, columnsOf(in.Stream, in.Used)})
 		}
 	}
-	for _, name := range outputs {
+	for _, name := range o.shownOutputs() {
 		ports, _ := o.ports(name) // it has each port that it defines
 		described.Outputs = append(described.Outputs, TopologyPort{name, len(ports[0].Edges) > 0, columnsOf(ports[0].Stream, ports[0].Used)})
 	}

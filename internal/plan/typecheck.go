@@ -95,7 +95,7 @@ func checkInputs(tc *operator.Typecheck, step *Step, sources [][]*OutPort) {
 	}
 	makesModel := slices.ContainsFunc(step.Plan.Outputs, func(out operator.Output) bool { return out.Model })
 	for _, in := range step.In {
-		name, from := op.inputName(in.Index), sources[in.Index]
+		name, from := op.inputLabel(in.Index), sources[in.Index]
 		switch {
 		case in.Needs.Marks && len(from) > 1:
 			tc.Report("from", errors.New("this input depends on window marks, which have no one place among several streams; connect one"))
@@ -315,10 +315,8 @@ func nanosAfter(output operator.Output, inputs []operator.Stream) *int {
 	if len(inputs) != 1 || inputs[0].Nanos == nil || output.Time != operator.TimedAsInput {
 		return output.Nanos
 	}
-	for column, origin := range output.Origins {
-		if origin.Copied && origin.Columns[0] == *inputs[0].Nanos {
-			return &column
-		}
+	if copies := CopiesOf(output, *inputs[0].Nanos); copies != nil {
+		return &copies[0]
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/operator"
@@ -12,7 +11,7 @@ import (
 // feed a sink. NAME.INPUT picks one input of a sink.
 func (p *Plan) Watched(name string) (ports []*OutPort, err error) {
 	sink, input, _ := strings.Cut(name, ".")
-	for _, op := range slices.Concat(p.Declared(), p.composites) {
+	for _, op := range p.addressable() {
 		if port := portNamed(op.Definition.Inputs, input); op.Name == sink && op.IsSink() && port >= 0 {
 			sources, _ := p.resolveFeeds(op, op.feeds)
 			ports = append(ports, sources[port]...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
@@ -45,7 +46,7 @@ func (r *ration) limit(c operator.Context, pull operator.Hook) operator.Hook {
 
 func (s *subject) Define() operator.Definition { return operator.DefinitionOf(s.Operator) }
 
-func (s *subject) Typecheck(tc *operator.Typecheck) (plan operator.Plan, err error) {
+func (s *subject) Typecheck(tc *operator.Typecheck) (_ operator.Plan, err error) {
 	s.plan, err = s.Operator.Typecheck(tc)
 	return wrapFactories(s.plan, 0, func(_ int, build factory) factory {
 		return func(ctx context.Context, c operator.Context) (operator.Instance, error) {
@@ -70,16 +71,7 @@ func (s *subject) outputKeys(port string) (columns []int, keyed bool) {
 	if output < 0 || len(last.Inputs) == 0 || !hashed(last.Inputs[0]) {
 		return nil, keyed
 	}
-	for _, key := range last.Inputs[0].Keys {
-		column := slices.IndexFunc(last.Outputs[output].Origins, func(origin operator.Origin) bool {
-			return origin.Copied && origin.Port == 0 && slices.Equal(origin.Columns, []int{key})
-		})
-		if column < 0 {
-			return nil, keyed
-		}
-		columns = append(columns, column)
-	}
-	return columns, keyed
+	return plan.CopiesOf(last.Outputs[output], last.Inputs[0].Keys...), keyed
 }
 
 func withLentInput(hooks operator.Instance) operator.Instance {
