@@ -149,14 +149,14 @@ func decodeRow(decoder format.Decoder, row *setting.Node, into *tuple.Batch) err
 }
 
 // compare returns a diff if the rows are not the expected ones.
-func (e *expectation) compare(rows *tuple.Batch) error {
-	chosen := &tuple.Batch{Schema: e.compared, Len: rows.Len}
-	for _, column := range e.columns {
-		chosen.Columns = append(chosen.Columns, rows.Columns[column])
-	}
-	got := make([]comparand, rows.Len)
-	for i := range got {
-		got[i] = newComparand(chosen.Row(i), setting.Position{})
+func (e *expectation) compare(rows []tuple.Row) error {
+	got := make([]comparand, len(rows))
+	for i, row := range rows {
+		chosen := &tuple.Batch{Schema: e.compared, Len: row.Batch.Len}
+		for _, column := range e.columns {
+			chosen.Columns = append(chosen.Columns, row.Batch.Columns[column])
+		}
+		got[i] = newComparand(chosen.Row(row.Index), setting.Position{})
 	}
 	name := e.step.subject.value
 	if missing, extra := unmatched(e.want, got); len(missing)+len(extra) > 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/exec/sorting"
 	"github.com/weirstream/weir/internal/pipefile"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/testkit"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/staging"
 	"github.com/weirstream/weir/setting"
@@ -159,13 +160,13 @@ func (r *run) prepareExpect(s *step) (action, error) {
 		if err != nil {
 			return nil, &setting.Error{Node: s.subject.node, Err: err}
 		}
-		watcher := &recorder{ports: ports}
+		watcher := &recorder{testkit.NewRecorder(mostRecorded), ports}
 		if problems := r.plan.Watch(ports, watcher); problems != nil {
 			return nil, problems[len(problems)-1].Err
 		}
 		r.recorders[name] = watcher
 	}
 	watcher := r.recorders[name]
-	want, err := newExpectation(s, watcher.schema)
-	return func() error { return want.compare(watcher.take()) }, err
+	want, err := newExpectation(s, watcher.Schema)
+	return func() error { return want.compare(watcher.Take()) }, err
 }

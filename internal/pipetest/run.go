@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/bubble"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/runtime"
+	"github.com/weirstream/weir/internal/testkit"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple"
@@ -62,7 +63,7 @@ type run struct {
 	operators    []string // the names of all
 	sources      map[string]*scriptedSource
 	recorders    map[string]*recorder // by what the steps call their streams
-	rejects      *recorder
+	rejects      *testkit.Recorder
 	plan         *plan.Plan
 
 	ctx     context.Context
@@ -73,7 +74,7 @@ type run struct {
 func newRun(t *Test) *run {
 	return &run{
 		test: t, replacements: map[string]operator.Operator{}, sources: map[string]*scriptedSource{},
-		recorders: map[string]*recorder{}, rejects: new(recorder),
+		recorders: map[string]*recorder{}, rejects: testkit.NewRecorder(mostRecorded),
 	}
 }
 
@@ -101,7 +102,7 @@ func (r *run) play(actions []action) error {
 		if err := r.failure(); err != nil && !mayFail {
 			return fmt.Errorf("the run failed: %w", err)
 		}
-		return checkRejects(r.rejects.take(), r.watchesErrorsOf)
+		return checkRejects(r.rejects.Take(), r.watchesErrorsOf)
 	}
 	if err := settle(); err != nil {
 		return &Failure{r.test.node.Position, err}
@@ -117,7 +118,7 @@ func (r *run) play(actions []action) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.recorders)) {
 		if watcher := r.recorders[name]; slices.ContainsFunc(watcher.ports, isErrors) {
-			if err := checkRejects(watcher.take(), func(string) bool { return false }); err != nil {
+			if err := checkRejects(watcher.Take(), func(string) bool { return false }); err != nil {
 				return &Failure{r.test.node.Position, err}
 			}
 		}
@@ -139,12 +140,10 @@ func (r *run) failure() error {
 	if r.engine == nil {
 		return r.refusal
 	}
-	select {
-	case <-r.engine.Done():
-		return r.engine.Wait()
-	default:
+	if r.engine.Phase() != runtime.Ended {
 		return nil
 	}
+	return r.engine.Wait()
 }
 
 func (r *run) checkFailed(part string) error {
@@ -163,15 +162,10 @@ func (r *run) watchesErrorsOf(name string) bool {
 }
 
 // checkRejects fails for the first reject of an operator that is not excused.
-func checkRejects(rejects *tuple.Batch, excused func(operator string) bool) error {
-	for row := range rejects.Len {
-		field := func(name string) string {
-			column, _ := operator.RejectSchema.Find(name)
-			return rejects.Columns[column].StringAt(row)
-		}
-		if name := field("operator"); !excused(name) {
-			return fmt.Errorf("%s rejected a row, and no step expects it at %[1]s.errors\n  %s: %s\n  %s",
-				name, field("reason"), field("message"), field("data"))
+func checkRejects(rows []tuple.Row, excused func(operator string) bool) error {
+	for _, row := range rows {
+		if name, reject := testkit.RejectOf(row); !excused(name) {
+			return fmt.Errorf("%s rejected a row, and no step expects it at %[1]s.errors\n  %s: %s\n  %s", name, reject.Reason, reject.Message, reject.Data)
 		}
 	}
 	return nil

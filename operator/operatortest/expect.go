@@ -9,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/weirstream/weir/internal/testkit"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -35,7 +36,7 @@ func Expect(rows ...string) Expectation { return Expectation{label: newLabel("Ex
 func ExpectWatermark(at string) Expectation {
 	return Expectation{label: newLabel("ExpectWatermark"), check: func(output *recorder) error {
 		want, err := parseTime(at)
-		if got := output.lastWatermark(); err == nil && got != want {
+		if got := output.Watermark(); err == nil && got != want {
 			return fmt.Errorf("the watermark of %s is %s, not %s", output.port, timeText(got), timeText(want))
 		}
 		return err
@@ -46,8 +47,8 @@ func ExpectWatermark(at string) Expectation {
 func ExpectSchema(schema string) Expectation {
 	return Expectation{label: newLabel("ExpectSchema"), check: func(output *recorder) error {
 		want, err := tuple.ParseSchema(schema)
-		if err == nil && !want.Equal(output.schema) {
-			return fmt.Errorf("the schema of %s is {%s}, not {%s}", output.port, output.schema, want)
+		if err == nil && !want.Equal(output.Schema) {
+			return fmt.Errorf("the schema of %s is {%s}, not {%s}", output.port, output.Schema, want)
 		}
 		return err
 	}}
@@ -74,11 +75,11 @@ func (e Expectation) play(r *run) error {
 	if e.check != nil {
 		return e.check(output)
 	}
-	want, timed, err := parseExpected(output.schema, e.lines)
+	want, timed, err := parseExpected(output.Schema, e.lines)
 	if err != nil {
 		return err
 	}
-	got := output.take()
+	got := output.Take()
 	keys, keyed := r.subject.outputKeys(output.port)
 	if e.anyOrder {
 		keys = nil
@@ -90,7 +91,7 @@ func (e Expectation) play(r *run) error {
 	return compare(output.port, render(want, timed), render(got, timed))
 }
 
-func parseExpected(schema *tuple.Schema, lines []string) (events []event, timed bool, err error) {
+func parseExpected(schema *tuple.Schema, lines []string) (expected []tuple.Row, timed bool, err error) {
 	rows, err := parseRows(schema, slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == MarkLine }))
 	if err != nil {
 		return nil, false, err
@@ -98,34 +99,34 @@ func parseExpected(schema *tuple.Schema, lines []string) (events []event, timed 
 	next := 0
 	for _, line := range lines {
 		if line == MarkLine {
-			events = append(events, event{})
+			expected = append(expected, tuple.Row{})
 		} else {
-			events, next = append(events, event{rows.Row(next)}), next+1
+			expected, next = append(expected, rows.Row(next)), next+1
 		}
 	}
-	return events, len(rows.Times) > 0, nil
+	return expected, len(rows.Times) > 0, nil
 }
 
 // sortBetweenMarks orders rows by their keys, or with no keys by all of their text.
-func sortBetweenMarks(events []event, keys []int, timed bool) {
-	for len(events) > 0 {
-		end := slices.IndexFunc(events, event.isMark)
+func sortBetweenMarks(rows []tuple.Row, keys []int, timed bool) {
+	for len(rows) > 0 {
+		end := slices.IndexFunc(rows, isMark)
 		if end < 0 {
-			end = len(events)
+			end = len(rows)
 		}
-		slices.SortStableFunc(events[:end], func(a, b event) int {
+		slices.SortStableFunc(rows[:end], func(a, b tuple.Row) int {
 			if len(keys) == 0 {
-				return cmp.Compare(a.text(timed), b.text(timed))
+				return cmp.Compare(rowText(a, timed), rowText(b, timed))
 			}
-			return cmp.Compare(a.key(keys), b.key(keys))
+			return cmp.Compare(keyText(a, keys), keyText(b, keys))
 		})
-		events = events[min(end+1, len(events)):]
+		rows = rows[min(end+1, len(rows)):]
 	}
 }
 
-func render(events []event, timed bool) (lines []byte) {
-	for _, e := range events {
-		lines = append(append(lines, e.text(timed)...), '\n')
+func render(rows []tuple.Row, timed bool) (lines []byte) {
+	for _, row := range rows {
+		lines = append(append(lines, rowText(row, timed)...), '\n')
 	}
 	return lines
 }
@@ -144,7 +145,7 @@ func ExpectNothing() Step { return action{newLabel("ExpectNothing"), expectNothi
 
 func expectNothing(r *run) (err error) {
 	for _, output := range r.outputs {
-		err = errors.Join(err, compare(output.port, nil, render(output.take(), true)))
+		err = errors.Join(err, compare(output.port, nil, render(output.Take(), true)))
 	}
 	return errors.Join(err, expectRejects(r, nil))
 }
@@ -157,8 +158,9 @@ func ExpectRejects(rejects ...operator.Reject) Step {
 
 func expectRejects(r *run, want []operator.Reject) error {
 	var got []operator.Reject
-	for _, e := range r.rejects.take() {
-		got = append(got, e.reject())
+	for _, row := range r.rejects.Take() {
+		_, reject := testkit.RejectOf(row)
+		got = append(got, reject)
 	}
 	var lines []string
 	for i, match := range pairUp(want, got) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/jsonl"
-	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -68,35 +67,24 @@ func timeText(micros int64) string {
 	}
 }
 
-// event is a row at an output. The zero event is a window mark.
-type event struct{ row tuple.Row }
+// isMark reports whether a recorded row stands for a window mark.
+func isMark(row tuple.Row) bool { return row.Batch == nil }
 
-func (e event) isMark() bool { return e.row.Batch == nil }
-
-func (e event) text(timed bool) string {
-	if e.isMark() {
+func rowText(row tuple.Row, timed bool) string {
+	if isMark(row) {
 		return MarkLine
 	}
-	object := string(text.AppendRowJSON(nil, e.row))
-	if times := e.row.Batch.Times; timed && len(times) > 0 {
-		return timeText(times[e.row.Index]) + " " + object
+	object := string(text.AppendRowJSON(nil, row))
+	if times := row.Batch.Times; timed && len(times) > 0 {
+		return timeText(times[row.Index]) + " " + object
 	}
 	return object
 }
 
-func (e event) key(columns []int) string {
+func keyText(row tuple.Row, columns []int) string {
 	var key []byte
 	for _, column := range columns {
-		key = append(text.AppendJSON(key, e.row.Batch.Columns[column], e.row.Index), ',')
+		key = append(text.AppendJSON(key, row.Batch.Columns[column], row.Index), ',')
 	}
 	return string(key)
-}
-
-// reject reads a row of an errors port.
-func (e event) reject() operator.Reject {
-	field := func(name string) string {
-		column, _ := operator.RejectSchema.Find(name)
-		return e.row.Batch.Columns[column].StringAt(e.row.Index)
-	}
-	return operator.Reject{Reason: operator.Reason(field("reason")), Message: field("message"), Position: field("position"), Data: field("data")}
 }

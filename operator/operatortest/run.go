@@ -15,7 +15,9 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/bubble"
+	"github.com/weirstream/weir/internal/testkit"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
 
@@ -26,6 +28,26 @@ const subjectName = "subject"
 const never = 10 * 365 * 24 * time.Hour
 
 var errCannotReplay = errors.New("the source cannot replay")
+
+// maxRows ends the run of an operator that would never stop emitting.
+const maxRows = 100_000
+
+// recorder is the sink of one output.
+type recorder struct {
+	*testkit.Recorder
+	port string
+}
+
+func newRecorder(port string) *recorder {
+	r := &recorder{testkit.NewRecorder(maxRows), port}
+	r.Check = func(row tuple.Row, watermark int64) error {
+		if times := row.Batch.Times; len(times) > 0 && times[row.Index] < watermark && port != operator.LatePort {
+			return fmt.Errorf("the row %s came behind the watermark %s; see HoldWatermark", rowText(row, true), timeText(watermark))
+		}
+		return nil
+	}
+	return r
+}
 
 // run is one example, run one way.
 type run struct {
@@ -110,7 +132,7 @@ func (r *run) prepareOutputs(script []Step) {
 			continue
 		}
 		if output, err := r.output(expectation.port); err == nil {
-			output.marks = output.marks || slices.Contains(expectation.lines, MarkLine)
+			output.Marks = output.Marks || slices.Contains(expectation.lines, MarkLine)
 		} else if expectation.port == operator.LatePort {
 			r.outputs = append(r.outputs, newRecorder(operator.LatePort))
 		}
@@ -231,14 +253,7 @@ func (r *run) blame(where string, err error) error {
 	return fmt.Errorf("%s, %s: %w", r.way.name, where, err)
 }
 
-func (r *run) hasEnded() bool {
-	select {
-	case <-r.job.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (r *run) hasEnded() bool { return r.job.Phase() == weir.Ended }
 
 // failure returns the error that has ended the job, if one has.
 func (r *run) failure() error {
