@@ -39,9 +39,7 @@ func build(chain []operator.Operator) *weir.Pipeline {
 func ExpectMistakes(t *testing.T, config weir.Config, chain []operator.Operator, want ...string) {
 	t.Helper()
 	_, err := build(chain).Check(config)
-	for _, part := range want {
-		Result{Err: err}.ExpectFailure(t, part)
-	}
+	Result{Err: err}.ExpectFailure(t, want...)
 }
 
 // Job is a running chain.
@@ -84,9 +82,7 @@ func Run(t *testing.T, config weir.Config, chain ...operator.Operator) Result {
 // Stop stops the job and waits for it.
 func (j *Job) Stop(t *testing.T) Result {
 	t.Helper()
-	if err := j.job.Stop(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	must(t, j.job.Stop(t.Context()))
 	return j.Wait(t)
 }
 
@@ -96,14 +92,12 @@ func (j *Job) Wait(t *testing.T) Result {
 	result := Result{Err: j.job.Wait()}
 	result.Stdout = j.stdout.String()
 	records, err := os.ReadFile(j.rejects)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		t.Fatal(err)
+	if !errors.Is(err, fs.ErrNotExist) {
+		must(t, err)
 	}
 	for record := range bytes.Lines(records) {
 		var reject operator.Reject
-		if err := json.Unmarshal(record, &reject); err != nil {
-			t.Fatal(err)
-		}
+		must(t, json.Unmarshal(record, &reject))
 		result.Rejects = append(result.Rejects, reject)
 	}
 	return result
@@ -124,11 +118,13 @@ func (r Result) Expect(t *testing.T, stdout string) {
 	}
 }
 
-// ExpectFailure expects an error that mentions part.
-func (r Result) ExpectFailure(t *testing.T, part string) {
+// ExpectFailure expects an error that mentions each of parts.
+func (r Result) ExpectFailure(t *testing.T, parts ...string) {
 	t.Helper()
-	if r.Err == nil || !strings.Contains(r.Err.Error(), part) {
-		t.Errorf("got the error %v\nwant one with %q", r.Err, part)
+	for _, part := range parts {
+		if r.Err == nil || !strings.Contains(r.Err.Error(), part) {
+			t.Errorf("got the error %v\nwant one with %q", r.Err, part)
+		}
 	}
 }
 

@@ -21,10 +21,7 @@ func Stateful(t *testing.T) weir.Config {
 // ExpectRefusal expects the chain not to start, with an error that mentions each of want.
 func ExpectRefusal(t *testing.T, config weir.Config, chain []operator.Operator, want ...string) {
 	t.Helper()
-	err := Refusal(t, config, chain)
-	for _, part := range want {
-		Result{Err: err}.ExpectFailure(t, part)
-	}
+	Result{Err: Refusal(t, config, chain)}.ExpectFailure(t, want...)
 }
 
 // Refusal returns why the chain does not start, or nil after ending it.
@@ -46,13 +43,11 @@ func (j *Job) Checkpoint(t *testing.T, keep string) {
 // Crash ends the job with no last checkpoint, and reports whether it had ended by itself.
 func (j *Job) Crash(t *testing.T) (hadEnded bool) {
 	t.Helper()
-	select {
-	case <-j.job.Done():
+	if j.job.Phase() == weir.Ended {
 		return true
-	default:
-		must(t, j.job.Shutdown(t.Context(), weir.Whole))
-		return false
 	}
+	j.Shutdown(t, weir.Whole)
+	return false
 }
 
 // Reset restarts an operator without its state.

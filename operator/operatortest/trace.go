@@ -88,15 +88,15 @@ func (l *life) wrap(h operator.Instance) operator.Instance {
 	w.Shutdown, w.PostShutdown = l.always(onShutdown, h.Shutdown), l.always(onPostShutdown, h.PostShutdown)
 	w.PortsReady, w.Finish = l.always(onPortsReady, h.PortsReady), l.always(onFinish, h.Finish)
 	w.Pull, w.Flush = l.ifSet(onPull, h.Pull), l.ifSet(onFlush, h.Flush)
-	w.Prepare, w.Commit = l.numbered(onPrepare, h.Prepare), l.numbered(onCommit, h.Commit)
-	w.Final = func(ctx context.Context, port int) error {
-		return l.observe(call{name: onFinal, port: port}, func() error {
-			if h.Final == nil {
-				return nil
-			}
-			return h.Final(ctx, port)
-		})
+	if h.Final == nil {
+		h.Final = func(context.Context, int) error { return nil }
 	}
+	w.Final = observed(l, h.Final, func(port int) call { return call{name: onFinal, port: port} })
+	w.Mark = observed(l, h.Mark, func(port int) call { return call{name: onMark, port: port} })
+	w.Watermark = observed(l, h.Watermark, func(watermark int64) call { return call{name: onWatermark, watermark: watermark} })
+	w.Receive = observed(l, h.Receive, func(operator.Delivery) call { return call{name: onReceive} })
+	w.Prepare = observed(l, h.Prepare, func(uint64) call { return call{name: onPrepare} })
+	w.Commit = observed(l, h.Commit, func(uint64) call { return call{name: onCommit} })
 	if h.Batch != nil {
 		w.Batch = func(ctx context.Context, port int, b *tuple.Batch) error {
 			return l.observe(call{name: onBatch, port: port, rows: b.Len}, func() error { return h.Batch(ctx, port, b) })
@@ -105,21 +105,6 @@ func (l *life) wrap(h operator.Instance) operator.Instance {
 	if h.Row != nil {
 		w.Row = func(ctx context.Context, port int, row tuple.Row) error {
 			return l.observe(call{name: onRow, port: port, rows: 1}, func() error { return h.Row(ctx, port, row) })
-		}
-	}
-	if h.Mark != nil {
-		w.Mark = func(ctx context.Context, port int) error {
-			return l.observe(call{name: onMark, port: port}, func() error { return h.Mark(ctx, port) })
-		}
-	}
-	if h.Watermark != nil {
-		w.Watermark = func(ctx context.Context, watermark int64) error {
-			return l.observe(call{name: onWatermark, watermark: watermark}, func() error { return h.Watermark(ctx, watermark) })
-		}
-	}
-	if h.Receive != nil {
-		w.Receive = func(ctx context.Context, delivery operator.Delivery) error {
-			return l.observe(call{name: onReceive}, func() error { return h.Receive(ctx, delivery) })
 		}
 	}
 	return w
@@ -137,6 +122,16 @@ func (l *life) ifSet(name callback, hook operator.Hook) operator.Hook {
 		return nil
 	}
 	return func(ctx context.Context) error { return l.observe(call{name: name}, func() error { return hook(ctx) }) }
+}
+
+// observed is [life.ifSet] for a hook that takes an argument.
+func observed[A any](l *life, hook func(context.Context, A) error, describe func(A) call) func(context.Context, A) error {
+	if hook == nil {
+		return nil
+	}
+	return func(ctx context.Context, arg A) error {
+		return l.observe(describe(arg), func() error { return hook(ctx, arg) })
+	}
 }
 
 // tracedContext observes the callbacks that an instance adds as it goes.
@@ -162,14 +157,4 @@ type tracedGate struct {
 
 func (g tracedGate) Do(f func() error) error {
 	return g.Gate.Do(func() error { return g.life.observe(call{name: onDo}, f) })
-}
-
-// numbered observes a hook that is given a checkpoint's number, if it is set.
-func (l *life) numbered(name callback, hook func(context.Context, uint64) error) func(context.Context, uint64) error {
-	if hook == nil {
-		return nil
-	}
-	return func(ctx context.Context, checkpoint uint64) error {
-		return l.observe(call{name: name}, func() error { return hook(ctx, checkpoint) })
-	}
 }
