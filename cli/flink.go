@@ -54,11 +54,7 @@ func (a *app) checkForFlink(ctx context.Context, path string, params map[string]
 	if f.memory == "" {
 		c.Memory = 0 // this machine's says nothing of the cluster's
 	}
-	plan, err := flink.Check(ctx, path, a.registry, params, flink.Config{
-		Address: f.flink.address, WorkerBinary: f.flink.workerBinary,
-		Parallelism: c.Parallelism, BatchSize: c.BatchSize, Memory: c.Memory, Rejects: c.Rejects,
-		State: f.state, CheckpointInterval: c.CheckpointInterval, Fresh: c.Fresh, From: c.From, DropState: c.DropState,
-	})
+	plan, err := flink.Check(ctx, path, a.registry, params, flink.Config{Config: c, Address: f.flink.address, WorkerBinary: f.flink.workerBinary, StateFolder: f.state})
 	if errors.Is(err, flink.ErrUnreachable) {
 		return checked{}, withStatus(statusFailed, err)
 	} else if err != nil {

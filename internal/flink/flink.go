@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/rejects"
@@ -25,27 +24,18 @@ import (
 
 // Config says how a pipeline is run. Each zero value is the default.
 type Config struct {
+	// Of these a cluster takes the sizes, the checkpoint interval and how to start. Parallelism
+	// is by default the cluster's parallelism.default, or without a cluster 1. Memory limits each
+	// worker process, Rejects is a file on this machine, and From is the path of a savepoint.
+	weir.Config
+
 	// Address is the JobManager's REST endpoint, as HOST:PORT or a URL. A jar needs none.
 	Address string
 	// WorkerBinary is this program, built for the TaskManagers; by default the running one.
 	WorkerBinary string
-
-	// Parallelism is by default the cluster's parallelism.default, or without a cluster 1.
-	Parallelism, BatchSize int
-	// Memory limits each worker process; by default nothing does.
-	Memory int64
-	// Rejects is the file on this machine to which rejected rows come back.
-	Rejects string
-
-	// State is the folder for checkpoints and savepoints, as a path or one of Flink's URLs; by
+	// StateFolder holds checkpoints and savepoints, as a path or one of Flink's URLs; by
 	// default the cluster's. A finite pipeline is resumed only if it is set.
-	State              string
-	CheckpointInterval time.Duration
-	// Fresh starts over, and From starts from the savepoint at that path.
-	Fresh bool
-	From  string
-	// DropState names operators that may lose their saved state, and do.
-	DropState []string
+	StateFolder string
 }
 
 // Plan is a pipeline that has passed the check for a cluster.
@@ -96,9 +86,9 @@ func flinkURL(location string) (string, error) {
 }
 
 // options returns the settings of Flink on which the bridge depends, and those that the user gave.
-func (p *Plan) options() (map[string]string, error) {
+func (p *Plan) options() (options map[string]string, err error) {
 	interval := fmt.Sprintf("%d ms", max(10, cmp.Or(p.config.CheckpointInterval, p.Config().CheckpointInterval).Milliseconds()))
-	options := map[string]string{
+	options = map[string]string{
 		"execution.runtime-mode":                                           "STREAMING",
 		"execution.buffer-timeout.interval":                                "5 ms",
 		"execution.checkpointing.interval":                                 interval,
@@ -116,18 +106,14 @@ func (p *Plan) options() (map[string]string, error) {
 		"restart-strategy.exponential-delay.attempts-before-reset-backoff": "10",
 		"restart-strategy.exponential-delay.reset-backoff-threshold":       "2 min",
 	}
-	resumes, err := p.resumes()
-	if resumes {
+	if p.resumes() {
 		options["execution.checkpointing.externalized-checkpoint-retention"] = "RETAIN_ON_CANCELLATION"
 	}
-	if p.config.State != "" && err == nil {
-		options["execution.checkpointing.dir"], err = flinkURL(p.config.State)
+	if p.config.StateFolder != "" {
+		options["execution.checkpointing.dir"], err = flinkURL(p.config.StateFolder)
 	}
 	return options, err
 }
 
-// resumes reports whether the same command goes on from where the last job ended.
-func (p *Plan) resumes() (bool, error) {
-	physical, err := p.Physical()
-	return err == nil && (physical.Endless() || p.config.State != ""), err
-}
+// resumes reports whether the same command goes on from where the last job ended. The plan must have been composed.
+func (p *Plan) resumes() bool { return p.Endless() || p.config.StateFolder != "" }

@@ -63,22 +63,22 @@ func (t trail) write(path string) error {
 // Submit starts the pipeline on the cluster. If it resumes, that is from where its last job
 // ended; and if that job is still running, or has finished unseen, it is returned instead, and says so.
 func (p *Plan) Submit(ctx context.Context) (*Job, error) {
-	resumes, err := p.resumes()
+	physical, err := p.Physical()
 	if err != nil {
 		return nil, err
 	}
 	j := &Job{cluster: p.cluster, name: p.Name(), rejects: p.config.Rejects}
-	if j.savepoints, err = flinkURL(cmp.Or(p.config.State, p.settings["execution.checkpointing.savepoint-dir"], p.checkpointFolder())); err != nil {
+	if j.savepoints, err = flinkURL(cmp.Or(p.config.StateFolder, p.settings["execution.checkpointing.savepoint-dir"], p.checkpointFolder())); err != nil {
 		return nil, err
 	}
-	if cmp.Or(p.config.State, p.checkpointFolder()) == "" {
+	if cmp.Or(p.config.StateFolder, p.checkpointFolder()) == "" {
 		return nil, errors.New("the cluster has no execution.checkpointing.dir; name a folder for checkpoints with --state")
 	}
 	origin, err := filepath.Abs(p.submission.Path)
 	if err != nil {
 		return nil, err
 	}
-	if origin += " " + p.config.State; resumes {
+	if origin += " " + p.config.StateFolder; p.resumes() {
 		j.trailFile = trailFile(j.name)
 		if j.WasRunning, err = p.findLastJob(ctx, j, origin); err != nil || j.WasRunning {
 			return j, err
@@ -92,7 +92,7 @@ func (p *Plan) Submit(ctx context.Context) (*Job, error) {
 		next.Rewinds = next.Snapshot != "" && (j.trail.Rewinds || !j.trail.Ended || j.trail.Finished || path.Clean(next.Snapshot) != path.Clean(j.trail.Snapshot))
 	}
 	j.From, p.submission.Rewinds = next.Snapshot, next.Rewinds
-	return j, p.start(ctx, j, next)
+	return j, p.start(ctx, physical, j, next)
 }
 
 func (p *Plan) checkpointFolder() string {
@@ -134,7 +134,7 @@ func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (follows 
 }
 
 // start submits the job, and replaces its trail with next.
-func (p *Plan) start(ctx context.Context, j *Job, next trail) error {
+func (p *Plan) start(ctx context.Context, physical *plan.Plan, j *Job, next trail) error {
 	jar, err := p.cluster.upload(ctx, func(w io.Writer) error { return p.WriteJar(ctx, w) })
 	if err != nil {
 		return err
@@ -142,8 +142,12 @@ func (p *Plan) start(ctx context.Context, j *Job, next trail) error {
 	defer func() { // it only takes room
 		_ = p.cluster.call(context.WithoutCancel(ctx), http.MethodDelete, "jars/"+jar, nil, new(struct{}))
 	}()
-	if j.MissingSlots, err = p.missingSlots(ctx); err != nil {
+	free, err := p.cluster.freeSlots(ctx)
+	if err != nil {
 		return err
+	}
+	for _, stage := range physical.Stages { // they share slots
+		j.MissingSlots = max(j.MissingSlots, stage.Partitions-free)
 	}
 	if j.From == "" || next.Rewinds || slices.Contains(p.config.DropState, plan.RejectsName) {
 		err = rejects.SetAside(j.rejects) // the job's own will replace the file
@@ -170,16 +174,4 @@ func (p *Plan) start(ctx context.Context, j *Job, next trail) error {
 		return errors.Join(err, before.write(j.trailFile)) // it never began
 	}
 	return err
-}
-
-func (p *Plan) missingSlots(ctx context.Context) (missing int, err error) {
-	physical, err := p.Physical()
-	if err != nil {
-		return 0, err
-	}
-	free, err := p.cluster.freeSlots(ctx)
-	for _, stage := range physical.Stages { // they share slots
-		missing = max(missing, stage.Partitions-free)
-	}
-	return missing, err
 }
