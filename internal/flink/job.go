@@ -41,8 +41,8 @@ type Job struct {
 	cluster             *cluster
 	name                string
 	rejects, savepoints string
-	trail               trail
-	trailFile           string // "" if it is not resumed
+	record              jobRecord
+	recordFile          string // "" if it is not resumed
 	stoppedAt           string // the last snapshot, once that is known
 	lastFailure         int64
 	rejectsFetched      string
@@ -50,13 +50,13 @@ type Job struct {
 }
 
 // ID is Flink's id of the job.
-func (j *Job) ID() string { return j.trail.Job }
+func (j *Job) ID() string { return j.record.Job }
 
 // Page is the job's address in Flink's web interface.
 func (j *Job) Page() string { return j.cluster.base.Redacted() + "/#/job/running/" + j.ID() }
 
 // HasEnded reports whether its end has been seen, so that [Job.Wait] only has the outcome to fetch.
-func (j *Job) HasEnded() bool { return j.trail.Ended }
+func (j *Job) HasEnded() bool { return j.record.Ended }
 
 // Outcome is how a job ended.
 type Outcome struct {
@@ -89,7 +89,7 @@ func (j *Job) Wait(ctx context.Context, stop <-chan struct{}, logger *slog.Logge
 		case <-time.After(min(max(pollInterval, time.Since(began)/100), newsInterval)):
 		case <-ctx.Done():
 		case <-stop:
-			if err := j.stop(ctx, j.trailFile == "" || !refused.IsZero() && time.Since(refused) > stopPatience); err == nil {
+			if err := j.stop(ctx, j.recordFile == "" || !refused.IsZero() && time.Since(refused) > stopPatience); err == nil {
 				stop = nil
 			} else if time.Sleep(time.Second); refused.IsZero() {
 				refused = time.Now()
@@ -144,7 +144,7 @@ func (j *Job) noteEnd(ctx context.Context) error {
 		return err
 	}
 	values, err := j.cluster.accumulators(ctx, j.ID())
-	if j.trail.Finished = values[finishedName] != ""; err == nil && !j.trail.Finished && j.stoppedAt == "" && j.trailFile != "" {
+	if j.record.Finished = values[finishedName] != ""; err == nil && !j.record.Finished && j.stoppedAt == "" && j.recordFile != "" {
 		if j.stoppedAt, err = j.cluster.lastCommitted(ctx, j.ID()); errors.Is(err, errNotFound) {
 			err = nil // a job that never began has no checkpoints
 		}
@@ -152,10 +152,10 @@ func (j *Job) noteEnd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if j.trail.Ended = true; j.stoppedAt != "" && path.Clean(j.stoppedAt) != path.Clean(j.trail.Snapshot) {
-		j.trail.Snapshot, j.trail.Rewinds = j.stoppedAt, false
+	if j.record.Ended = true; j.stoppedAt != "" && path.Clean(j.stoppedAt) != path.Clean(j.record.Snapshot) {
+		j.record.Snapshot, j.record.Rewinds = j.stoppedAt, false
 	}
-	return j.trail.write(j.trailFile)
+	return j.record.write(j.recordFile)
 }
 
 func (j *Job) outcome(ctx context.Context, state string) (outcome Outcome, err error) {
@@ -165,13 +165,13 @@ func (j *Job) outcome(ctx context.Context, state string) (outcome Outcome, err e
 	case state == "FAILED":
 		cause, _, _ := j.cluster.latestFailure(ctx, j.ID())
 		return outcome, errors.New(cmp.Or(cause, "the job has failed; see "+j.Page()))
-	case err != nil, j.trail.Finished:
-	case j.trailFile == "":
+	case err != nil, j.record.Finished:
+	case j.recordFile == "":
 		return outcome, weir.ErrCutShort
 	case state == "CANCELED":
 		return outcome, errors.New("the job was cancelled; the same command resumes from its last checkpoint")
 	default:
-		outcome.Savepoint = j.trail.Snapshot
+		outcome.Savepoint = j.record.Snapshot
 	}
 	return outcome, err
 }

@@ -44,7 +44,7 @@ func (s *submission) check(registry operator.Registry, cluster weir.Cluster) (*w
 		return nil, err
 	}
 	if cluster.Role == operator.Submitter && !s.Fresh {
-		last, _ := readTrail(trailFile(pipeline.Name())) // Submit reports the error
+		last, _ := readJobRecord(jobRecordFile(pipeline.Name())) // Submit reports the error
 		s.FirstEdition = last.Job != "" && !last.LaterEdition
 	}
 	cluster.Remembered, cluster.FirstEdition = s.Remembered, s.FirstEdition

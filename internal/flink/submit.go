@@ -21,8 +21,8 @@ import (
 	"github.com/weirstream/weir/internal/rejects"
 )
 
-// trail is what this machine keeps of a pipeline's latest job, so that the same command can go on with it.
-type trail struct {
+// jobRecord is what this machine keeps of a pipeline's latest job, so that the same command can go on with it.
+type jobRecord struct {
 	Origin string `json:"origin"` // the pipeline file, and any --state
 	Job    string `json:"job"`
 	// Ended says that the rest is known: the snapshot to resume from, or that it ran to its end.
@@ -35,28 +35,28 @@ type trail struct {
 	LaterEdition bool `json:"later_edition"`
 }
 
-func trailFile(pipeline string) string { return filepath.Join(".weir", pipeline, "flink.json") }
+func jobRecordFile(pipeline string) string { return filepath.Join(".weir", pipeline, "flink.json") }
 
-func readTrail(path string) (t trail, err error) {
+func readJobRecord(path string) (r jobRecord, err error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return t, nil
+		return r, nil
 	}
 	if err == nil {
-		err = json.Unmarshal(text, &t)
+		err = json.Unmarshal(text, &r)
 	}
 	if err != nil {
-		return t, fmt.Errorf("%s: %w; name a savepoint with --from, or start over with --fresh", path, err)
+		return r, fmt.Errorf("%s: %w; name a savepoint with --from, or start over with --fresh", path, err)
 	}
-	return t, nil
+	return r, nil
 }
 
 // write does nothing without a path.
-func (t trail) write(path string) error {
+func (r jobRecord) write(path string) error {
 	if path == "" {
 		return nil
 	}
-	text, err := json.Marshal(t)
+	text, err := json.Marshal(r)
 	return cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", text, 0o600), os.Rename(path+".new", path))
 }
 
@@ -79,17 +79,17 @@ func (p *Plan) Submit(ctx context.Context) (*Job, error) {
 		return nil, err
 	}
 	if origin += " " + p.config.StateFolder; p.resumes() {
-		j.trailFile = trailFile(j.name)
+		j.recordFile = jobRecordFile(j.name)
 		if j.WasRunning, err = p.findLastJob(ctx, j, origin); err != nil || j.WasRunning {
 			return j, err
 		}
 	}
-	next := trail{Origin: origin, LaterEdition: !p.submission.FirstEdition}
+	next := jobRecord{Origin: origin, LaterEdition: !p.submission.FirstEdition}
 	if !p.config.Fresh {
-		if next.Snapshot, err = flinkURL(cmp.Or(p.config.From, j.trail.Snapshot)); err != nil {
+		if next.Snapshot, err = flinkURL(cmp.Or(p.config.From, j.record.Snapshot)); err != nil {
 			return nil, err
 		}
-		next.Rewinds = next.Snapshot != "" && (j.trail.Rewinds || !j.trail.Ended || j.trail.Finished || path.Clean(next.Snapshot) != path.Clean(j.trail.Snapshot))
+		next.Rewinds = next.Snapshot != "" && (j.record.Rewinds || !j.record.Ended || j.record.Finished || path.Clean(next.Snapshot) != path.Clean(j.record.Snapshot))
 	}
 	j.From, p.submission.Rewinds = next.Snapshot, next.Rewinds
 	return j, p.start(ctx, physical, j, next)
@@ -99,16 +99,16 @@ func (p *Plan) checkpointFolder() string {
 	return cmp.Or(p.settings["execution.checkpointing.dir"], p.settings["state.checkpoints.dir"])
 }
 
-// findLastJob fills in the job's trail, and reports whether the job that it names is to be followed.
+// findLastJob fills in the job's record, and reports whether the job that it names is to be followed.
 func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (follows bool, err error) {
 	restarts := p.config.Fresh || p.config.From != ""
-	if j.trail, err = readTrail(j.trailFile); j.trail.Job == "" {
+	if j.record, err = readJobRecord(j.recordFile); j.record.Job == "" {
 		if restarts {
 			err = nil
 		}
 		return false, err
 	}
-	running, unseen := false, !j.trail.Ended
+	running, unseen := false, !j.record.Ended
 	if unseen {
 		var state string
 		if state, err = p.cluster.state(ctx, j.ID()); err == nil && hasEnded(state) {
@@ -117,24 +117,24 @@ func (p *Plan) findLastJob(ctx context.Context, j *Job, origin string) (follows 
 		running = err == nil && !hasEnded(state)
 	}
 	switch forgotten := errors.Is(err, errNotFound); {
-	case running && (restarts || j.trail.Origin != origin):
+	case running && (restarts || j.record.Origin != origin):
 		return false, fmt.Errorf("%w: job %s of that name is still running", weir.ErrInUse, j.ID())
 	case restarts && (err == nil || forgotten):
 		return false, nil
 	case forgotten:
 		return false, fmt.Errorf("the cluster no longer knows job %s, the last of this pipeline; "+
 			"name its latest checkpoint with --from, or start over with --fresh", j.ID())
-	case err == nil && j.trail.Origin != origin:
-		return false, fmt.Errorf("%s belongs to another pipeline or --state (%s); use another name, or start over with --fresh", j.trailFile, j.trail.Origin)
-	case err == nil && j.trail.Finished && !unseen:
+	case err == nil && j.record.Origin != origin:
+		return false, fmt.Errorf("%s belongs to another pipeline or --state (%s); use another name, or start over with --fresh", j.recordFile, j.record.Origin)
+	case err == nil && j.record.Finished && !unseen:
 		return false, fmt.Errorf("%w, as job %s; --fresh runs it again", weir.ErrFinished, j.ID())
 	default:
-		return running || j.trail.Finished, err // its rejects and counts have yet to come back
+		return running || j.record.Finished, err // its rejects and counts have yet to come back
 	}
 }
 
-// start submits the job, and replaces its trail with next.
-func (p *Plan) start(ctx context.Context, physical *plan.Plan, j *Job, next trail) error {
+// start submits the job, and replaces its record with next.
+func (p *Plan) start(ctx context.Context, physical *plan.Plan, j *Job, next jobRecord) error {
 	jar, err := p.cluster.upload(ctx, func(w io.Writer) error { return p.WriteJar(ctx, w) })
 	if err != nil {
 		return err
@@ -152,12 +152,12 @@ func (p *Plan) start(ctx context.Context, physical *plan.Plan, j *Job, next trai
 	if j.From == "" || next.Rewinds || slices.Contains(p.config.DropState, plan.RejectsName) {
 		err = rejects.SetAside(j.rejects) // the job's own will replace the file
 	}
-	id, before := make([]byte, 16), j.trail
+	id, before := make([]byte, 16), j.record
 	_, _ = rand.Read(id) // it never fails
 	next.Job = hex.EncodeToString(id)
-	// The trail comes first, so that a job cannot be running without one.
-	if j.trail, j.stoppedAt = next, ""; err == nil {
-		err = j.trail.write(j.trailFile)
+	// The record comes first, so that a job cannot be running without one.
+	if j.record, j.stoppedAt = next, ""; err == nil {
+		err = j.record.write(j.recordFile)
 	}
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (p *Plan) start(ctx context.Context, physical *plan.Plan, j *Job, next trai
 		return err
 	}
 	if state, unknown := p.cluster.state(ctx, j.ID()); state == "FAILED" || errors.Is(unknown, errNotFound) {
-		return errors.Join(err, before.write(j.trailFile)) // it never began
+		return errors.Join(err, before.write(j.recordFile)) // it never began
 	}
 	return err
 }

@@ -61,8 +61,8 @@ func Work(registry operator.Registry, in io.Reader, out io.Writer, logger *slog.
 	w := &worker{pipe: pipe{in: bufio.NewReader(in), out: bufio.NewWriter(out)}, requests: make(chan header)}
 	err := w.run(registry, logger)
 	if err != nil {
-		_, passing := errors.AsType[*operator.PassingError](err)
-		_ = w.send(failed, flag(passing), 0, []byte(err.Error())) // the subtask may have gone
+		_, transient := errors.AsType[*operator.PassingError](err)
+		_ = w.send(failed, flag(transient), 0, []byte(err.Error())) // the subtask may have gone
 	}
 	return err
 }
