@@ -9,6 +9,9 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Tables are printed a row at a time, since each row takes seconds.
@@ -25,19 +28,9 @@ func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |"
 func fixed(value float64, decimals int) string { return strconv.FormatFloat(value, 'f', decimals, 64) }
 
 // grouped writes a count with commas between its thousands.
-func grouped(count int) string {
-	if count < 1000 {
-		return strconv.Itoa(count)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(count/1000), count%1000)
-}
+func grouped(count int) string { return humanize.Comma(int64(count)) }
 
-func (o options) rounds() string {
-	if o.runs == 1 {
-		return "1 run"
-	}
-	return fmt.Sprintf("%d runs", o.runs)
-}
+func (o options) rounds() string { return english.Plural(o.runs, "run", "") }
 
 func hardware() string {
 	model := runtime.GOARCH

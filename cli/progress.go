@@ -7,6 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin"
 	"github.com/weirstream/weir/internal/terminal"
@@ -34,12 +36,8 @@ func progressLine(status weir.Status) string {
 }
 
 func summary(status weir.Status) string {
-	rows := "rows"
-	if status.Read == 1 {
-		rows = "row"
-	}
-	text := fmt.Sprintf("%s %s read, %s written, %s rejected",
-		humanize.Comma(status.Read), rows, humanize.Comma(status.Written), humanize.Comma(status.Rejected))
+	text := fmt.Sprintf("%s read, %s written, %s rejected",
+		english.Plural(int(status.Read), "row", ""), humanize.Comma(status.Written), humanize.Comma(status.Rejected))
 	if status.Dropped > 0 {
 		text += ", " + humanize.Comma(status.Dropped) + " dropped"
 	}

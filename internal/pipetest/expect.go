@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/jsonl"
 	"github.com/weirstream/weir/setting"
@@ -160,8 +162,8 @@ func (e *expectation) compare(rows []tuple.Row) error {
 	}
 	name := e.step.subject.value
 	if missing, extra := unmatched(e.want, got); len(missing)+len(extra) > 0 {
-		return fmt.Errorf("%s: expected %s and got %d, with %d missing (-) and %d unexpected (+)%s",
-			name, countRows(len(e.want)), len(got), len(missing), len(extra), diff(missing, extra))
+		return fmt.Errorf("%s: expected %d %s and got %d, with %d missing (-) and %d unexpected (+)%s",
+			name, len(e.want), english.PluralWord(len(e.want), "row", ""), len(got), len(missing), len(extra), diff(missing, extra))
 	}
 	for i := range got {
 		if e.step.ordered && !e.want[i].near(got[i].value) {
@@ -170,11 +172,4 @@ func (e *expectation) compare(rows []tuple.Row) error {
 		}
 	}
 	return nil
-}
-
-func countRows(n int) string {
-	if n == 1 {
-		return "1 row"
-	}
-	return fmt.Sprintf("%d rows", n)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/tuple"
 )
@@ -33,11 +35,7 @@ func (e Explanation) Text() string {
 }
 
 func (s ExplainedStage) title(index int) string {
-	noun := "partitions"
-	if s.Partitions == 1 {
-		noun = "partition"
-	}
-	return fmt.Sprintf("stage %d: %d %s (%s)", index+1, s.Partitions, noun, s.Why)
+	return fmt.Sprintf("stage %d: %d %s (%s)", index+1, s.Partitions, english.PluralWord(s.Partitions, "partition", ""), s.Why)
 }
 
 func (s ExplainedStep) text() string {
