@@ -80,12 +80,12 @@ func (p *Pipeline) build(settings plan.Settings, config Config, r *recovery) (*p
 		settings.FirstEdition = func(string) bool { return cluster.FirstEdition }
 		return plan.Build(p.name, p.Graph, settings)
 	}
-	r.drop = r.neverDropped(config.DropState)
+	r.drop = r.dueDrops(config.DropState)
 	assumed := r.recall(p.origin(), &settings)
 	built, problems := plan.Build(p.name, p.Graph, settings)
 	if r.drop = config.DropState; built != nil {
 		r.start.Drop = built.Versions(config.DropState)
-		if r.drop = r.notYetDropped(config.DropState); r.isDefault && !built.Endless() {
+		if r.drop = r.dueDrops(config.DropState); r.isDefault && !built.Endless() {
 			r.store, r.saved, r.err = nil, nil, nil
 		}
 	}

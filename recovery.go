@@ -3,7 +3,6 @@ package weir
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,19 +69,12 @@ func (r recovery) recall(origin string, settings *plan.Settings) (operators int)
 	return len(remembered)
 }
 
-// neverDropped leaves out the names whose state the last run was asked to drop too.
-func (r recovery) neverDropped(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return r.saved != nil && slices.Contains(slices.Collect(maps.Keys(r.saved.Dropped)), name)
-	})
-}
-
-// notYetDropped leaves out those of them that have not been edited since.
-func (r recovery) notYetDropped(names []string) []string {
-	never := r.neverDropped(names)
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return !slices.Contains(never, name) && r.saved.Dropped[name] == r.start.Drop[name]
-	})
+// dueDrops returns those of the names whose state this run has to drop.
+func (r recovery) dueDrops(names []string) []string {
+	if r.saved == nil {
+		return names
+	}
+	return plan.DueDrops(names, r.saved.Dropped, r.start.Drop)
 }
 
 // announce logs what the flags do to the saved state, where the run itself cannot tell.

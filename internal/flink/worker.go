@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
-	"slices"
 	"sync/atomic"
 
 	"github.com/weirstream/weir"
@@ -135,10 +134,7 @@ func (w *worker) restore() error {
 		h, body, err := w.receive()
 		if err == nil && h.Kind != record && records != nil {
 			// What was saved after a drop stays, in this job and in the next with the same flag.
-			drop := slices.DeleteFunc(slices.Clone(w.submission.DropState), func(name string) bool {
-				version, dropped := last.Dropped[name]
-				return dropped && version == w.dropped[name]
-			})
+			drop := plan.DueDrops(w.submission.DropState, last.Dropped, w.dropped)
 			err, records = w.host.Restore(records, drop), nil
 		}
 		switch {

@@ -68,6 +68,15 @@ func (p *Plan) Versions(names []string) map[string]string {
 	return versions
 }
 
+// DueDrops leaves out of names the operators whose state the last run dropped already, unless
+// their [Plan.Versions] have changed since. While those are nil, none counts as changed.
+func DueDrops(names []string, dropped, versions map[string]string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		version, wasDropped := dropped[name]
+		return wasDropped && (versions == nil || version == versions[name])
+	})
+}
+
 // noteParams has a typecheck add the parameters that it reads to the list.
 func noteParams(tc *operator.Typecheck, read *[]setting.Value) {
 	params := tc.Params
