@@ -50,6 +50,11 @@ func (d *deferred) DecodeSetting(node *setting.Node, _ func(*setting.Node, any) 
 
 func (*deferred) SettingForm() string { return "mapping" }
 
+// deferredText is text that is decoded once it is known what its variables stand for.
+type deferredText struct{ deferred }
+
+func (*deferredText) SettingForm() string { return "text" }
+
 // section returns a mapping, or an empty node if it is left out.
 func (b *body) section(d deferred, of string) *setting.Node {
 	if d.node == nil {

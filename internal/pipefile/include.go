@@ -22,14 +22,9 @@ type document struct {
 
 // library is the sections that define types. An included file has no others.
 type library struct {
-	Include    []include `weir:"include" doc:"Files whose composites this one may use."`
-	Composites deferred  `weir:"composites" doc:"Operator types that are made of other operators, by name."`
+	Include    []deferredText `weir:"include" doc:"Files whose composites this one may use."`
+	Composites deferred       `weir:"composites" doc:"Operator types that are made of other operators, by name."`
 }
-
-// include is the path of a file, as it is written.
-type include struct{ deferred }
-
-func (*include) SettingForm() string { return "text" }
 
 // open parses a file, and returns the body of its top level.
 func (l *loader) open(path, text string) (*body, error) {

@@ -33,16 +33,11 @@ func (f *File) Params() []string { return slices.Sorted(maps.Keys(f.top.scope.pa
 
 // fileSections is the top level of a pipeline file.
 type fileSections struct {
-	Name   pipelineName `weir:"name" doc:"The pipeline's name; by default the file's, less its extension."`
+	Name   deferredText `weir:"name" doc:"The pipeline's name; by default the file's, less its extension."`
 	Params deferred     `weir:"params" doc:"Parameters and their defaults. ${NAME} stands for one, and -p NAME=VALUE sets it."`
 	library
 	Operators deferred `weir:"operators" doc:"The operators by name, in any order."`
 }
-
-// pipelineName is decoded once the parameters are known.
-type pipelineName struct{ deferred }
-
-func (*pipelineName) SettingForm() string { return "text" }
 
 // loader is what one load keeps across files.
 type loader struct {
