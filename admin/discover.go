@@ -22,8 +22,8 @@ import (
 
 const (
 	socketSuffix = ".sock"
-	// listPatience is how long a listing waits for a run, which may be frozen.
-	listPatience = 2 * time.Second
+	// listTimeout is how long a listing waits for a run, which may be frozen.
+	listTimeout = 2 * time.Second
 )
 
 // socketName holds the pipeline's name, so that a run is found without asking the
@@ -51,7 +51,7 @@ func List(ctx context.Context) ([]Run, error) {
 }
 
 func ask(ctx context.Context, clients []*Client) []Run {
-	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	runs := make([]Run, len(clients))
 	var asking sync.WaitGroup

@@ -12,8 +12,8 @@ import (
 	"github.com/weirstream/weir/admin"
 )
 
-// statusPatience is long for a call that never waits for the pipeline.
-const statusPatience = 5 * time.Second
+// statusTimeout is long for a call that never waits for the pipeline.
+const statusTimeout = 5 * time.Second
 
 func (a *app) statusCommand() *cobra.Command {
 	var asJSON bool
@@ -48,7 +48,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func askStatus(ctx context.Context, client *admin.Client) (admin.Run, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	status, err := client.Status(ctx)
 	if err != nil && ctx.Err() != nil {

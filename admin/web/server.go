@@ -93,7 +93,7 @@ func newGuard(config Config, host string) (g guard, err error) {
 
 // accept speaks HTTP/1.1 alone, where a client that stops reading is seen on its connection.
 func (s *Server) accept(listener net.Listener, g guard, logger *slog.Logger) {
-	listener = impatientListener{netutil.LimitListener(listener, maxConnections)}
+	listener = deadlineListener{netutil.LimitListener(listener, maxConnections)}
 	if g.certificate != nil {
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: g.certificate.forHandshake, MinVersion: tls.VersionTLS12})
 	}

@@ -23,10 +23,10 @@ const (
 	pollInterval = 100 * time.Millisecond
 	// newsInterval is how often failures and rejects are asked for, and the state of a job that has run that long.
 	newsInterval = 5 * time.Second
-	// patience outlasts the failover of a JobManager.
-	patience = 2 * time.Minute
-	// stopPatience is how long a savepoint is tried for. A job that lacks slots, or keeps restarting, can take none.
-	stopPatience = 20 * time.Second
+	// silenceTimeout outlasts the failover of a JobManager.
+	silenceTimeout = 2 * time.Minute
+	// stopTimeout is how long a savepoint is tried for. A job that lacks slots, or keeps restarting, can take none.
+	stopTimeout = 20 * time.Second
 )
 
 // Job is a pipeline on a cluster. It goes on running if this program ends.
@@ -82,14 +82,14 @@ func (j *Job) Wait(ctx context.Context, stop <-chan struct{}, logger *slog.Logge
 		case err == nil && time.Since(asked) >= newsInterval:
 			j.passOnNews(ctx, logger)
 			heard, asked = time.Now(), time.Now()
-		case err != nil && (ctx.Err() != nil || time.Since(heard) > patience):
+		case err != nil && (ctx.Err() != nil || time.Since(heard) > silenceTimeout):
 			return Outcome{}, fmt.Errorf("job %s may still be running: %w", j.ID(), err)
 		}
 		select {
 		case <-time.After(min(max(pollInterval, time.Since(began)/100), newsInterval)):
 		case <-ctx.Done():
 		case <-stop:
-			if err := j.stop(ctx, j.recordFile == "" || !refused.IsZero() && time.Since(refused) > stopPatience); err == nil {
+			if err := j.stop(ctx, j.recordFile == "" || !refused.IsZero() && time.Since(refused) > stopTimeout); err == nil {
 				stop = nil
 			} else if time.Sleep(time.Second); refused.IsZero() {
 				refused = time.Now()

@@ -13,9 +13,9 @@ import (
 
 const (
 	figuresInterval = time.Second
-	// commitPatience is how long a sink may hold its input back for a commit. None follows a
+	// commitTimeout is how long a sink may hold its input back for a commit. None follows a
 	// savepoint or an aborted checkpoint, and the next barrier is behind that input.
-	commitPatience = 5 * time.Second
+	commitTimeout = 5 * time.Second
 )
 
 // serveOutput answers the subtask's requests, and sends the task's output, in one order.
@@ -55,7 +55,7 @@ func (w *worker) serveOutput() error {
 				cut, passing = w.numberOf(request.First), true
 				w.host.BeginBarrier(cut)
 			case save:
-				err, overdue = w.save(cut, request.First == 1), time.After(commitPatience)
+				err, overdue = w.save(cut, request.First == 1), time.After(commitTimeout)
 			case commit:
 				if safe = max(safe, w.numberOf(request.First)); safe == cut {
 					overdue = nil

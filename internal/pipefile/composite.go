@@ -129,7 +129,7 @@ func (b *body) admit(d *definition, at *setting.Node) bool {
 func (d *definition) newBody(name string, given map[string]param) *body {
 	b := &body{
 		document: d.home.document, root: d.entry.Value, operators: d.operators, scope: scope{capture: d.home.capture, dir: d.home.scope.dir},
-		mistakes: slices.Clone(d.slips), name: name, definition: d,
+		mistakes: slices.Clone(d.yamlMistakes), name: name, definition: d,
 	}
 	params := map[string]param{}
 	for _, entry := range d.params {

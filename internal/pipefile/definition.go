@@ -19,9 +19,9 @@ type definition struct {
 	outputs   []operator.Link
 	operators *setting.Node
 
-	slips  []*setting.Error // of YAML, among its operators
-	broken bool             // there is a mistake outside its operators
-	read   bool             // its operators have been, at least once
+	yamlMistakes []*setting.Error // among its operators
+	broken       bool             // there is a mistake outside its operators
+	read         bool             // its operators have been, at least once
 }
 
 func (d *definition) place() string {
@@ -45,7 +45,7 @@ func (b *body) define(entry setting.Entry) *definition {
 	b.mistakes = slices.DeleteFunc(b.mistakes, func(mistake *setting.Error) bool {
 		inside := d.hasOperatorAt(b.tree.sites[mistake.Node])
 		if inside {
-			d.slips = append(d.slips, mistake)
+			d.yamlMistakes = append(d.yamlMistakes, mistake)
 		}
 		return inside
 	})

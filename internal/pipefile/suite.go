@@ -8,9 +8,9 @@ import (
 	"github.com/weirstream/weir/setting"
 )
 
-// ReadSuite parses a file of tests by the rules of a pipeline file. It returns the slips
+// ReadSuite parses a file of tests by the rules of a pipeline file. It returns the mistakes
 // that it could read past, and fails for the others.
-func ReadSuite(path string) (root *setting.Node, slips []*setting.Error, err error) {
+func ReadSuite(path string) (root *setting.Node, mistakes []*setting.Error, err error) {
 	text, err := readFile(path)
 	if err != nil {
 		return nil, nil, err

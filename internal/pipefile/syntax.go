@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/setting"
 )
 
-// mostMends bounds how often a file is parsed again to find its further slips.
+// mostMends bounds how often a file is parsed again to find its further mistakes.
 const mostMends = 16
 
 // fileKind words what a file is for: what it holds, and under which key.

@@ -78,7 +78,7 @@ func (r *run) planPipeline() {
 	r.checkNames(len(r.found) == 0)
 }
 
-// checkNames reports what the test names and the pipeline lacks. A slip there is often why the
+// checkNames reports what the test names and the pipeline lacks. A typo there is often why the
 // plan has failed, but the names inside composites are then not all known.
 func (r *run) checkNames(planned bool) {
 	sources := slices.Sorted(maps.Keys(r.sources))

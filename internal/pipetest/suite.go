@@ -64,7 +64,7 @@ type sourceSetup struct {
 
 // Load reads a test file, and the files of rows that it names. Its error lists every mistake.
 func Load(path string, registry operator.Registry) (*Suite, error) {
-	root, slips, err := pipefile.ReadSuite(path)
+	root, yamlMistakes, err := pipefile.ReadSuite(path)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,8 @@ func Load(path string, registry operator.Registry) (*Suite, error) {
 	}
 	s := &Suite{registry: registry, dir: filepath.Dir(path)}
 	var found mistakes
-	for _, slip := range slices.Concat(slips, setting.Decode(root, s.variable, &file)) {
-		found.add(cmp.Or(slip.Node, root), slip.Err)
+	for _, mistake := range slices.Concat(yamlMistakes, setting.Decode(root, s.variable, &file)) {
+		found.add(cmp.Or(mistake.Node, root), mistake.Err)
 	}
 	if len(found) > 0 {
 		return nil, found.err()

@@ -18,23 +18,23 @@ import (
 type subject struct {
 	operator.Operator
 	plan  operator.Plan
-	pulls ration
+	pulls pullLimit
 }
 
-// ration limits how often a source is pulled. The zero value allows no pull.
-type ration struct {
+// pullLimit limits how often a source is pulled. The zero value allows no pull.
+type pullLimit struct {
 	left atomic.Int64
 	wake atomic.Pointer[func()]
 }
 
-func (r *ration) allow(pulls int64) {
+func (r *pullLimit) allow(pulls int64) {
 	r.left.Store(pulls)
 	if wake := r.wake.Load(); wake != nil {
 		(*wake)()
 	}
 }
 
-func (r *ration) limit(c operator.Context, pull operator.Hook) operator.Hook {
+func (r *pullLimit) limit(c operator.Context, pull operator.Hook) operator.Hook {
 	r.wake.Store(new(c.Wake))
 	return func(ctx context.Context) error {
 		if r.left.Add(-1) < 0 {

@@ -17,20 +17,20 @@ const (
 	maxConnections = 256
 )
 
-// impatientListener drops the clients that stop reading.
-type impatientListener struct{ net.Listener }
+// deadlineListener drops the clients that stop reading.
+type deadlineListener struct{ net.Listener }
 
-func (l impatientListener) Accept() (net.Conn, error) {
+func (l deadlineListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return impatientConn{conn}, nil
+	return deadlineConn{conn}, nil
 }
 
-type impatientConn struct{ net.Conn }
+type deadlineConn struct{ net.Conn }
 
-func (c impatientConn) Write(p []byte) (int, error) {
+func (c deadlineConn) Write(p []byte) (int, error) {
 	if err := c.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return 0, err
 	}
