@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/internal/jsonvalue"
 	"github.com/weirstream/weir/internal/format/internal/scalar"
+	"github.com/weirstream/weir/tuple"
 )
 
 // Format is JSON Lines. It implements [format.Format].
