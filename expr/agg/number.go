@@ -1,8 +1,9 @@
 package agg
 
-import "github.com/weirstream/weir/tuple"
-
-const microsPerDay = 86_400_000_000
+import (
+	"github.com/weirstream/weir/internal/calendar"
+	"github.com/weirstream/weir/tuple"
+)
 
 func isNumber(t tuple.Type) bool {
 	return t.Kind() == tuple.KindInt || t.Kind() == tuple.KindFloat || t.Kind() == tuple.KindDecimal
@@ -17,19 +18,7 @@ func isTemporal(t tuple.Type) bool {
 // and how many of its units make one of t's.
 func between(t tuple.Type) (result tuple.Type, units int64) {
 	if t.Kind() == tuple.KindDate {
-		return tuple.Timestamp, microsPerDay
+		return tuple.Timestamp, calendar.Day
 	}
 	return t, 1
-}
-
-// floatAt returns a row of a vector of numbers or durations.
-func floatAt(v *tuple.Vector, row int32) float64 {
-	switch v.Type.Kind() {
-	case tuple.KindFloat:
-		return v.Floats[row]
-	case tuple.KindDecimal:
-		return tuple.DecimalToFloat(v.Decimals[row], v.Type.Scale())
-	default:
-		return float64(v.Ints[row])
-	}
 }

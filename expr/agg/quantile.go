@@ -35,7 +35,7 @@ func fractionsOf(args []Argument) (fractions, error) {
 		if !isNumber(given.Type) || given.IsNull(row) {
 			return fractions{}, errFraction
 		}
-		value := floatAt(given, int32(row))
+		value := given.FloatAt(row)
 		if value < 0 || value > 1 || math.IsNaN(value) {
 			return fractions{}, errFraction
 		}
@@ -133,8 +133,8 @@ func continuousPlan(input tuple.Type, f fractions) Plan {
 func interpolate(values *tuple.Vector, below, above int32, part float64, target *tuple.Vector) {
 	switch target.Type.Layout() {
 	case tuple.LayoutFloats:
-		value := floatAt(values, below)
-		if high := floatAt(values, above); high != value {
+		value := values.FloatAt(int(below))
+		if high := values.FloatAt(int(above)); high != value {
 			value = value*(1-part) + high*part
 		}
 		target.Floats = append(target.Floats, value)

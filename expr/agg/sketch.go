@@ -156,7 +156,7 @@ type approxQuantiles struct {
 
 func (a *approxQuantiles) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
 	for i, row := range selected.Rows {
-		if value := floatAt(inputs[0], row); isFinite(value) {
+		if value := inputs[0].FloatAt(int(row)); isFinite(value) {
 			a.feed(selected.IDs[i], sketchValueSize).Add(value)
 		}
 	}

@@ -46,7 +46,7 @@ type spreads struct {
 
 func (a *spreads) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
 	for i, row := range selected.Rows {
-		a.Of[selected.IDs[i]].add(moments{count: 1, mean: floatAt(inputs[0], row)})
+		a.Of[selected.IDs[i]].add(moments{count: 1, mean: inputs[0].FloatAt(int(row))})
 	}
 }
 
