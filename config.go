@@ -37,8 +37,10 @@ type Config struct {
 	// set, a run that rejects a row ends with [ErrRejected].
 	Rejects string
 
-	// Memory is the limit in bytes, of which state and queues may take half; by default none.
+	// Memory is the limit in bytes; by default none.
 	Memory int64
+	// StateMemory is how many of them state may take before it spills to disk; by default a third.
+	StateMemory int64
 
 	// State is where checkpoints are kept. A run resumes from what it finds there.
 	State storage.Store
@@ -86,6 +88,7 @@ func RejectsFile(pipeline string) string { return filepath.Join(ownFolder, pipel
 func (c Config) withDefaults(pipeline string) Config {
 	c.Parallelism = cmp.Or(c.Parallelism, min(runtime.GOMAXPROCS(0), statestore.KeyGroups))
 	c.BatchSize = cmp.Or(c.BatchSize, defaultBatchSize)
+	c.StateMemory = cmp.Or(c.StateMemory, c.Memory/3)
 	c.Rejects = cmp.Or(c.Rejects, RejectsFile(pipeline))
 	c.CheckpointInterval, c.Lease = cmp.Or(c.CheckpointInterval, defaultInterval), cmp.Or(c.Lease, defaultLease)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -104,7 +107,7 @@ func (c Config) validate() error {
 		return fmt.Errorf("the parallelism must be 1 to %d, not %d", statestore.KeyGroups, c.Parallelism)
 	case c.BatchSize < 1 || c.BatchSize > maxBatchSize:
 		return fmt.Errorf("the batch size must be 1 to %d, not %d", maxBatchSize, c.BatchSize)
-	case c.CheckpointInterval < 0 || c.Lease < 0 || c.Memory < 0:
+	case c.CheckpointInterval < 0 || c.Lease < 0 || c.Memory < 0 || c.StateMemory < 0:
 		return errors.New("the checkpoint interval, the lease and the memory limit cannot be negative")
 	case c.Fresh && c.From != "", c.Standby && (c.Fresh || c.From != "" || len(c.DropState) > 0):
 		return errors.New("a run starts in one way: --fresh, --from or --standby, and a standby drops no state")

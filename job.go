@@ -51,7 +51,7 @@ func (p *Plan) Start(ctx context.Context) (*Job, error) {
 	c := p.config
 	p.announce(ctx)
 	run, err := runtime.Start(ctx, p.plan, runtime.Config{
-		BatchSize: c.BatchSize, Logger: c.Logger, Memory: c.Memory,
+		BatchSize: c.BatchSize, Logger: c.Logger, Memory: c.Memory, StateMemory: c.StateMemory,
 		Store: p.recovery.store, CheckpointInterval: c.CheckpointInterval, Lease: c.Lease, Origin: p.pipeline.origin(),
 		Standby: c.Standby, From: p.recovery.start, Admit: p.admit, DropState: p.recovery.drop,
 	})

@@ -30,6 +30,18 @@ func memoryLimit(size string) (int64, error) {
 	return int64(bytes), nil
 }
 
+// stateMemoryLimit reads --state-memory. With no size it is 0, which stands for the default.
+func stateMemoryLimit(size string, memory int64) (int64, error) {
+	if size == "" {
+		return 0, nil
+	}
+	bytes, err := humanize.ParseBytes(size)
+	if err != nil || bytes == 0 || bytes > math.MaxInt64 || memory > 0 && int64(bytes) > memory {
+		return 0, fmt.Errorf("--state-memory takes a size such as 500MB, up to that of --memory, not %q", size)
+	}
+	return int64(bytes), nil
+}
+
 func availableMemory() (least uint64) {
 	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
 		if bytes, err := provider(); err == nil && (least == 0 || bytes < least) {

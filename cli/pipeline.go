@@ -24,11 +24,12 @@ type checked struct {
 // pipelineFlags is the flags of the commands that take a pipeline file. They are the same for
 // all, so that one can stand in for another.
 type pipelineFlags struct {
-	config                weir.Config
-	params                []string
-	state, memory, replay string
-	flink                 flinkFlags
-	listen                listenFlags
+	config              weir.Config
+	params              []string
+	state, replay       string
+	memory, stateMemory string
+	flink               flinkFlags
+	listen              listenFlags
 }
 
 // pipelineCommand makes a command that loads and checks a pipeline file, and hands its plan to use.
@@ -71,6 +72,9 @@ func (a *app) check(command *cobra.Command, path string, f *pipelineFlags) (chec
 	if f.config.Memory, err = memoryLimit(f.memory); err != nil {
 		return checked{}, err
 	}
+	if f.config.StateMemory, err = stateMemoryLimit(f.stateMemory, f.config.Memory); err != nil {
+		return checked{}, err
+	}
 	if onFlink, err := f.onFlink(command); err != nil {
 		return checked{}, err
 	} else if onFlink {
@@ -104,6 +108,7 @@ func (f *pipelineFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&config.Rejects, "rejects", "", "write rejected rows to `FILE` (default: .weir/NAME/rejects.jsonl)")
 	flags.StringVar(&f.replay, "replay", "", "run only the rows in the rejects `FILE` again")
 	flags.StringVar(&f.memory, "memory", "", "use at most `SIZE` of memory, such as 2GB (default: 80% of the machine or cgroup)")
+	flags.StringVar(&f.stateMemory, "state-memory", "", "move state to disk once it takes `SIZE` of that (default: a third)")
 	flags.StringVar(&f.state, "state", "",
 		"keep checkpoints at `URL`: a folder, s3://BUCKET/PREFIX or none (default: .weir/NAME/state if a source is endless)")
 	flags.DurationVar(&config.CheckpointInterval, "checkpoint-interval", 0, "take a checkpoint every `DURATION` (default: 1s)")

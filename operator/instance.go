@@ -107,6 +107,12 @@ type Later struct {
 	// Wait is the least time until the next call, unless [Context.Wake] comes first,
 	// or the batch gains rows.
 	Wait time.Duration
+	// Resumable says that the declared state has all the progress of a Finish or a Watermark, so that
+	// a checkpoint need not wait for its end. A restored instance gets the call again.
+	Resumable bool
+	// Partway says the opposite of rows and of a Final: the instance is in the middle of a row,
+	// and is not saved or replaced until it has gone on.
+	Partway bool
 }
 
 // Rest returns nil if done is all the rows of b, and otherwise the [Later] that asks for the others.

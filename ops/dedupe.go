@@ -51,6 +51,7 @@ func (d Dedupe) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			}
 			c.Store().Bind(seen.Name, instance.seen.AddEntries(schema, instance.seen.column(d.Within > 0)))
 			c.Store().Bind(earlier.Name, instance.earlier.open(&instance.seen.Table, earlier))
+			instance.seen.ExpectKeys(0, keys.columns, nil)
 			return instance.hooks(in.Timed)
 		},
 	}
@@ -123,7 +124,7 @@ func (d *deduper) hooks(timed bool) (instance operator.Instance, err error) {
 
 func (d *deduper) process(_ context.Context, _ int, b *tuple.Batch) error {
 	d.vectors, d.passing = d.keying.vectors(b, d.vectors), d.passing[:0]
-	ids := d.seen.PinRows(d.vectors, b.Len)
+	ids := d.seen.InsertRows(d.vectors, b.Len)
 	if d.within > 0 {
 		if err := d.passDistant(ids, b.Times); err != nil {
 			return err
@@ -157,6 +158,7 @@ func (d *deduper) passDistant(ids []int32, times []int64) error {
 			continue
 		}
 		if d.passing = append(d.passing, int32(row)); !known || until > latest {
+			d.seen.Touch(id)
 			d.seen.until.Set(id, until)
 		}
 		if earlier := min(until, latest); known && earlier > watermark {
@@ -169,6 +171,6 @@ func (d *deduper) passDistant(ids []int32, times []int64) error {
 }
 
 func (d *deduper) expire(now int64) {
-	d.earlier.expire(now)
-	d.seen.expire(now)
+	d.earlier.expiries.Expire(now)
+	d.seen.until.Expire(now)
 }

@@ -17,15 +17,8 @@ func (e *expiring) column(expires bool) statestore.Column {
 	if !expires {
 		return &e.known
 	}
-	e.until = statestore.NewTimers(&e.Table)
+	e.until = statestore.NewExpiries(&e.Table)
 	return e.until
-}
-
-// expire forgets the keys whose time has come.
-func (e *expiring) expire(now int64) {
-	for due, ok := e.until.Pop(now); ok; due, ok = e.until.Pop(now) {
-		e.Delete(due.ID)
-	}
 }
 
 // presence says of each key whether it has had a row. It is saved as a time that is null.

@@ -104,9 +104,10 @@ func (p runningPlan) newInstance(c operator.Context, stateName string) operator.
 		columns = append(columns, m.runners[i])
 	}
 	c.Store().Bind(stateName, m.keys.AddEntries(p.saved, columns...))
+	m.keys.ExpectKeys(0, p.keying.columns, nil)
 	instance := operator.Instance{Batch: m.process}
 	if p.forgetAfter > 0 {
-		instance.Watermark = func(_ context.Context, watermark int64) error { m.keys.expire(watermark); return nil }
+		instance.Watermark = func(_ context.Context, watermark int64) error { m.keys.until.Expire(watermark); return nil }
 	}
 	return instance
 }

@@ -46,12 +46,14 @@ func DeclareMap[V any](name string, input *tuple.Schema, keyColumns ...int) (Map
 // Open returns the map of one instance, with what was saved in it.
 func (s MapSpec[V]) Open(store *Store) *Map[V] {
 	m := &Map[V]{spec: s, columns: make([]*tuple.Vector, s.Keys), key: tuple.NewBatch(s.keySchema), store: store, latest: tuple.BeforeTime}
-	m.timers, m.slots = statestore.NewTimers(&m.table), slots[V]{codec: s.codec, refers: pointsAnywhere(reflect.TypeFor[V]())}
+	m.timers, m.slots = statestore.NewEventTimers(&m.table), slots[V]{codec: s.codec, refers: pointsAnywhere(reflect.TypeFor[V]())}
 	store.Bind(s.Name, m.table.AddEntries(s.Schema, &m.slots, m.timers))
+	m.table.ExpectKeys(statestore.AnyPort, s.keyColumns, nil)
 	return m
 }
 
-// Map is keyed state: a V, and at most one event-time timer, for each key.
+// Map is keyed state: a V, and at most one event-time timer, for each key. What does not fit in
+// memory goes to disk, in the form in which a checkpoint saves it.
 type Map[V any] struct {
 	spec   MapSpec[V]
 	table  statestore.Table
@@ -95,13 +97,13 @@ func (m *Map[V]) At(row tuple.Row) Entry[V] {
 func (m *Map[V]) entry(id int32) Entry[V] { return Entry[V]{&m.slots.at(id).value, m, id} }
 
 // Len returns the number of keys.
-func (m *Map[V]) Len() int { return m.table.Len() }
+func (m *Map[V]) Len() int { return m.table.Count() }
 
-// All yields every entry.
+// All yields every entry. In a map that does not fit in memory, each is valid only until the next.
 func (m *Map[V]) All() iter.Seq[Entry[V]] {
 	return func(yield func(Entry[V]) bool) {
-		for id := range int32(m.table.Span()) {
-			if m.table.Touch(id); m.table.Has(id) && !yield(m.entry(id)) {
+		for id := range m.table.All() {
+			if !yield(m.entry(id)) {
 				return
 			}
 		}
@@ -141,12 +143,12 @@ func (e Entry[V]) SetTimer(at time.Time) {
 	}
 	if m.ended && (t > m.latest || t <= m.firing) {
 		if s.overruns == mostOverruns {
-			m.store.droppedTimers++
+			m.store.DroppedTimers++
 			return
 		}
 		s.overruns++
 	}
-	m.store.hasTimers = true
+	m.store.HasTimers = true
 	m.timers.Set(e.id, t)
 }
 

@@ -42,6 +42,17 @@ func (c *slots[V]) free(id int32) {
 	c.Of[id], c.bytes, s.unmeasured = nil, c.bytes-int(unsafe.Sizeof(*s))-s.referred, false
 }
 
+func (c *slots[V]) Retain(ids []int32) error {
+	for id, kept := 0, 0; id < len(c.Of); id++ {
+		if kept < len(ids) && int(ids[kept]) == id {
+			kept++
+		} else if c.Of[id] != nil {
+			c.free(int32(id))
+		}
+	}
+	return c.Values.Retain(ids)
+}
+
 func (c *slots[V]) Size() int {
 	for _, s := range c.unmeasured {
 		if s.unmeasured {

@@ -44,11 +44,8 @@ func (s Spec) WithNewColumn() Spec {
 			return present.ConversionFrom(saved)
 		}
 		return func(saved *tuple.Batch) (*tuple.Batch, error) {
-			rows, nulls := *saved, tuple.NewVector(s.Schema.Field(last).Type)
-			for range rows.Len {
-				nulls.AppendNull()
-			}
-			rows.Schema, rows.Columns = s.Schema, append(slices.Clip(rows.Columns), nulls)
+			rows := *saved
+			rows.Schema, rows.Columns = s.Schema, append(slices.Clip(rows.Columns), tuple.Nulls(s.Schema.Field(last).Type, rows.Len))
 			return &rows, nil
 		}
 	}

@@ -9,34 +9,42 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/internal/statestore/statetest"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
-func reopen(t *testing.T, spec state.Spec, old *state.Store) *state.Store {
+// open returns the store as an operator sees it.
+func open(store *statestore.Store) *state.Store { return (*state.Store)(store) }
+
+func reopen(t *testing.T, space *statestore.Space, spec state.Spec, old *statestore.Store) *statestore.Store {
 	t.Helper()
 	if err := old.Seal(); err != nil {
 		t.Fatal(err)
 	}
-	snapshot, err := old.Snapshot()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return state.NewStore([]state.Spec{spec}, snapshot)
+	defer old.Close()
+	return statetest.NewStore(space, 0, statetest.Save(t, old), spec)
 }
 
 func TestMapMatchesAGoMapThroughRestores(t *testing.T) {
+	for _, limit := range statetest.Limits {
+		t.Run(fmt.Sprint("memory ", limit), func(t *testing.T) { matchAGoMap(t, statetest.NewSpace(t, limit)) })
+	}
+}
+
+func matchAGoMap(t *testing.T, space *statestore.Space) {
 	schema := tuple.MustSchema("key: string")
 	key, _ := tuple.ColumnOf[string](schema, "key")
 	spec, err := state.DeclareMap[[]int]("seen", schema, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	store := state.NewStore([]state.Spec{spec.Spec}, nil)
-	m := spec.Open(store)
+	store := statetest.NewStore(space, 0, nil, spec.Spec)
+	m := spec.Open(open(store))
 	values, timers := map[string][]int{}, map[string]int64{}
 	r, builder := rand.New(rand.NewPCG(3, 4)), tuple.NewBuilder(schema)
-	for step := range 5000 {
+	for step := range 3000 {
 		id := r.IntN(200)
 		name := fmt.Sprint(strings.Repeat("k", id%30), id)
 		key.Set(builder, name)
@@ -63,9 +71,21 @@ func TestMapMatchesAGoMapThroughRestores(t *testing.T) {
 				t.Fatalf("a timer before %d did not fire", step)
 			}
 		case 9:
-			store = reopen(t, spec.Spec, store)
-			m = spec.Open(store)
+			store = reopen(t, space, spec.Spec, store)
+			m = spec.Open(open(store))
+		case 10:
+			if m.Len() != len(values) {
+				t.Fatalf("it has %d keys, want %d", m.Len(), len(values))
+			}
+		case 11:
+			if step%7 == 0 {
+				for each := range m.All() {
+					name := key.Get(each.Key())
+					*each.Value, values[strings.Clone(name)] = (*each.Value)[len(*each.Value)/2:], values[name][len(values[name])/2:]
+				}
+			}
 		}
+		statetest.EndCall(t, store)
 	}
 	got := map[string][]int{}
 	for entry := range m.All() {
@@ -81,25 +101,26 @@ func TestValuesAreKeptButNeverMerged(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	store := state.NewStore([]state.Spec{spec.Spec}, nil)
-	spec.Open(store).Total = 2.5
-	if got := spec.Open(reopen(t, spec.Spec, store)).Total; got != 2.5 {
+	store := statetest.NewStore(nil, 0, nil, spec.Spec)
+	spec.Open(open(store)).Total = 2.5
+	if got := spec.Open(open(reopen(t, nil, spec.Spec, store))).Total; got != 2.5 {
 		t.Errorf("got %v", got)
 	}
-	snapshot, _ := store.Snapshot()
-	merged := state.NewStore([]state.Spec{spec.Spec}, state.Snapshot{"total": slices.Repeat(snapshot["total"], 2)})
-	if spec.Open(merged); merged.Seal() == nil {
+	snapshot := statetest.Save(t, store)
+	snapshot.Add("total", snapshot["total"])
+	merged := statetest.NewStore(nil, 0, snapshot, spec.Spec)
+	if spec.Open(open(merged)); merged.Seal() == nil {
 		t.Error("two partitions' values became one")
 	}
 }
 
 func TestDeclaredStateMustBeBound(t *testing.T) {
 	spec, _ := state.DeclareList[string]("rules", state.Broadcast)
-	if err := state.NewStore([]state.Spec{spec.Spec}, nil).Seal(); err == nil {
+	if err := statetest.NewStore(nil, 0, nil, spec.Spec).Seal(); err == nil {
 		t.Error("unbound state was accepted")
 	}
-	undeclared := state.NewStore(nil, nil)
-	if spec.Open(undeclared); undeclared.Seal() == nil {
+	undeclared := statetest.NewStore(nil, 0, nil)
+	if spec.Open(open(undeclared)); undeclared.Seal() == nil {
 		t.Error("undeclared state was accepted")
 	}
 }

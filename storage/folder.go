@@ -90,7 +90,7 @@ func isMissingOrEmpty(path string) bool {
 
 // Read implements [Store].
 func (f Folder) Read(_ context.Context, name string, offset, length int64) ([]byte, error) {
-	file, err := os.Open(f.path(name))
+	file, err := f.Open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +106,9 @@ func (f Folder) Read(_ context.Context, name string, offset, length int64) ([]by
 	_, err = io.ReadFull(io.NewSectionReader(file, offset, length), data)
 	return data, err
 }
+
+// Open opens a file for many small reads.
+func (f Folder) Open(name string) (*os.File, error) { return os.Open(f.path(name)) }
 
 // List implements [Store].
 func (f Folder) List(_ context.Context, folder, after string) (names []string, err error) {

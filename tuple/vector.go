@@ -62,6 +62,15 @@ func NewVector(t Type) *Vector {
 	return v
 }
 
+// Nulls returns a vector of n nulls.
+func Nulls(t Type, n int) *Vector {
+	v := NewVector(t)
+	for range n {
+		v.AppendNull()
+	}
+	return v
+}
+
 // Len returns the number of rows.
 func (v *Vector) Len() int {
 	switch v.Type.Layout() {

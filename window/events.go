@@ -120,17 +120,31 @@ func (w *Window) flush(id int32) {
 	w.held, p.held = w.held-p.held, 0
 }
 
-// fireAll fires every key, the one longest without a row first.
+// fireAll fires every key, the one longest without a row first. If keys have to be read from disk
+// it stops after a batch of them, and has to be called again before any row comes in.
 func (w *Window) fireAll() {
-	for _, id := range w.inOrder() {
-		if w.tumbles {
-			w.flush(id)
-			w.forget(id)
-		} else {
-			w.fire(id)
+	if !w.firingAll {
+		w.firingAll, w.lastTurn = true, w.turn
+	}
+	for fired := 0; fired < w.c.BatchSize() || !w.table.IsSpilled(); fired++ {
+		next, ok := w.turns.Pop(w.lastTurn)
+		switch {
+		case !ok:
+			w.firingAll = false
+			w.endFiring()
+			return
+		case w.tumbles:
+			w.flush(next.ID)
+			w.forget(next.ID)
+		default:
+			w.fire(next.ID)
+			w.touch(next.ID)
 		}
 	}
-	w.endFiring()
+}
+
+func (w *Window) isLimited() bool {
+	return w.plan.port.Window.MaxKeys > 0 || w.plan.port.Window.MaxRows > 0
 }
 
 // drop removes the partition that has gone longest without a row.

@@ -22,9 +22,12 @@ type partition struct {
 }
 
 // partitions is the [statestore.Column] that is saved as partitionInts.
-type partitions struct{ statestore.Values[partition] }
+type partitions struct {
+	statestore.Values[partition]
+	w *Window
+}
 
-var partitionInts = []string{"held", "counted", "full", "reference high", "reference low", "newest", "touched"}
+var partitionInts = []string{"held", "counted", "full", "reference high", "reference low", "newest", "touched", "turn"}
 
 func (*partitions) Width() int { return len(partitionInts) }
 
@@ -34,7 +37,8 @@ func (c *partitions) Save(ids []int32, to []*tuple.Vector) error {
 		if p.full {
 			full = 1
 		}
-		for i, value := range [...]int64{int64(p.held), int64(p.counted), full, p.reference.high, int64(p.reference.low), p.newest, p.touched} {
+		values := [...]int64{int64(p.held), int64(p.counted), full, p.reference.high, int64(p.reference.low), p.newest, p.touched, c.w.turns.Get(id)}
+		for i, value := range values {
 			to[i].Ints = append(to[i].Ints, value)
 		}
 	}
@@ -42,15 +46,32 @@ func (c *partitions) Save(ids []int32, to []*tuple.Vector) error {
 }
 
 func (c *partitions) Load(ids, rows []int32, from []*tuple.Vector) error {
+	w := c.w
 	for i, row := range rows {
 		at := func(column int) int64 { return from[column].Ints[row] }
-		c.Of[ids[i]] = partition{
+		id, p := ids[i], &c.Of[ids[i]]
+		*p = partition{
 			held: int(at(0)), counted: int(at(1)), full: at(2) != 0, reference: measure{at(3), uint64(at(4))},
 			newest: at(5), touched: at(6), exists: true,
+		}
+		w.kept.empty(&p.queue, 0)
+		turn := at(7)
+		if from[7].IsNull(int(row)) { // checkpoint format 1 has each instance's keys in their order
+			if turn = p.touched * turnsPerMicrosecond; p.touched >= w.loaded.touched {
+				turn = max(turn, w.loaded.turn+1)
+			}
+			w.loaded.touched, w.loaded.turn = p.touched, turn
+		}
+		w.turns.Set(id, turn)
+		if w.turn, w.now = max(w.turn, turn), max(w.now, p.touched); w.holds && p.held > 0 {
+			w.pending.Set(id, p.newest)
 		}
 	}
 	return nil
 }
+
+// turnsPerMicrosecond ties turns to the wall clock, so that those of several instances can be compared.
+const turnsPerMicrosecond = 1000
 
 // directory is the partitions, by key and in order of their last row.
 type directory struct {
@@ -58,8 +79,9 @@ type directory struct {
 	partitions partitions
 	turns      *statestore.Timers // counts rows, so the earliest is the longest without one
 	turn       int64
-	count      int
-	held       int // rows, in all partitions
+	loaded     struct{ touched, turn int64 }
+	// These count the partitions and the rows in them. They are right only if there are limits on them.
+	count, held int
 	// forgotten keys keep their ids until the batch is done, since its rows have them.
 	forgotten []int32
 }
@@ -74,16 +96,6 @@ func (d *directory) touch(id int32) {
 func (d *directory) oldest() int32 {
 	first, _ := d.turns.Earliest(tuple.AfterTime)
 	return first.ID
-}
-
-// inOrder returns all partitions, the oldest first. Turns alone do not order those that several instances saved.
-func (d *directory) inOrder() []int32 {
-	of := d.partitions.Of
-	ids := slices.DeleteFunc(d.table.Live(), func(id int32) bool { return !of[id].exists })
-	slices.SortFunc(ids, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(of[a].touched, of[b].touched), cmp.Compare(d.turns.Get(a), d.turns.Get(b)), cmp.Compare(a, b))
-	})
-	return ids
 }
 
 func (d *directory) deleteForgotten() {
@@ -107,19 +119,18 @@ func (w *Window) forget(id int32) {
 	}
 }
 
-// Partitions yields every partition, the one longest without a row first.
-func (w *Window) Partitions() iter.Seq[Partition] {
+// InMemory yields the partitions that are not on disk, the one longest without a row first.
+func (w *Window) InMemory() iter.Seq[Partition] {
 	return func(yield func(Partition) bool) {
-		for _, id := range w.inOrder() {
+		ids := slices.DeleteFunc(w.table.Live(), func(id int32) bool { return !w.partitions.Of[id].exists })
+		slices.SortFunc(ids, func(a, b int32) int { return cmp.Compare(w.turns.Get(a), w.turns.Get(b)) })
+		for _, id := range ids {
 			if !yield(Partition{w, id}) {
 				return
 			}
 		}
 	}
 }
-
-// Len returns how many partitions there are, and how many rows are in them.
-func (w *Window) Len() (partitions, rows int) { return w.count, w.held }
 
 // Table returns the table of the partitions, to which a built-in operator adds state of its own.
 func (w *Window) Table() *statestore.Table { return &w.table }

@@ -30,6 +30,7 @@ type PortPlan struct {
 	rules
 	port    Port
 	name    string // of its state
+	index   int    // of the port
 	input   operator.Stream
 	columns []int // of the key
 	// keyMeaning says how those were computed, for the meaning of the state.
@@ -39,7 +40,7 @@ type PortPlan struct {
 // Typecheck checks the window against the input with that index. It reports mistakes
 // under the name of the setting; the plan is then not to be used.
 func (p Port) Typecheck(tc *operator.Typecheck, setting string, index int) PortPlan {
-	plan := PortPlan{port: p, name: fmt.Sprintf("window %d", index), input: tc.Inputs[index]}
+	plan := PortPlan{port: p, name: fmt.Sprintf("window %d", index), index: index, input: tc.Inputs[index]}
 	plan.rules = checker{tc, setting, p.Window}.rules(plan.input)
 	for _, name := range p.By {
 		if column, err := plan.input.Schema.Find(name); !tc.Report("by", err) && !slices.Contains(plan.columns, column) {
@@ -60,7 +61,7 @@ func (p PortPlan) Deltas() (programs []*expr.Program) {
 // Over returns the same window for a later step. Its rows start with the values of the key's
 // expressions, and have that of each of [PortPlan.Deltas] in the given columns.
 func (p PortPlan) Over(schema *tuple.Schema, key []*expr.Program, deltas []int) PortPlan {
-	p.input.Schema, p.columns = schema, nil
+	p.input.Schema, p.index, p.columns = schema, 0, nil
 	for column, program := range key {
 		p.columns, p.keyMeaning = append(p.columns, column), p.keyMeaning+"; by "+program.String()
 	}

@@ -2,6 +2,8 @@ package window
 
 import (
 	"slices"
+
+	"github.com/weirstream/weir/tuple"
 )
 
 // queue is the rows of one key, in order of arrival.
@@ -17,20 +19,24 @@ type queue struct {
 // queues is the [statestore.Index] of the rows in the window, which lies in their partitions.
 type queues struct {
 	keptRows
-	partitions *partitions
-	layouts    uint64
+	w       *Window
+	layouts uint64
 }
 
 func (s *queues) Add(first int32) {
 	s.refresh()
 	for row := first; int(row) < len(s.Keys); row++ {
-		s.push(&s.partitions.Of[s.Keys[row]].queue, row)
+		id, p := s.Keys[row], &s.w.partitions.Of[s.Keys[row]]
+		if s.push(&p.queue, row); s.w.expires && s.w.expiries.Get(id) == tuple.AfterTime {
+			s.w.table.Touch(id) // on disk it may have an earlier time
+			s.w.expiries.Set(id, s.w.expiry(p))
+		}
 	}
 }
 
 func (s *queues) Reset() {
-	for id := range s.partitions.Of {
-		s.empty(&s.partitions.Of[id].queue, s.partitions.Of[id].held)
+	for id := range s.w.partitions.Of {
+		s.empty(&s.w.partitions.Of[id].queue, s.w.partitions.Of[id].held)
 	}
 }
 

@@ -60,33 +60,25 @@ func (r *keptRows) measure(row int32) measure {
 	return measure{r.Batch.Columns[1].Ints[row], uint64(r.Batch.Columns[2].Ints[row])}
 }
 
-// waitingRoom puts rows in order of event time, then arrival. It is the index of its own rows.
+// waitingRoom puts rows in order of event time, then arrival.
 type waitingRoom struct {
 	table statestore.Table
 	rows  keptRows
-	order statestore.TimeQueue
+	order *statestore.RowQueue
 
 	due          *tuple.Batch
 	picked, keys []int32
 }
 
+func (r *waitingRoom) open(p PortPlan) {
+	r.rows.open(&r.table, p, false, nil)
+	r.order = r.rows.AddQueue(func(row int32) int64 { return r.rows.Batch.Columns[0].Ints[row] })
+}
+
 func (r *waitingRoom) add(b *tuple.Batch, key []*tuple.Vector) error {
-	first, err := r.rows.add(b, r.table.PinRows(key, b.Len))
-	if err == nil {
-		r.Add(first)
-	}
+	_, err := r.rows.add(b, r.table.PinRows(key, b.Len))
 	return err
 }
-
-func (r *waitingRoom) Add(first int32) {
-	r.rows.refresh()
-	for row := first; int(row) < r.rows.input.Len; row++ {
-		r.order.Push(r.rows.input.Times[row], row)
-	}
-}
-
-func (r *waitingRoom) Reset()    { r.order.Reset() }
-func (r *waitingRoom) Size() int { return r.order.Size() }
 
 func (r *waitingRoom) hasDue(watermark int64) bool {
 	next, ok := r.order.Peek()
@@ -95,13 +87,14 @@ func (r *waitingRoom) hasDue(watermark int64) bool {
 
 // take removes at most n of the rows that are due, and pins their keys in a table. Both results are valid until the next call.
 func (r *waitingRoom) take(watermark int64, n int, table *statestore.Table) (rows *tuple.Batch, ids []int32) {
-	for r.picked, r.keys = r.picked[:0], r.keys[:0]; len(r.picked) < n && r.hasDue(watermark); {
-		for _, due := range r.order.Take(watermark, n-len(r.picked)) {
-			r.picked, r.keys = append(r.picked, due.ID), append(r.keys, r.rows.Keys[due.ID])
-			r.rows.Delete(due.ID)
-		}
+	r.picked, r.keys = r.picked[:0], r.keys[:0]
+	for next, ok := r.order.Peek(); ok && next.Time <= watermark && len(r.picked) < n; next, ok = r.order.Peek() {
+		r.order.Pop(next)
+		r.picked, r.keys = append(r.picked, next.ID), append(r.keys, r.rows.Keys[next.ID])
+		r.rows.Delete(next.ID)
 	}
 	r.due.Reset()
+	r.rows.refresh()
 	r.due.AppendRows(&r.rows.input, r.picked)
 	r.picked = table.Pin(r.table.Keys(), r.keys, r.picked[:0])
 	return r.due, r.picked

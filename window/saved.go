@@ -56,36 +56,40 @@ func (p PortPlan) spec(name string, ints []string, row []tuple.Field) state.Spec
 }
 
 func (p PortPlan) partitionsSpec() state.Spec {
-	return p.spec("partitions", append(slices.Clip(partitionInts), "turn"), nil)
+	return p.spec("partitions", partitionInts, nil)
 }
 
 func (p PortPlan) rowsSpec(name string) state.Spec {
 	return p.spec(name, rowInts, p.input.Schema.Fields())
 }
 
-func (w *Window) restore() {
+func (w *Window) restore() error {
 	specs, store, table := w.plan.State(), w.c.Store(), &w.table
 	w.turns, w.expiries, w.pending = statestore.NewTimers(table), statestore.NewTimers(table), statestore.NewTimers(table)
-	store.Bind(specs[0].Name, table.AddEntries(specs[0].Schema, &w.partitions, w.turns, statestore.Unsaved(w.expiries), statestore.Unsaved(w.pending)))
-
-	w.kept.partitions = &w.partitions
+	if w.plan.InEventTime() {
+		w.expiries = statestore.NewEventTimers(table)
+	}
+	w.partitions.w, w.kept.w = w, w
+	entries := table.AddEntries(specs[0].Schema, &w.partitions, w.turns.Unsaved(), w.expiries.Unsaved(), w.pending.Unsaved())
+	store.Bind(specs[0].Name, entries)
 	w.kept.open(table, w.plan, !w.tumbles && w.plan.extent.kind != byCount, &w.kept)
-	w.kept.Reset()
 	store.Bind(specs[1].Name, w.kept.Rows)
 	w.kept.refresh()
-
-	w.waiting.rows.open(&w.waiting.table, w.plan, false, &w.waiting)
+	w.waiting.open(w.plan)
 	store.Bind(specs[2].Name, w.waiting.rows.Rows)
-
-	for _, id := range w.inOrder() {
-		p := &w.partitions.Of[id]
-		w.touch(id)
-		w.count, w.held, w.now = w.count+1, w.held+p.held, max(w.now, p.touched)
-		if w.expires && p.held > 0 {
-			w.expiries.Set(id, w.expiry(p))
+	if w.turn = max(w.turn, w.turns.Latest()); !w.plan.InEventTime() && w.plan.port.Key == nil {
+		table.ExpectKeys(w.plan.index, w.plan.columns, nil)
+	}
+	if !w.isLimited() {
+		return nil
+	}
+	for saved, err := range entries.All() {
+		if err != nil {
+			return err
 		}
-		if w.holds && p.held > 0 {
-			w.pending.Set(id, p.newest)
+		for _, held := range saved.Columns[len(w.key.Columns)].Ints {
+			w.count, w.held = w.count+1, w.held+int(held)
 		}
 	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/grid"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -76,29 +77,37 @@ func (w *Window) expire(now int64) {
 // readClock does what the wall clock has made due.
 func (w *Window) readClock() {
 	w.now = max(w.now, time.Now().UnixMicro())
-	if w.plan.extent.kind == byClock {
-		w.expire(w.now)
+	if !w.firingAll {
+		if w.turn = max(w.turn, w.now*turnsPerMicrosecond); w.plan.extent.kind == byClock {
+			w.expire(w.now)
+		}
 	}
-	if w.tick <= w.now {
+	if w.firingAll {
+		w.fireAll()
+	} else if w.tick <= w.now {
 		w.tick = grid.NextTick(w.now, w.plan.period())
 		w.fireAll()
 	}
-	for w.idleAt() <= w.now {
+	for !w.firingAll && w.idleAt() <= w.now {
 		w.drop()
 	}
 }
 
 // idleAt returns when the next partition has been idle for too long.
 func (w *Window) idleAt() int64 {
-	if limit := w.plan.port.Window.MaxIdle; limit > 0 && w.count > 0 {
-		return w.partitions.Of[w.oldest()].touched + limit.Microseconds()
+	if limit := w.plan.port.Window.MaxIdle; limit > 0 {
+		if id := w.oldest(); id != statestore.Absent {
+			return w.partitions.Of[id].touched + limit.Microseconds()
+		}
 	}
 	return tuple.AfterTime
 }
 
 func (w *Window) setAlarm() error {
 	at := min(w.tick, w.idleAt())
-	if w.plan.extent.kind == byClock {
+	if w.firingAll && w.plan.extent.kind != byMark {
+		at = w.now
+	} else if w.plan.extent.kind == byClock {
 		expiry, _ := w.expiries.Earliest(tuple.AfterTime)
 		at = min(at, expiry.Time)
 	}

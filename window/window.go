@@ -31,6 +31,8 @@ type Window struct {
 	now, tick, watermark int64
 	alarm                alarm
 	fired, ended         bool
+	firingAll            bool // and has yet to get to the key that has lastTurn
+	lastTurn             int64
 
 	projector  *expr.Projector // adds the delta values that the input lacks, if there are any
 	key        *tuple.Batch
@@ -60,7 +62,9 @@ func (p PortPlan) Open(c operator.Context, listener Listener) (*Window, error) {
 	if period := p.period(); period > 0 {
 		w.tick = grid.NextTick(w.now, period)
 	}
-	w.restore()
+	if err := w.restore(); err != nil {
+		return nil, err
+	}
 	return w, w.setAlarm()
 }
 
@@ -77,12 +81,15 @@ func (w *Window) Instance() operator.Instance {
 		Watermark: func(_ context.Context, watermark int64) error { return hold(w.Watermark(watermark)) },
 		Mark:      func(context.Context, int) error { return hold(w.Mark()) },
 		Final:     func(context.Context, int) error { return hold(w.Final()) },
+		Flush:     func(context.Context) error { return hold(w.Flush()) },
 	}
 }
 
 // Batch takes in rows of the port, and rejects those that have no delta value. It may return [operator.Later].
 func (w *Window) Batch(b *tuple.Batch) error {
-	w.readClock()
+	if w.readClock(); w.firingAll {
+		return w.later()
+	}
 	done := b.Len
 	switch {
 	case w.plan.InEventTime():
@@ -101,22 +108,38 @@ func (w *Window) Watermark(watermark int64) error {
 	if !w.plan.InEventTime() {
 		return nil
 	}
-	w.readClock()
+	if w.readClock(); w.firingAll {
+		return w.later()
+	}
 	w.watermark = max(w.watermark, watermark)
 	more := w.release()
 	if !more && watermark != tuple.AfterTime {
 		w.expire(w.watermark)
 	}
-	if err := w.settle(); err != nil || !more {
-		return err
+	if more {
+		return w.later()
 	}
-	return operator.Later{}
+	return w.settle()
 }
 
-// Mark takes a window mark.
+// Mark takes a window mark. It may return [operator.Later].
 func (w *Window) Mark() error {
-	if w.plan.extent.kind == byMark {
-		w.fireAll()
+	if w.plan.extent.kind != byMark {
+		return w.settle()
+	}
+	if w.fireAll(); w.firingAll {
+		return w.later()
+	}
+	return w.settle()
+}
+
+// Flush completes a firing of all keys that the clock has begun. It may return [operator.Later].
+func (w *Window) Flush() error {
+	if !w.firingAll {
+		return nil
+	}
+	if w.fireAll(); w.firingAll {
+		return w.later()
 	}
 	return w.settle()
 }
@@ -125,19 +148,22 @@ func (w *Window) Mark() error {
 func (w *Window) Final() error {
 	w.ended, w.watermark = true, tuple.AfterTime
 	if w.cancelAlarm(); w.release() {
-		return cmp.Or[error](w.settle(), operator.Later{})
+		return w.later()
 	}
-	w.call(w.listener.Settle)
-	if w.tumbles {
-		w.fireAll()
+	if w.call(w.listener.Settle); w.tumbles || w.firingAll {
+		if w.fireAll(); w.firingAll {
+			return w.later()
+		}
 		w.call(w.listener.Settle)
 	}
 	w.call(w.listener.Final)
-	for _, id := range w.inOrder() {
-		w.forget(id)
-	}
-	return w.settle()
+	err := w.settle()
+	w.table.Clear()
+	w.count, w.held = 0, 0
+	return err
 }
+
+func (w *Window) later() error { return cmp.Or[error](w.settle(), operator.Later{}) }
 
 // release admits a batch of waiting rows, and reports whether more are due.
 func (w *Window) release() (more bool) {
@@ -178,7 +204,7 @@ func (w *Window) admit(b *tuple.Batch, values []*tuple.Vector, ids []int32) {
 			return
 		}
 	}
-	limited := w.plan.port.Window.MaxKeys > 0 || w.plan.port.Window.MaxRows > 0
+	limited := w.isLimited()
 	for i, id := range ids {
 		if len(b.Times) > 0 {
 			a.time = b.Times[i]

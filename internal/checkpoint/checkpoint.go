@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
@@ -104,6 +106,7 @@ type Partition struct {
 	Finished  bool     `json:"finished"`
 	Counts    Counts   `json:"counts"`
 	Blocks    []*Block `json:"blocks"`
+	Trees     []Tree   `json:"trees,omitempty"`
 	// Unpublished is the rows that a sink holds, and does not show at this checkpoint's commit.
 	Unpublished int64 `json:"unpublished,omitempty"`
 	// Uncommitted is the rows that a sink has taken since the commit before.
@@ -139,6 +142,24 @@ func NewBlock(of Piece, rows *tuple.Batch) *Block {
 	return &Block{State: of, Rows: rows, Len: rows.Len, Pruned: slices.Contains(rows.Columns, nil)}
 }
 
+// Tree is one piece of state, or a part of it, that is read from the store only as it is needed.
+type Tree struct {
+	State Piece `json:"state"`
+	*statestore.SavedTree
+}
+
+// Described returns the blocks, and for each tree one with no rows that describes it.
+func (p Partition) Described() []*Block {
+	blocks := slices.Clone(p.Blocks)
+	for _, tree := range p.Trees {
+		blocks = append(blocks, &Block{State: tree.State, Pruned: len(tree.Pruned) > 0})
+	}
+	return blocks
+}
+
+// HoldsRows reports whether any state was saved.
+func (p Partition) HoldsRows() bool { return len(p.Blocks) > 0 || len(p.Trees) > 0 }
+
 // Piece is the name of a block's spec: state that its operator declared, or rows that the barrier overtook.
 type Piece string
 
@@ -171,18 +192,53 @@ type Extent struct {
 	FileSize int64  `json:"file_size"` // tells how much of the file is no longer used
 }
 
-// eachBlock calls visit with every block, and the step that it belongs to.
-func (c *Checkpoint) eachBlock(visit func(step Step, block *Block) error) error {
+// partitions yields every partition, and the step that it belongs to.
+func (c *Checkpoint) partitions(yield func(Step, *Partition) bool) {
 	for _, op := range c.Operators {
 		for _, step := range op.Steps {
-			for _, partition := range step.Partitions {
-				for _, block := range partition.Blocks {
-					if err := visit(step, block); err != nil {
-						return err
-					}
+			for i := range step.Partitions {
+				if !yield(step, &step.Partitions[i]) {
+					return
 				}
 			}
 		}
 	}
-	return nil
+}
+
+func (c *Checkpoint) blocks() (all []*Block) {
+	for _, partition := range c.partitions {
+		all = append(all, partition.Blocks...)
+	}
+	return all
+}
+
+// segments returns those of all trees. One that partitions share since a rescale comes more than once.
+func (c *Checkpoint) segments() (all []*lsm.Segment) {
+	for _, partition := range c.partitions {
+		for _, tree := range partition.Trees {
+			for _, run := range tree.Runs {
+				all = append(all, run.Segments...)
+			}
+		}
+	}
+	return all
+}
+
+// files returns the data files that the checkpoint needs, and the size that each must have at least.
+func (c *Checkpoint) files() map[string]int64 {
+	sizes := map[string]int64{}
+	for _, block := range c.blocks() {
+		sizes[block.Stored.File] = block.Stored.FileSize
+	}
+	for _, segment := range c.segments() {
+		sizes[segment.File] = max(sizes[segment.File], segment.Offset+segment.Length)
+	}
+	return sizes
+}
+
+// DropTrees leaves out all state but the blocks.
+func (c *Checkpoint) DropTrees() {
+	for _, partition := range c.partitions {
+		partition.Trees = nil
+	}
 }

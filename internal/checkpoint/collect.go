@@ -41,12 +41,12 @@ func (w *Writer) collect(ctx context.Context) {
 		w.files, err = w.store.List(ctx, dataFolder, "")
 		w.listed = err == nil
 		if store, ok := w.store.(storage.Tidier); ok {
-			_ = store.Tidy(ctx, dataFolder) // a policy need not allow it
+			w.uploads.without(func() { _ = store.Tidy(ctx, dataFolder) }) // a policy need not allow it
 		}
 	}
-	if err == nil {
+	if w.files = append(w.files, w.uploads.takeUnused()...); err == nil {
 		w.files = slices.DeleteFunc(w.files, func(name string) bool {
-			if epoch, _, ok := parseDataName(name); !ok || epoch > w.epoch || needed[name] {
+			if epoch, _, ok := parseDataName(name); !ok || epoch > w.epoch || needed[name] || w.uploads.has(name) {
 				return false
 			}
 			failure := w.store.Delete(ctx, name)
@@ -83,10 +83,9 @@ func (w *Writer) neededFiles(ctx context.Context) (map[string]bool, error) {
 			return nil, err
 		}
 		needed[manifest] = true
-		_ = c.eachBlock(func(_ Step, block *Block) error {
-			needed[block.Stored.File] = true
-			return nil
-		})
+		for file := range c.files() {
+			needed[file] = true
+		}
 	}
 	return needed, nil
 }

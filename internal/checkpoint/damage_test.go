@@ -98,8 +98,8 @@ func TestALaterFormatIsRefusedAndNotPassedOver(t *testing.T) {
 		inWorld(t, func(w *world) {
 			w.resume().publish(1, 2).release()
 			newest := slices.Max(w.names(folder))
-			w.files[newest] = bytes.Replace(w.files[newest], []byte("weir 1 "), []byte("weir 2 "), 1)
-			w.wantError(w.newRun(lease).acquire(checkpoint.AcquireOptions{}), newest, "format 2", "later version")
+			w.files[newest] = bytes.Replace(w.files[newest], []byte("weir 2 "), []byte("weir 3 "), 1)
+			w.wantError(w.newRun(lease).acquire(checkpoint.AcquireOptions{}), newest, "format 3", "later version")
 		})
 	}
 }

@@ -11,11 +11,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/storage"
 )
 
 // Version is the version of the format that is written.
-const Version = 1
+const Version = 2
 
 // The folders of a store.
 const (
@@ -27,7 +28,7 @@ const (
 
 var (
 	// ErrUnavailable marks a failure of the store itself, which may pass.
-	ErrUnavailable = errors.New("the state store failed")
+	ErrUnavailable = lsm.ErrUnavailable
 	// ErrFenced says that another run has taken the state over.
 	ErrFenced = errors.New("another run has taken the state over")
 	// ErrInUse says that another run holds the state.
@@ -35,7 +36,7 @@ var (
 	// ErrFinished says that the pipeline has run to its end.
 	ErrFinished = errors.New("the pipeline has finished already")
 
-	errDamaged = errors.New("is damaged")
+	errDamaged = lsm.ErrDamaged
 )
 
 func unavailable(err error) error {
@@ -73,22 +74,26 @@ func read(ctx context.Context, store storage.Store, name string, offset, length 
 }
 
 func readDocument(ctx context.Context, store storage.Store, name string, value any) error {
+	_, err := readVersioned(ctx, store, name, value)
+	return err
+}
+
+func readVersioned(ctx context.Context, store storage.Store, name string, value any) (version int, err error) {
 	data, err := read(ctx, store, name, 0, -1)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	first, body, _ := bytes.Cut(data, []byte("\n"))
-	var version int
 	var sum string
 	_, err = fmt.Sscanf(string(first), "weir %d %s", &version, &sum)
 	switch {
 	case err == nil && version > Version:
-		return fmt.Errorf("%s/%s has format %d, and needs a later version of weir", store, name, version)
+		return 0, fmt.Errorf("%s/%s has format %d, and needs a later version of weir", store, name, version)
 	case err != nil || version < 1 || sum != checksum(body):
-		return damaged(store, name, "its checksum does not match")
+		return 0, damaged(store, name, "its checksum does not match")
 	}
 	if err := json.Unmarshal(body, value); err != nil {
-		return damaged(store, name, err.Error())
+		return 0, damaged(store, name, err.Error())
 	}
-	return nil
+	return version, nil
 }

@@ -5,7 +5,7 @@ import "github.com/weirstream/weir/tuple"
 // packer gathers the blocks of a checkpoint that are not in the store yet into one file.
 type packer struct {
 	stored map[string]Extent // the latest checkpoint's blocks, by checksum
-	files  map[string]int64  // and their files, with their sizes
+	files  map[string]int64  // and all its files, with their sizes
 }
 
 // pack gives every block its extent and lets go of its rows. It returns the parts of
@@ -14,9 +14,9 @@ func (p *packer) pack(c *Checkpoint, file string) (parts [][]byte, size int64) {
 	parts = [][]byte{heading("blocks")}
 	start := int64(len(parts[0]))
 	added := map[string]Extent{} // by checksum
-	_ = c.eachBlock(func(_ Step, block *Block) error {
+	for _, block := range c.blocks() {
 		if block.Rows == nil {
-			return nil
+			continue
 		}
 		data := tuple.AppendBatch(make([]byte, 0, block.Rows.Size()+64), block.Rows)
 		sum := checksum(data)
@@ -30,25 +30,22 @@ func (p *packer) pack(c *Checkpoint, file string) (parts [][]byte, size int64) {
 			parts, size = append(parts, data), size+int64(len(data))
 		}
 		block.Rows = nil
-		return nil
-	})
-	_ = c.eachBlock(func(_ Step, block *Block) error {
+	}
+	for _, block := range c.blocks() {
 		if block.Stored.File == file {
 			block.Stored.FileSize = start + size
 		}
-		return nil
-	})
+	}
 	return parts, size
 }
 
 // remember notes which blocks the next checkpoint can share with c. Those in a file of
 // which little else is still used are written again, so that the file can go.
 func (p *packer) remember(c *Checkpoint) {
-	p.stored, p.files = map[string]Extent{}, map[string]int64{}
-	_ = c.eachBlock(func(_ Step, block *Block) error {
-		p.stored[block.Stored.Checksum], p.files[block.Stored.File] = block.Stored, block.Stored.FileSize
-		return nil
-	})
+	p.stored, p.files = map[string]Extent{}, c.files()
+	for _, block := range c.blocks() {
+		p.stored[block.Stored.Checksum] = block.Stored
+	}
 	used := map[string]int64{}
 	for _, at := range p.stored {
 		used[at.File] += at.Length

@@ -76,7 +76,10 @@ func find(ctx context.Context, store storage.Store, h head, start Start, withRow
 		return f, nil
 	}
 	for _, f.Manifest = range slices.DeleteFunc(candidates, func(name string) bool { return name == "" }) {
-		if f.Checkpoint, err = readCheckpoint(ctx, store, f.Manifest, withRows); !errors.Is(err, errDamaged) {
+		if f.Checkpoint, err = readCheckpoint(ctx, store, f.Manifest, withRows); err == nil && withRows {
+			err = f.verifyTrees(ctx, store)
+		}
+		if !errors.Is(err, errDamaged) {
 			if err == nil && f.Manifest == h.Latest {
 				f.Committed, f.Dropped = h.Committed || h.Finished, h.Dropped
 			}
@@ -124,12 +127,26 @@ func readKept(ctx context.Context, store storage.Store, name string) (k kept, er
 
 func readCheckpoint(ctx context.Context, store storage.Store, manifest string, withRows bool) (*Checkpoint, error) {
 	c := new(Checkpoint)
-	err := readDocument(ctx, store, manifest, c)
-	if err == nil && withRows {
-		err = c.eachBlock(func(step Step, block *Block) error { return block.load(ctx, store, step.State) })
-	}
+	version, err := readVersioned(ctx, store, manifest, c)
 	if err != nil {
 		return nil, err
+	}
+	for step, partition := range c.partitions {
+		for _, tree := range partition.Trees {
+			spec, declared := tree.State.SpecIn(step.State)
+			if !declared || tree.SavedTree == nil {
+				return nil, damaged(store, manifest, "it has a tree of no state")
+			}
+			tree.Schema = spec.Schema
+		}
+		for i := 0; i < len(partition.Blocks) && withRows; i++ {
+			if err := partition.Blocks[i].load(ctx, store, step.State); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if version == 1 {
+		c.migrateFormat1()
 	}
 	return c, nil
 }

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/storage"
 )
 
 const (
@@ -20,6 +23,8 @@ const (
 	collectEvery = 4
 	// inspectEvery is how often the latest checkpoint is looked for.
 	inspectEvery = 10 * time.Second
+	// inspectedAtOnce is how many of its files are, in turn.
+	inspectedAtOnce = 16
 )
 
 // Writer holds the lease. Its methods may be called concurrently, but for Publish,
@@ -37,17 +42,19 @@ type Writer struct {
 	renewalDue time.Time
 	err        error // once the lease is lost or released
 
-	packer    packer
-	dropped   map[string]string
-	committed bool   // the latest is
-	latest    uint64 // the number of the latest checkpoint
-	contents  string // its checksum, without the number
-	published int
-	files     []string // in the data folder, as far as the writer knows
-	listed    bool
-	broken    bool // files of the latest checkpoint are missing
-	inspected time.Time
-	failure   error // of a Publish, whose blocks then have extents in no file
+	packer      packer
+	dropped     map[string]string
+	committed   bool   // the latest is
+	latest      uint64 // the number of the latest checkpoint
+	contents    string // its checksum, without the number
+	published   int
+	files       []string // in the data folder, as far as the writer knows
+	listed      bool
+	broken      bool // files of the latest checkpoint are missing
+	inspected   time.Time
+	inspectedTo string // the file that was looked for last
+	uploads     uploads
+	failure     error // of a Publish, whose blocks then have extents in no file
 }
 
 func newWriter(l *Lease, claim record, restored *Checkpoint, dropped map[string]string) *Writer {
@@ -55,8 +62,11 @@ func newWriter(l *Lease, claim record, restored *Checkpoint, dropped map[string]
 	if w.dropped = dropped; dropped == nil {
 		w.dropped = claim.Dropped
 	}
-	if restored != nil {
+	if w.uploads.segments = map[string][]*lsm.Segment{}; restored != nil {
 		w.packer.remember(restored)
+		for _, segment := range restored.segments() {
+			w.uploads.segments[segment.File] = append(w.uploads.segments[segment.File], segment)
+		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -148,7 +158,13 @@ func (w *Writer) Inspect(ctx context.Context, now bool) (damaged bool, err error
 	w.inspected = time.Now()
 	sizes := map[string]int64{manifest: 1}
 	maps.Copy(sizes, w.packer.files)
-	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+	names := slices.Sorted(maps.Keys(sizes))
+	if !now && len(names) > inspectedAtOnce {
+		first, _ := slices.BinarySearch(names, w.inspectedTo)
+		names = slices.Concat(names[first:], names[:first])[:inspectedAtOnce]
+	}
+	for _, name := range names {
+		w.inspectedTo = name
 		last, err := read(ctx, w.store, name, sizes[name]-1, 1)
 		if errors.Is(err, ErrUnavailable) {
 			return false, err
@@ -181,6 +197,11 @@ func (w *Writer) Publish(ctx context.Context, c *Checkpoint) (number uint64, wri
 		return 0, 0, fmt.Errorf("checkpoint %d cannot follow checkpoint %d", c.Number, last)
 	}
 	stem := fmt.Sprintf(dataStem, w.epoch, c.Number)
+	inTrees, err := w.publishSegments(ctx, c, stem)
+	if err != nil {
+		w.failure = err
+		return 0, 0, err
+	}
 	parts, written := w.packer.pack(c, stem+"blocks")
 	unnumbered, err := encodeDocument(Checkpoint{Origin: c.Origin, Operators: c.Operators, FirstReject: c.FirstReject})
 	if err != nil || checksum(unnumbered) == w.contents {
@@ -210,14 +231,18 @@ func (w *Writer) Publish(ctx context.Context, c *Checkpoint) (number uint64, wri
 	if w.published++; w.published%collectEvery == 1 {
 		w.collect(ctx)
 	}
-	return c.Number, written + int64(len(manifest)), nil
+	return c.Number, inTrees + written + int64(len(manifest)), nil
 }
 
 // create writes a file whose name is this writer's alone, so one that is there already
 // is from a client's retry.
 func (w *Writer) create(ctx context.Context, name string, parts ...[]byte) error {
 	w.files = append(w.files, name)
-	if err := w.store.Create(ctx, name, parts...); !errors.Is(err, fs.ErrExist) {
+	return createOwn(ctx, w.store, name, parts...)
+}
+
+func createOwn(ctx context.Context, store storage.Store, name string, parts ...[]byte) error {
+	if err := store.Create(ctx, name, parts...); !errors.Is(err, fs.ErrExist) {
 		return unavailable(err)
 	}
 	return nil

@@ -92,8 +92,7 @@ func (n *node) clearOfCut() {
 
 // save adds the node's state to the barrier.
 func (n *node) save(b *barrier) (ok bool) {
-	n.barriers.unsaved = n.barriers.unsaved || b.whole
-	saved, ok := n.barriers.save(n.instance, b.number, n.rowsIn.Load())
+	saved, ok := n.barriers.save(n.instance, b.number, n.rowsIn.Load(), b.whole)
 	if !ok {
 		return false
 	}

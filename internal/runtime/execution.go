@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 )
 
@@ -34,6 +35,7 @@ type Execution struct {
 	taps         map[*plan.OutPort]*tapSet
 	checkpointer checkpointer
 	traces       traces
+	space        *statestore.Space // nil under a [Host]
 
 	// ctx is cancelled when the execution is to end, for whatever reason.
 	ctx     context.Context
@@ -47,6 +49,7 @@ type Execution struct {
 	finished    chan struct{} // closed when every node has
 	complete    atomic.Bool   // and that is committed
 	stateBytes  atomic.Int64
+	cachedBytes atomic.Int64 // of those, the ones that can spill
 	queuedBytes atomic.Int64 // in queues, and parked
 	firstReject atomic.Pointer[string]
 
@@ -65,6 +68,12 @@ func newExecution(r *Run, recovery operator.Recovery, writer *checkpoint.Writer)
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(r.ending))
 	e.checkpointer.execution, e.checkpointer.writer, e.checkpointer.number = e, writer, recovery.Latest
 	e.checkpointer.requests, e.checkpointer.soon = make(chan checkpointRequest), make(chan struct{}, 1)
+	if r.hosted == nil {
+		e.space = statestore.NewSpace(e.ctx, r.config.Store, r.config.StateMemory)
+	}
+	if writer != nil {
+		e.space.Disk().Upload = writer.Upload
+	}
 	e.wire()
 	return e
 }
@@ -150,7 +159,9 @@ func (e *Execution) finish() error {
 func (e *Execution) clearUp() error {
 	e.awaitTasks()
 	e.release()
-	e.cleanUp()
+	if e.cleanUp(); e.space != nil {
+		e.space.Disk().Close()
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	close(e.done)

@@ -93,7 +93,7 @@ func anyPartition(op *checkpoint.Operator, test func(checkpoint.Partition) bool)
 
 func holdsState(op *checkpoint.Operator) bool {
 	return slices.ContainsFunc(op.Splits, func(split checkpoint.Split) bool { return split.Position != nil }) ||
-		anyPartition(op, func(p checkpoint.Partition) bool { return len(p.Blocks) > 0 })
+		anyPartition(op, checkpoint.Partition.HoldsRows)
 }
 
 func hasFinished(op *checkpoint.Operator) bool {
@@ -130,7 +130,7 @@ func misfit(op *plan.Operator, was *checkpoint.Operator, ended map[*plan.Step]bo
 
 func stepMisfit(step *plan.Step, was checkpoint.Step) string {
 	for _, partition := range was.Partitions {
-		for _, block := range partition.Blocks {
+		for _, block := range partition.Described() {
 			before, _ := block.State.SpecIn(was.State)
 			now, declared := block.State.SpecIn(savedSpecs(step, step.Plan.State))
 			switch fits := declared && now.ConversionFrom(before) != nil; {

@@ -19,14 +19,15 @@ func (n *node) handle(m *message) (done bool) {
 	if behaviour != operator.Process {
 		return behaviour == operator.Drop && n.drop(m)
 	}
-	done = n.process(m)
-	m.begun = !done
-	return done
+	if m.kind == rowsMessage && !n.readAhead(m) {
+		return false
+	}
+	return n.process(m)
 }
 
 func (n *node) process(m *message) (done bool) {
-	n.chunk = m.chunk
-	defer func() { n.chunk = 0 }()
+	n.chunk, n.later = m.chunk, operator.Later{}
+	defer func() { n.chunk, m.begun, m.resumable, m.partway = 0, !done, n.later.Resumable, n.later.Partway }()
 	hooks, ctx := &n.instance.hooks, n.instance.ctx
 	switch m.kind {
 	case rowsMessage:
@@ -35,7 +36,7 @@ func (n *node) process(m *message) (done bool) {
 		return n.processMark(m)
 	case watermarkMessage:
 		if hooks.Watermark != nil && m.watermark > n.time.current {
-			if _, done := n.attempt(&n.input.retry, func() error { return hooks.Watermark(ctx, m.watermark) }); !done {
+			if _, done := n.attempt(&n.input.retry, func() error { return n.giveWatermark(m.watermark) }); !done {
 				return false
 			}
 		}
@@ -124,7 +125,7 @@ func (n *node) finish() (done bool) {
 			return false
 		}
 	}
-	if dropped := inst.store.DroppedTimers(); dropped > 0 {
+	if dropped := inst.store.DroppedTimers; dropped > 0 {
 		inst.Logger().Warn("timers were still being set again after the end of input, and were dropped; "+
 			"stop setting them once the watermark is tuple.AfterTime", "timers", dropped)
 	}

@@ -59,7 +59,7 @@ func (h *Host) feeds() string {
 func (h *Host) Save() (TaskRecord, map[int][]byte) {
 	b, place := h.cut.Swap(nil), h.task.place
 	record, groups := TaskRecord{Partition: place.Partition, Feeds: h.feeds()}, map[int][]byte{}
-	firstGroup := (place.Partition*statestore.KeyGroups + place.Stage.Partitions - 1) / place.Stage.Partitions
+	firstGroup := statestore.FirstGroup(place.Partition, place.Stage.Partitions)
 	finished := true
 	for _, n := range h.task.nodes {
 		op := n.vertex.savedAt(b)
@@ -200,6 +200,7 @@ func (h *Host) RestoreGroup(group []byte) error {
 		if err != nil {
 			return fmt.Errorf("%w: %w", errDamagedGroup, err)
 		}
+		rows.Columns = checkpoint.WithPlainJSON(rows.Columns)
 		if err := into.add(0, piece, rows); err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func (n *node) overtake() {
 
 // noteCongestion tells the producers whether too much is parked here or further on.
 func (n *node) noteCongestion() {
-	congested := n.input.size > backlogLimit || slices.ContainsFunc(n.outputs, (*output).congested)
+	congested := n.input.size > n.parkingRoom() || slices.ContainsFunc(n.outputs, (*output).congested)
 	if congested == n.congested.Load() {
 		return
 	}

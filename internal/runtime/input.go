@@ -58,7 +58,7 @@ func (q *inputQueue) park(m message) {
 		q.retry = delay{}
 	}
 	if q.len() == 1 && m.begun {
-		q.first().begun = true
+		q.first().begun, q.first().partway = true, m.partway
 	}
 }
 
@@ -82,23 +82,23 @@ func (q *inputQueue) newBatch(port int) *tuple.Batch {
 	return tuple.NewPrunedBatch(q.ports[port].Schema, q.ports[port].Used)
 }
 
-// present returns the rows of a message that the instance is to see. If that leaves out late
+// present returns the rows of a message, up to an end, that the instance is to see. If that leaves out late
 // ones, places has the row in the message of each of the others. Both are valid until the next call.
-func (q *inputQueue) present(m *message, watermark int64) (rows *tuple.Batch, places []int32) {
-	filters := q.ports[m.port].Needs.RejectsLate && !allOnTime(m.batch.Times[min(m.done, len(m.batch.Times)):], watermark)
+func (q *inputQueue) present(m *message, end int, watermark int64) (rows *tuple.Batch, places []int32) {
+	filters := q.ports[m.port].Needs.RejectsLate && !allOnTime(m.batch.Times[min(m.done, len(m.batch.Times)):min(end, len(m.batch.Times))], watermark)
 	if m.done == 0 && !filters {
-		return m.batch, nil
+		return m.batch.Head(end), nil
 	}
 	if q.presented[m.port] == nil {
 		q.presented[m.port] = q.newBatch(m.port)
 	}
 	rows = q.presented[m.port]
 	if rows.Reset(); !filters {
-		rows.AppendRange(m.batch, m.done, m.batch.Len)
+		rows.AppendRange(m.batch, m.done, end)
 		return rows, nil
 	}
 	q.places = slices.Grow(q.places[:0], 1)
-	for row := m.done; row < m.batch.Len; row++ {
+	for row := m.done; row < end; row++ {
 		if allOnTime(m.batch.Times[row:row+1], watermark) {
 			q.places = append(q.places, int32(row))
 		}
@@ -143,6 +143,9 @@ func (q *inputQueue) overtake(passesWatermarks bool) (overtaken []*checkpoint.Bl
 }
 
 func (q *inputQueue) mayOvertake(m message, passesWatermarks bool) bool {
+	if m.partway || m.resumable && m.kind != rowsMessage {
+		return !m.partway
+	}
 	switch m.kind {
 	case rowsMessage:
 		return true

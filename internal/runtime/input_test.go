@@ -120,7 +120,7 @@ func TestAnInstanceSeesOnlyRowsThatAreOnTimeAndNotDone(t *testing.T) {
 	} {
 		q := queueOf(1, operator.Input{RejectsLate: c.rejectsLate}, c.rows)
 		q.first().done = c.done
-		if rows, places := q.present(q.first(), 5); fmt.Sprint(rows.Columns[0].Ints) != c.want || fmt.Sprint(places) != c.places {
+		if rows, places := q.present(q.first(), q.first().batch.Len, 5); fmt.Sprint(rows.Columns[0].Ints) != c.want || fmt.Sprint(places) != c.places {
 			t.Errorf("%+v at watermark 5: got %v from places %v", c, rows.Columns[0].Ints, places)
 		}
 	}

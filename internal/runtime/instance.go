@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
@@ -18,7 +19,7 @@ type instance struct {
 	lifecycle
 	node      *node
 	specs     []state.Spec
-	store     *state.Store // nil once it has shut down
+	store     *statestore.Store // nil once it has shut down
 	behaviour operator.SuspendBehaviour
 	cleanUps  []func(error)
 	gauges    sync.Map // name to *atomic.Int64
@@ -31,9 +32,9 @@ type instance struct {
 
 var _ operator.Context = (*instance)(nil)
 
-func newInstance(n *node, planned operator.Plan, saved state.Snapshot) *instance {
+func newInstance(n *node, planned operator.Plan, saved statestore.Snapshot) *instance {
 	inst := &instance{
-		node: n, specs: planned.State, store: state.NewStore(planned.State, saved), told: slices.Clone(n.input.closed),
+		node: n, specs: planned.State, store: n.newStore(planned.State, saved), told: slices.Clone(n.input.closed),
 		behaviour: cmp.Or(n.vertex.Options.OnSuspend, planned.OnSuspend, operator.Hold),
 	}
 	inst.begin(n.execution.ctx, n, n.vertex.timeout)
@@ -44,7 +45,7 @@ func (i *instance) Name() string                                { return i.node.
 func (i *instance) BatchSize() int                              { return i.node.execution.batchSize }
 func (i *instance) Ended(port int) bool                         { return i.told[port] }
 func (i *instance) SuspendBehaviour() operator.SuspendBehaviour { return i.behaviour }
-func (i *instance) Store() *state.Store                         { return i.store }
+func (i *instance) Store() *state.Store                         { return (*state.Store)(i.store) }
 func (i *instance) Watermark() int64                            { return i.node.time.current }
 func (i *instance) Wake()                                       { i.node.vertex.wake() }
 func (i *instance) Progress(done, total int64)                  { i.node.vertex.setProgress(done, total) }

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	goruntime "runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
@@ -9,14 +10,11 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// checkMemory fails the execution before its state outgrows the limit. State and queues may
-// take half of it, since a checkpoint copies them and a table that grows is held twice.
+// checkMemory fails the execution before what cannot spill outgrows the limit: queues, holders of
+// users' own, and what one key needs at once. Those may take half of it, since a checkpoint copies them.
 func (e *Execution) checkMemory() {
-	limit := e.run.config.Memory
-	if limit == 0 {
-		return
-	}
-	if e.stateBytes.Load()+e.queuedBytes.Load() <= limit/2 && !heapIsFull() {
+	limit, all := e.run.config.Memory, e.stateBytes.Load()+e.queuedBytes.Load()
+	if limit == 0 || all-e.cachedBytes.Load() <= limit/2 && all <= limit && !heapIsFull() {
 		return
 	}
 	sizeOf := func(v *vertex) int64 {
@@ -28,13 +26,20 @@ func (e *Execution) checkMemory() {
 	if e.checkpointer.writer != nil {
 		remedy += "; the next run goes on from the last checkpoint"
 	}
-	e.fail(&OperatorError{largest.Name, fmt.Errorf("%w: it holds %s, and state and queues may take half of %s; %s",
+	e.fail(&OperatorError{largest.Name, fmt.Errorf("%w: it holds %s that cannot go to disk, and such state and queues may take half of %s; %s",
 		ErrOutOfMemory, humanize.IBytes(uint64(sizeOf(largest))), humanize.IBytes(uint64(limit)), remedy)})
 }
 
 // heapIsFull catches what holders do not count, where the process has a Go memory limit.
 func heapIsFull() bool {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	return live[0].Value.Uint64() > uint64(debug.SetMemoryLimit(-1))
+	isFull := func() bool {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		return live[0].Value.Uint64() > uint64(debug.SetMemoryLimit(-1))
+	}
+	if !isFull() {
+		return false
+	}
+	goruntime.GC() // state may have spilled since the last collection
+	return isFull()
 }

@@ -26,6 +26,8 @@ type message struct {
 	batch *tuple.Batch
 	done  int  // rows of batch that were dealt with
 	begun bool // a callback was given the message, and asked for more time
+	// These are as that callback's operator.Later says.
+	resumable, partway bool
 
 	watermark int64
 	idle      bool

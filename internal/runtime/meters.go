@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/statestore"
 )
 
 // stateSizeInterval is how often a busy node adds up the size of its state.
@@ -25,7 +26,9 @@ type meters struct {
 	busyAtCall atomic.Int64 // when the latest began
 
 	parkedRows, parkedBytes atomic.Int64
-	stateBytes              atomic.Int64
+	stateBytes, cachedBytes atomic.Int64 // in memory, and those of them that can spill
+	diskBytes               atomic.Int64
+	lookups, misses         atomic.Int64 // of keys
 	shownWatermark          atomic.Int64
 	blocked                 atomic.Bool // there is no room downstream
 	holding                 atomic.Bool // something is parked, and waits for this node
@@ -80,27 +83,39 @@ func (n *node) measure(now time.Time, room bool) {
 		return
 	}
 	n.unmeasured, n.measuredAt = false, now
-	size := int64(n.stateSize())
-	n.execution.stateBytes.Add(size - n.stateBytes.Swap(size))
-	if size > 0 {
+	sizes := n.stateSizes()
+	n.execution.stateBytes.Add(sizes.Memory - n.stateBytes.Swap(sizes.Memory))
+	n.execution.cachedBytes.Add(sizes.Cached - n.cachedBytes.Swap(sizes.Cached))
+	if n.diskBytes.Store(sizes.Disk); sizes.Memory > 0 {
 		n.execution.checkMemory()
 	}
 }
 
-func (n *node) stateSize() (size int) {
+func (n *node) stateSizes() (sizes statestore.Sizes) {
 	if store := n.instance.store; store != nil {
 		n.checkTimers()
 		n.check(n.call(func() error {
-			size = store.Size()
+			sizes = store.Sizes()
 			return nil
 		}))
+		n.countLookups()
 	}
-	for _, batches := range n.saved {
-		for _, rows := range batches {
-			size += rows.Size()
+	for _, saved := range n.saved {
+		for _, rows := range saved.Blocks {
+			sizes.Memory += int64(rows.Size())
+		}
+		for _, tree := range saved.Trees {
+			sizes.Disk += tree.Length()
 		}
 	}
-	return size
+	return sizes
+}
+
+func (n *node) countLookups() {
+	store := n.instance.store
+	n.lookups.Add(store.Lookups)
+	n.misses.Add(store.Misses)
+	store.Lookups, store.Misses = 0, 0
 }
 
 // awaitsCut reports whether a source's partition only waits for the others to reach a

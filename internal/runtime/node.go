@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/state"
 )
 
 // node is one partition of a step. It stays in place while instances come and go, and ties
@@ -35,16 +35,19 @@ type node struct {
 
 	instance *instance
 	current  atomic.Pointer[instance] // the same, for other goroutines
-	saved    state.Snapshot           // the state, while there is no instance to hold it
+	saved    statestore.Snapshot      // the state, while there is no instance to hold it
 
-	chunk     uint64 // that the callback in progress works on
-	welcomes  bool   // it has room for more input
-	unflushed bool   // a callback has run since the last Flush
+	chunk     uint64         // that the callback in progress works on
+	welcomes  bool           // it has room for more input
+	unflushed bool           // a callback has run since the last Flush
+	later     operator.Later // that the last callback returned
+	ahead     lookahead
 	ending
 
 	congested    atomic.Bool
 	hasReadFirst atomic.Bool // the inputs that are to be read first have ended
 	commits      atomic.Bool // its instance has a Commit hook
+	spilling     atomic.Bool // the engine is moving its state, which may rightly take long
 	restarting   atomic.Bool // its input is held, whatever on_suspend says
 }
 
@@ -100,6 +103,7 @@ func (n *node) accept(m message) {
 		n.task.keepTrace()
 	}
 	n.input.park(m)
+	n.noteGathered(m)
 }
 
 // advance does one piece of each kind of work that the node has, if there is room
@@ -107,6 +111,9 @@ func (n *node) accept(m message) {
 func (n *node) advance(now time.Time) (worked bool) {
 	if n.barriers.halted {
 		return false
+	}
+	if store := n.instance.store; store != nil && store.IsAsked() {
+		n.tendState(false)
 	}
 	n.noteCongestion()
 	congested := slices.ContainsFunc(n.outputs, (*output).congested)
@@ -134,7 +141,7 @@ func (n *node) advance(now time.Time) (worked bool) {
 		worked = n.catchUp() || worked
 	}
 	// A node that is working off its parked input takes no more until it has caught up.
-	n.welcomes = room && n.input.size <= backlogLimit && (!resumed || n.input.len() == 0)
+	n.welcomes = room && n.input.size <= n.parkingRoom() && (!resumed || n.input.len() == 0)
 	n.welcomes = n.welcomes || hurried && n.barriers.reached < n.execution.checkpointer.hurried.Load()
 	n.measure(now, room)
 	return worked
@@ -186,6 +193,9 @@ func (n *node) call(callback func() error) (err error) {
 }
 
 func panicError(recovered any) error {
+	if failure, ok := recovered.(statestore.Failure); ok {
+		return stateFailure(failure.Err)
+	}
 	return fmt.Errorf("it panicked with %v\n%s", recovered, debug.Stack())
 }
 
@@ -193,17 +203,11 @@ func panicError(recovered any) error {
 func (n *node) work(callback func() error) error {
 	n.unflushed, n.unmeasured, n.barriers.unsaved = n.instance.hooks.Flush != nil, true, true
 	err := n.call(callback)
-	if err == nil { // a callback that is to go on may delete more, and compacting once is cheaper
-		n.unpin()
+	if _, later := errors.AsType[operator.Later](err); later || err == nil {
+		n.tendState(!later) // a callback that is to go on may delete more, and compacting once is cheaper
 	}
 	n.passWatermark()
 	return err
-}
-
-func (n *node) unpin() {
-	if store := n.instance.store; store != nil {
-		n.check(store.Unpin())
-	}
 }
 
 // notify runs a hook that may change state, and fails the run for its error.
@@ -217,7 +221,8 @@ func (n *node) notify(hook func() error) (ok bool) {
 func (n *node) attempt(wait *delay, callback func() error) (rows int, done bool) {
 	wakes := n.vertex.wakes.Load()
 	err := n.work(callback)
-	if later, ok := errors.AsType[operator.Later](err); ok {
+	later, ok := errors.AsType[operator.Later](err)
+	if n.later = later; ok {
 		if later.Wait > 0 {
 			*wait = delay{time.Now().Add(later.Wait), wakes}
 		}

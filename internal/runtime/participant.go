@@ -13,10 +13,9 @@ type participant struct {
 	overtaken       []*checkpoint.Block // the parked rows that it came after
 	halted          bool                // a stop has saved the node, so what it did now would be done again
 
-	unsaved     bool                // a callback has run since the last barrier
-	blocks      []*checkpoint.Block // what that barrier saved
-	unpublished int64               // rows that its commit would not show
-	uncommitted int64               // rows that were taken since the commit before it
+	unsaved     bool       // a callback has run since the last barrier
+	state       savedState // what that barrier saved
+	uncommitted int64      // rows that were taken since the commit before it
 
 	prepared, toCommit       uint64 // the numbers of the last Prepare, and of that barrier's Commit
 	savedRows, committedRows int64  // taken by that barrier, and by the last commit
@@ -26,8 +25,15 @@ type participant struct {
 type saver interface {
 	prepares() bool
 	prepare(number uint64) (ok bool)
-	// copyState also counts the rows that the next commit will not show.
-	copyState() (blocks []*checkpoint.Block, unpublished int64, ok bool)
+	// copyState with rewrite shares nothing with earlier checkpoints.
+	copyState(rewrite bool) (state savedState, ok bool)
+}
+
+// savedState is what a barrier takes of an instance. Its trees are held until the next takes its place.
+type savedState struct {
+	blocks      []*checkpoint.Block
+	trees       []checkpoint.Tree
+	unpublished int64 // rows that its commit would not show
 }
 
 // prepare has the instance prepare, if there is anything to. A restart does so between
@@ -42,15 +48,20 @@ func (p *participant) prepare(s saver, number uint64) (ok bool) {
 
 // save returns the state at a barrier, for a node that has taken so many rows. State that no
 // callback can have changed is not copied again.
-func (p *participant) save(s saver, number uint64, rows int64) (saved checkpoint.Partition, ok bool) {
+func (p *participant) save(s saver, number uint64, rows int64, rewrite bool) (saved checkpoint.Partition, ok bool) {
+	p.unsaved = p.unsaved || rewrite
 	if ok = p.prepare(s, number); ok && p.unsaved {
-		p.blocks, p.unpublished, ok = s.copyState()
+		before := p.state
+		p.state, ok = s.copyState(rewrite)
+		for _, tree := range before.trees {
+			tree.Release()
+		}
 		p.uncommitted = rows - p.committedRows
 	}
 	if !ok {
 		return saved, false
 	}
-	saved = checkpoint.Partition{Blocks: slices.Concat(p.blocks, p.overtaken), Unpublished: p.unpublished, Uncommitted: p.uncommitted}
+	saved = checkpoint.Partition{Blocks: slices.Concat(p.state.blocks, p.overtaken), Trees: p.state.trees, Unpublished: p.state.unpublished, Uncommitted: p.uncommitted}
 	p.toCommit, p.savedRows, p.passed = max(p.prepared, number), rows, number
 	p.unsaved, p.overtaken = false, nil
 	return saved, true
@@ -60,4 +71,4 @@ func (p *participant) save(s saver, number uint64, rows int64) (saved checkpoint
 func (p *participant) commit() { p.committedRows = p.savedRows }
 
 // atRisk returns how many of the rows taken so far may not show if the state is dropped.
-func (p *participant) atRisk(rows int64) int64 { return p.unpublished + rows - p.committedRows }
+func (p *participant) atRisk(rows int64) int64 { return p.state.unpublished + rows - p.committedRows }

@@ -30,6 +30,11 @@ func (e *Execution) restore(fits []Fit, dropped []string) error {
 						return err
 					}
 				}
+				for _, tree := range partition.Trees {
+					if err := into.addTree(from, tree); err != nil {
+						return err
+					}
+				}
 			}
 		}
 	}
@@ -59,12 +64,15 @@ func (r restoring) add(from int, piece checkpoint.Piece, rows *tuple.Batch) erro
 	if !declared {
 		return nil // it is retired
 	}
-	rows, err := convert(rows, r.saved, spec)
+	converted, err := convert(statestore.Saved{Blocks: []*tuple.Batch{rows}}, r.saved, spec)
 	if err != nil {
 		return r.nodes[0].vertex.blame(err)
 	}
+	rows = converted.Blocks[0]
 	scope, keyColumns := spec.Scope, rows.Columns[:spec.Keys]
-	give := func(n *node, rows *tuple.Batch) { n.addSaved(spec.Name, rows) }
+	give := func(n *node, rows *tuple.Batch) {
+		n.saved.Add(spec.Name, statestore.Saved{Blocks: []*tuple.Batch{rows}})
+	}
 	if port, overtaken := piece.Port(); overtaken {
 		give = func(n *node, rows *tuple.Batch) { n.input.repark(port, rows) }
 		scope, keyColumns = scopeOf(step.In[port].Needs, rows)
@@ -79,6 +87,31 @@ func (r restoring) add(from int, piece checkpoint.Piece, rows *tuple.Batch) erro
 	default:
 		for partition, part := range splitByKey(rows, keyColumns, len(r.nodes)) {
 			give(r.nodes[partition], part)
+		}
+	}
+	return nil
+}
+
+// addTree gives each node the key groups that it now owns of a tree, and reads none of them.
+func (r restoring) addTree(from int, tree checkpoint.Tree) error {
+	spec, declared := tree.State.SpecIn(r.nodes[0].step.Plan.State)
+	if !declared {
+		return nil // it is retired
+	}
+	converted, err := convert(statestore.Saved{Trees: []*statestore.SavedTree{tree.SavedTree}}, r.saved, spec)
+	if err != nil {
+		return r.nodes[0].vertex.blame(err)
+	}
+	for i, n := range r.nodes {
+		own := converted.Trees[0]
+		if spec.Scope == state.Keyed {
+			own = own.For(i, len(r.nodes))
+		} else if spec.Scope == state.Unkeyed && i != from%len(r.nodes) || spec.Scope == state.Broadcast && from > 0 {
+			own = nil
+		}
+		if own != nil {
+			own.Hold(n.execution.space.Disk())
+			n.saved.Add(spec.Name, statestore.Saved{Trees: []*statestore.SavedTree{own}})
 		}
 	}
 	return nil
@@ -99,45 +132,36 @@ func scopeOf(needs operator.Input, rows *tuple.Batch) (scope state.Scope, keyCol
 	}
 }
 
-// convert makes saved rows fit a spec.
-func convert(rows *tuple.Batch, saved []state.Spec, spec state.Spec) (*tuple.Batch, error) {
-	before, _ := checkpoint.Piece(spec.Name).SpecIn(saved)
+// convert makes saved state fit a spec: blocks at once, and trees as they are read.
+func convert(saved statestore.Saved, specs []state.Spec, spec state.Spec) (converted statestore.Saved, err error) {
+	before, _ := checkpoint.Piece(spec.Name).SpecIn(specs)
+	if len(saved.Blocks)+len(saved.Trees) == 0 || spec.Equal(before) {
+		return saved, nil
+	}
 	conversion := spec.ConversionFrom(before)
 	if conversion == nil {
-		return nil, fmt.Errorf("state %q was saved for other settings", spec.Name)
+		return converted, fmt.Errorf("state %q was saved for other settings", spec.Name)
 	}
-	respelled := *rows
-	respelled.Columns = withPlainJSON(rows.Columns)
-	rows, err := conversion(&respelled)
-	if err == nil && !rows.Schema.Equal(spec.Schema) {
-		err = fmt.Errorf("it gave rows of {%s} where {%s} was declared", rows.Schema, spec.Schema)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("migrating state %q: %w", spec.Name, err)
-	}
-	return rows, nil
-}
-
-// withPlainJSON gives the JSON in some columns the one spelling that new rows have, and that
-// checkpoint format 1 may lack.
-func withPlainJSON(columns []*tuple.Vector) []*tuple.Vector {
-	columns = slices.Clone(columns)
-	for i, v := range columns {
-		switch {
-		case v == nil:
-		case len(v.Children) > 0:
-			parent := *v
-			columns[i], parent.Children = &parent, withPlainJSON(v.Children)
-		case v.Type.Kind() == tuple.KindJSON:
-			plain := tuple.NewVector(v.Type)
-			for row := range v.Len() {
-				plain.Data = append(plain.Data, v.BytesAt(row)...)
-				plain.EndJSON()
-			}
-			columns[i], plain.Nulls = plain, v.Nulls
+	checked := func(rows *tuple.Batch) (*tuple.Batch, error) {
+		rows, err := conversion(rows)
+		if err == nil && !rows.Schema.Equal(spec.Schema) {
+			err = fmt.Errorf("it gave rows of {%s} where {%s} was declared", rows.Schema, spec.Schema)
 		}
+		if err != nil {
+			return nil, fmt.Errorf("migrating state %q: %w", spec.Name, err)
+		}
+		return rows, nil
 	}
-	return columns
+	for _, tree := range saved.Trees {
+		converted.Trees = append(converted.Trees, tree.Converted(checked))
+	}
+	for _, rows := range saved.Blocks {
+		if rows, err = checked(rows); err != nil {
+			return converted, err
+		}
+		converted.Blocks = append(converted.Blocks, rows)
+	}
+	return converted, nil
 }
 
 // restoreProgress sets what the nodes had done, and reports whether that was everything.
@@ -168,13 +192,6 @@ func restoreProgress(nodes []*node, saved []checkpoint.Partition, ended map[*pla
 		}
 	}
 	return finished
-}
-
-func (n *node) addSaved(name string, rows *tuple.Batch) {
-	if n.saved == nil {
-		n.saved = state.Snapshot{}
-	}
-	n.saved[name] = append(n.saved[name], rows)
 }
 
 // splitByKey yields the rows that each of some partitions owns, if there are any.

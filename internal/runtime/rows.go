@@ -25,18 +25,19 @@ func (n *node) processRows(m *message) (done bool) {
 	if n.discarding {
 		return true
 	}
-	rows, places := n.input.present(m, n.time.current)
+	end := n.ahead.end(m)
+	rows, places := n.input.present(m, end, n.time.current)
 	taken, done := n.offer(m.port, rows)
 	if taken < 0 || taken > rows.Len {
 		return n.check(fmt.Errorf("it says that it is done with %d rows of %d", taken, rows.Len))
 	}
 	if !done && taken == rows.Len {
-		n.unpin()
+		n.tendState(true)
 	}
 	next := m.done + taken
 	switch {
 	case done || taken == rows.Len:
-		next, n.input.retry = m.batch.Len, delay{} // nothing is left to wait for
+		next, n.input.retry = end, delay{} // nothing is left to wait for
 	case places != nil:
 		next = int(places[taken])
 	}
@@ -44,7 +45,7 @@ func (n *node) processRows(m *message) (done bool) {
 		n.check(n.call(func() error { return n.rejectLate(m.batch, m.done, next) }))
 	}
 	n.rowsIn.Add(int64(next - m.done))
-	m.done = next
+	n.ahead.rows, m.done = max(n.ahead.rows-(next-m.done), 0), next
 	return next == m.batch.Len
 }
 

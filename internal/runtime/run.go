@@ -31,7 +31,8 @@ const (
 type Config struct {
 	BatchSize int
 	Logger    *slog.Logger
-	Memory    int64 // 0 for no limit
+	// Memory is the limit of the whole run, and StateMemory the part at which state spills. 0 is none.
+	Memory, StateMemory int64
 	// NoRates leaves the counts unsampled, for a run whose status nobody asks for.
 	NoRates bool
 
@@ -229,6 +230,7 @@ func (r *Run) runExecution(ctx context.Context, e *Execution, suspended []string
 // follow builds every operator from the primary's latest checkpoint, in place of
 // those that were built before, and starts none.
 func (r *Run) follow(ctx context.Context, saved *checkpoint.Checkpoint) error {
+	saved.DropTrees() // they cost nothing until they are read, and may be collected by then
 	e := newExecution(r, operator.Recovery{Enabled: true, Restored: saved.Number, Standby: true}, nil)
 	if err := e.restore(fitAll(r.plan, saved, nil), nil); err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/ops/spill"
 	"github.com/weirstream/weir/state"
 )
 
@@ -14,43 +16,45 @@ func (i *instance) prepare(number uint64) (ok bool) {
 	return i.node.check(i.node.call(func() error { return i.hooks.Prepare(i.run, number) }))
 }
 
-// snapshot gives the state that the instance holds, or has left.
-func (i *instance) snapshot() (snapshot state.Snapshot, ok bool) {
-	if i.store == nil {
-		return i.node.saved, true
-	}
-	ok = i.node.check(i.node.call(func() (err error) {
-		snapshot, err = i.store.Snapshot()
+// snapshot gives the state that the instance holds, or has left. The caller holds its trees.
+func (i *instance) snapshot(rewrite bool) (snapshot statestore.Snapshot, ok bool) {
+	n := i.node
+	ok = n.moveState(func() (err error) {
+		if i.store != nil {
+			snapshot, err = i.store.Snapshot(rewrite)
+		} else {
+			snapshot, err = n.saved.Copy(n.execution.space)
+		}
 		return err
-	}))
+	})
 	return snapshot, ok
 }
 
-func (i *instance) copyState() (blocks []*checkpoint.Block, unpublished int64, ok bool) {
-	snapshot, ok := i.snapshot()
+func (i *instance) copyState(rewrite bool) (saved savedState, ok bool) {
+	snapshot, ok := i.snapshot(rewrite)
 	for _, spec := range i.specs {
-		for _, rows := range snapshot[spec.Name] {
-			blocks = append(blocks, checkpoint.NewBlock(checkpoint.Piece(spec.Name), rows))
+		piece := checkpoint.Piece(spec.Name)
+		for _, rows := range snapshot[spec.Name].Blocks {
+			saved.blocks = append(saved.blocks, checkpoint.NewBlock(piece, rows))
+		}
+		for _, tree := range snapshot[spec.Name].Trees {
+			saved.trees = append(saved.trees, checkpoint.Tree{State: piece, SavedTree: tree})
 		}
 	}
-	if unpublished = i.node.barriers.unpublished; ok && i.hooks.Unpublished != nil {
+	if saved.unpublished = i.node.barriers.state.unpublished; ok && i.hooks.Unpublished != nil {
 		ok = i.node.check(i.node.call(func() error {
-			unpublished = i.hooks.Unpublished()
+			saved.unpublished = i.hooks.Unpublished()
 			return nil
 		}))
 	}
-	return blocks, unpublished, ok
+	return saved, ok
 }
 
 // savedSpecs returns a step's declared state, and after it one spec for the overtaken rows of each input.
 func savedSpecs(step *plan.Step, declared []state.Spec) []state.Spec {
 	specs := slices.Clone(declared)
 	for port, in := range step.In {
-		spec := state.Spec{Name: string(checkpoint.Overtaken(port)), Schema: in.Schema, Meaning: "rows with no event time"}
-		if in.Timed {
-			spec.Meaning = "rows with event times"
-		}
-		specs = append(specs, spec.WithExactValues())
+		specs = append(specs, spill.Declare(string(checkpoint.Overtaken(port)), in.Schema, in.Timed).WithExactValues())
 	}
 	return specs
 }

@@ -76,7 +76,12 @@ type OperatorStatus struct {
 	QueuedBytes int64      `json:"queued_bytes"`
 	Blocked     bool       `json:"blocked"` // it has no room downstream
 	Watermark   *time.Time `json:"watermark"`
-	StateBytes  int64      `json:"state_bytes"`
+
+	StateBytes     int64 `json:"state_bytes"` // in memory
+	StateDiskBytes int64 `json:"state_disk_bytes"`
+	// StateLookups counts the keys that it has asked its state for, and StateMisses those that were sought on disk.
+	StateLookups int64 `json:"state_lookups"`
+	StateMisses  int64 `json:"state_misses"`
 
 	Counters map[string]int64             `json:"counters,omitempty"`
 	Gauges   map[string]int64             `json:"gauges,omitempty"`
@@ -84,6 +89,11 @@ type OperatorStatus struct {
 
 	busy     time.Duration
 	restored checkpoint.Counts
+}
+
+// HitRate returns the share of lookups that memory has answered, which is 1 before the first.
+func (s OperatorStatus) HitRate() float64 {
+	return 1 - float64(min(s.StateMisses, s.StateLookups))/float64(max(s.StateLookups, 1))
 }
 
 func (e *Execution) status() Status {
@@ -136,6 +146,7 @@ func (s *OperatorStatus) add(other OperatorStatus) {
 	s.Partitions, s.Busy, s.Blocked = s.Partitions+other.Partitions, max(s.Busy, other.Busy), s.Blocked || other.Blocked
 	s.RowsIn, s.RowsOut, s.RateIn, s.RateOut = s.RowsIn+other.RowsIn, s.RowsOut+other.RowsOut, s.RateIn+other.RateIn, s.RateOut+other.RateOut
 	s.Rejected, s.Dropped, s.StateBytes = s.Rejected+other.Rejected, s.Dropped+other.Dropped, s.StateBytes+other.StateBytes
+	s.StateDiskBytes, s.StateLookups, s.StateMisses = s.StateDiskBytes+other.StateDiskBytes, s.StateLookups+other.StateLookups, s.StateMisses+other.StateMisses
 	s.QueuedRows, s.QueuedBytes = s.QueuedRows+other.QueuedRows, s.QueuedBytes+other.QueuedBytes
 	s.restored.In, s.restored.Out = s.restored.In+other.restored.In, s.restored.Out+other.restored.Out
 	s.restored.Rejected, s.restored.Dropped = s.restored.Rejected+other.restored.Rejected, s.restored.Dropped+other.restored.Dropped
@@ -185,7 +196,8 @@ func (v *vertex) status() OperatorStatus {
 		if n.step == v.Last() {
 			s.restored.Out += n.restored.Out
 		}
-		s.StateBytes += n.stateBytes.Load()
+		s.StateBytes, s.StateDiskBytes = s.StateBytes+n.stateBytes.Load(), s.StateDiskBytes+n.diskBytes.Load()
+		s.StateLookups, s.StateMisses = s.StateLookups+n.lookups.Load(), s.StateMisses+n.misses.Load()
 		s.busy += time.Duration(n.busy.Load())
 		s.Blocked = s.Blocked || n.blocked.Load() && n.step == v.Last()
 		rows, bytes := n.queued()

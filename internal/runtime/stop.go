@@ -71,7 +71,7 @@ func (b *barrier) leavesWork(n *node) bool {
 	if n.source != nil {
 		return !n.step.Plan.Source.Endless && !b.saved[n].Finished
 	}
-	return len(b.saved[n].Blocks) > 0 && !n.vertex.IsSink() || n.step.Plan.Commits && !n.step.In[0].Endless
+	return b.saved[n].HoldsRows() && !n.vertex.IsSink() || n.step.Plan.Commits && !n.step.In[0].Endless
 }
 
 func (e *Execution) drainDeadline() time.Time {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
@@ -23,7 +24,7 @@ const cutOffGrace = 50 * time.Millisecond
 
 // initialise builds a new instance from the saved state, or with reset from none.
 func (n *node) initialise(planned operator.Plan, reset bool) error {
-	var saved state.Snapshot
+	var saved statestore.Snapshot
 	if !reset {
 		if err := n.migrate(planned.State); err != nil {
 			return n.vertex.blame(err)
@@ -38,6 +39,7 @@ func (n *node) initialise(planned operator.Plan, reset bool) error {
 	n.current.Store(inst)
 	n.vertex.addInstance()
 	n.source.renew(planned.Source)
+	n.time.given, n.ahead = tuple.BeforeTime, lookahead{}
 	inst.goroutines.mayAdd.Store(true)
 	err := n.call(func() error {
 		hooks, err := planned.New(inst.ctx, inst)
@@ -52,6 +54,7 @@ func (n *node) initialise(planned operator.Plan, reset bool) error {
 		n.shutDown()
 		return n.blame(err)
 	}
+	n.saved.Release()
 	n.saved, n.unmeasured, n.barriers.unsaved = nil, true, true
 	n.commits.Store(inst.hooks.Commit != nil)
 	return nil
@@ -62,15 +65,13 @@ func (n *node) migrate(specs []state.Spec) error {
 	if n.instance == nil {
 		return nil
 	}
-	migrated := state.Snapshot{}
+	migrated := statestore.Snapshot{}
 	for _, spec := range specs {
-		for _, rows := range n.saved[spec.Name] {
-			rows, err := convert(rows, n.instance.specs, spec)
-			if err != nil {
-				return err
-			}
-			migrated[spec.Name] = append(migrated[spec.Name], rows)
+		saved, err := convert(n.saved[spec.Name], n.instance.specs, spec)
+		if err != nil {
+			return err
 		}
+		migrated[spec.Name] = saved
 	}
 	n.saved = migrated
 	return nil
@@ -99,7 +100,7 @@ func (n *node) checkHooks(hooks operator.Instance, planned operator.Plan) error 
 func (n *node) checkTimers() {
 	inst := n.instance
 	stalled := func(in *plan.InPort) bool { return in.Endless && !in.Watermarked }
-	if inst.store.HasTimers() && inst.hooks.Watermark != nil && len(inst.tasks.tasks) == 0 &&
+	if inst.store.HasTimers && inst.hooks.Watermark != nil && len(inst.tasks.tasks) == 0 &&
 		len(n.step.In) > 0 && !slices.ContainsFunc(n.step.In, func(in *plan.InPort) bool { return !stalled(in) }) {
 		n.check(errors.New("it sets timers on an endless stream that has no watermark, so they would never fire; set event_time and max_delay on the source"))
 	}
@@ -170,11 +171,20 @@ func (n *node) keepState() {
 	ctx, cancel := context.WithTimeout(n.execution.ctx, n.vertex.timeout)
 	defer cancel()
 	inst.ctx = ctx
-	if m := n.input.first(); m != nil && m.begun && m.kind != rowsMessage && n.insist(func() bool { return n.process(m) }) {
-		n.input.removeFirst()
+	if m, done := n.input.first(), false; m != nil {
+		n.insist(func() bool {
+			if m.partway || m.begun && m.kind != rowsMessage && !m.resumable {
+				done = n.process(m)
+				return done
+			}
+			return true
+		})
+		if done {
+			n.input.removeFirst()
+		}
 	}
 	if !n.finished.Load() && n.insist(n.flush) && n.barriers.prepare(inst, max(n.barriers.passed, n.execution.recovery.Latest)+1) {
-		n.saved, _ = inst.snapshot()
+		n.saved, _ = inst.snapshot(false)
 	}
 }
 
@@ -207,6 +217,8 @@ func (n *node) shutDown() {
 
 func (n *node) end(patience time.Duration) (inTime bool) {
 	inTime = n.instance.end(patience, n.vertex.removeInstance)
+	n.countLookups()
+	n.instance.store.Close()
 	n.instance.store, n.unmeasured, n.unflushed = nil, true, false
 	return inTime
 }

@@ -179,7 +179,7 @@ func (t *task) switchTo(n *node) (previous *node) {
 // and has had that long since the given time on the execution's clock.
 func (t *task) stuck(since time.Duration) *node {
 	n := t.calling.Load()
-	if n == nil {
+	if n == nil || n.spilling.Load() {
 		return nil
 	}
 	now := t.execution.clock()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -53,6 +54,7 @@ func (e *Execution) newNode(v *vertex, step *plan.Step, t *task, partition int) 
 	n := &node{
 		execution: e, vertex: v, step: step, task: t, partition: partition,
 		input: newInputQueue(step.In, e.batchSize, slices.ContainsFunc(step.Ports(), (*plan.OutPort).Sequenced)), time: newWatermarks(),
+		saved: statestore.Snapshot{},
 	}
 	for _, port := range step.Ports() {
 		n.outputs = append(n.outputs, &output{port: port, taps: e.taps[port]})

@@ -3,35 +3,44 @@ package statestore
 import (
 	"iter"
 
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/tuple"
 )
 
 // part is [Entries] or [Rows].
 type part interface {
 	Size() int
-	Changes() iter.Seq2[Change, error]
-
 	ids() *idSet
 	newSaved() *tuple.Batch
 	appendSaved(to *tuple.Batch, ids []int32) error
 	// load takes in some saved rows, whose keys have been pinned. It may change the ids.
 	load(saved *tuple.Batch, rows, ids []int32) error
-}
 
-// Change is some saved rows that are new since [Table.MarkClean], or that have gone. Those that
-// have gone come first. An entry that has gone has only its key, and a new one replaces any other of its key.
-type Change struct {
-	Rows    *tuple.Batch
-	Removed bool
+	// The rest is for a part that is bound to a store with a disk.
+	backings() []*backing
+	// newBacking returns a tree for it, or for all panes like it, whose keys have so many bytes before the hash.
+	newBacking(store *Store, declared Declared, hashAt int) *backing
+	// fetch reads what the disk has of some keys. It may reorder them.
+	fetch(keys []int32)
+	// write adds what has changed to a tree, and flush does so for a part that has its trees to itself.
+	write(to *lsm.Builder)
+	flush()
+	// writeDeletes comes before what was deleted is dropped from memory.
+	writeDeletes()
+	// touchPassed comes before a spill of the ids from one on. Those that may have been taken by
+	// their time are written again, so that they come due once more.
+	touchPassed(from int)
+	// warm reads a slice back, and reports whether there was any left.
+	warm() bool
 }
 
 // save yields the rows of some parts of one kind. Small parts share a batch.
-func save(parts iter.Seq[part], onlyChanged bool) iter.Seq2[*tuple.Batch, error] {
+func save(parts ...part) iter.Seq2[*tuple.Batch, error] {
 	return func(yield func(*tuple.Batch, error) bool) {
 		var saved *tuple.Batch
-		for p := range parts {
-			for i, ids := range enumerate(p.ids().blocks(onlyChanged)) {
-				if saved != nil && (i > 0 || saved.Len+len(ids) > savedRows) {
+		for _, p := range parts {
+			for ids := range p.ids().blocks() {
+				if saved != nil && saved.Len+len(ids) > savedRows {
 					if !yield(saved, nil) {
 						return
 					}
@@ -52,24 +61,6 @@ func save(parts iter.Seq[part], onlyChanged bool) iter.Seq2[*tuple.Batch, error]
 	}
 }
 
-func enumerate[T any](items iter.Seq[T]) iter.Seq2[int, T] {
-	return func(yield func(int, T) bool) {
-		i := -1
-		items(func(item T) bool { i++; return yield(i, item) })
-	}
-}
-
-func only(p part) iter.Seq[part] { return func(yield func(part) bool) { yield(p) } }
-
-// changes yields the removed rows, which may be nil, and then those of a part that have changed.
-func changes(removed *tuple.Batch, p part) iter.Seq2[Change, error] {
-	return func(yield func(Change, error) bool) {
-		if removed == nil || removed.Len == 0 || yield(Change{removed, true}, nil) {
-			save(only(p), true)(func(rows *tuple.Batch, err error) bool { return yield(Change{Rows: rows}, err) })
-		}
-	}
-}
-
 // Entries is some columns of a table, saved as one row for each key: the key, and then what each
 // column saves. It is a state.Holder.
 type Entries struct {
@@ -77,21 +68,27 @@ type Entries struct {
 	schema  *tuple.Schema
 	keys    int
 	columns []Column
+
+	back *backing // or nil
+	clocks
 }
 
-// AddEntries adds columns to a table.
+// AddEntries adds columns to a table. Of those that are [Timers], only the first may be expiries.
 func (t *Table) AddEntries(saved *tuple.Schema, columns ...Column) *Entries {
-	e := &Entries{t, saved, saved.Len(), columns}
+	e := &Entries{table: t, schema: saved, keys: saved.Len(), columns: columns}
 	for _, column := range columns {
 		column.Grow(t.span)
 		e.keys -= column.Width()
+		if timers, ok := column.(interface{ scheduled() *schedule }); ok {
+			e.addSchedule(timers.scheduled(), e.wake)
+		}
 	}
-	t.columns, t.parts = append(t.columns, columns...), append(t.parts, e)
+	t.columns, t.entries, t.parts = append(t.columns, columns...), append(t.entries, e), append(t.parts, e)
 	return e
 }
 
 // Save implements state.Holder.
-func (e *Entries) Save() iter.Seq2[*tuple.Batch, error] { return save(only(e), false) }
+func (e *Entries) Save() iter.Seq2[*tuple.Batch, error] { return save(e) }
 
 // Load implements state.Holder.
 func (e *Entries) Load(saved *tuple.Batch) error {
@@ -107,25 +104,16 @@ func (e *Entries) Size() int {
 	return size
 }
 
-// Unpin is [Table.Unpin].
-func (e *Entries) Unpin() error { return e.table.Unpin() }
-
-// Changes yields what has changed since [Table.MarkClean].
-func (e *Entries) Changes() iter.Seq2[Change, error] {
-	removed := e.newSaved()
-	clear(removed.Columns[e.keys:])
-	keys := &e.table.own().removed
-	removed.Len = keys.Len()
-	keys.Decode(UpTo(removed.Len), removed.Columns[:e.keys])
-	return changes(removed, e)
-}
-
 func (e *Entries) ids() *idSet { return &e.table.idSet }
 
 func (e *Entries) newSaved() *tuple.Batch { return tuple.NewBatch(e.schema) }
 
 func (e *Entries) appendSaved(to *tuple.Batch, ids []int32) error {
 	e.table.Keys().Decode(ids, to.Columns[:e.keys])
+	return e.appendValues(to, ids)
+}
+
+func (e *Entries) appendValues(to *tuple.Batch, ids []int32) error {
 	to.Len += len(ids)
 	return e.eachColumn(to, func(column Column, own []*tuple.Vector) error { return column.Save(ids, own) })
 }

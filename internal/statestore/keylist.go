@@ -9,15 +9,21 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/zeebo/xxh3"
 
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/tuple"
 )
 
 // KeyGroups is the fixed number of groups that keys are hashed into, and so the
 // greatest parallelism. A partition owns a contiguous range of groups.
-const KeyGroups = 1024
+const KeyGroups = lsm.Groups
 
 // PartitionOf returns which of the partitions owns a key group.
 func PartitionOf(group, partitions int) int { return group * partitions / KeyGroups }
+
+// FirstGroup returns the first key group that one of the partitions owns.
+func FirstGroup(partition, partitions int) int {
+	return (partition*KeyGroups + partitions - 1) / partitions
+}
 
 // key is a key's encoding. Up to 15 bytes lie in it, with their count in the top
 // byte of hi. Of a longer one, lo is the hash and hi says where the bytes lie.
@@ -134,6 +140,10 @@ func (l *KeyList) encodeRow(columns []*tuple.Vector, row int) key {
 		encoded = appendValue(encoded, column, row)
 	}
 	l.scratch = encoded
+	return l.keyOf(encoded)
+}
+
+func (l *KeyList) keyOf(encoded []byte) key {
 	if len(encoded) > inlineBytes {
 		return l.addLong(xxh3.Hash(encoded), encoded)
 	}
@@ -155,6 +165,20 @@ func (l *KeyList) add(from *KeyList, k key) {
 		k = l.addLong(k.lo, from.longBytes(k))
 	}
 	l.keys = append(l.keys, k)
+}
+
+func (l *KeyList) reset() { l.keys, l.long = l.keys[:0], l.long[:0] }
+
+// addEncoded appends a key from the bytes that appendEncoded gave.
+func (l *KeyList) addEncoded(encoded []byte) { l.keys = append(l.keys, l.keyOf(encoded)) }
+
+// appendEncoded appends the values of a key, end to end.
+func (l *KeyList) appendEncoded(dst []byte, place int32) []byte {
+	k := l.keys[place]
+	if k.isLong() {
+		return append(dst, l.longBytes(k)...)
+	}
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, k.lo), k.hi)[:len(dst)+int(k.hi>>56)]
 }
 
 func (l *KeyList) longBytes(k key) []byte {

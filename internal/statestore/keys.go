@@ -32,9 +32,10 @@ type Keys struct {
 	list KeyList // by id
 	// Slots are probed linearly. The tags alone tell that a key is new, and stay in the
 	// cache long after the rest has outgrown it.
-	tags    []byte  // by slot: 0 if empty, else tagOf; then the first wordSlots again
-	ids     []int32 // by slot
-	renewed int     // keys that have left an id behind
+	tags       []byte  // by slot: 0 if empty, else tagOf; then the first wordSlots again
+	ids        []int32 // by slot
+	prefetched uint64  // keeps the loads of prefetch from being optimised away
+	renewed    int     // keys that have left an id behind
 }
 
 // List returns the keys, each at the place of its id. It must not be changed.
@@ -51,7 +52,8 @@ func (t *Keys) Size() int {
 // Reset removes every key and keeps the memory.
 func (t *Keys) Reset() {
 	clear(t.tags)
-	t.list.keys, t.list.long, t.renewed = t.list.keys[:0], t.list.long[:0], 0
+	t.list.reset()
+	t.renewed = 0
 }
 
 // Insert appends to ids the id of each of the given places of list, adding the
@@ -208,6 +210,25 @@ func (t *Keys) renew(id int32) int32 {
 	return t.ids[slot]
 }
 
+// prefetch draws some keys into the processor's cache, with their misses overlapping.
+func (t *Keys) prefetch(ids []int32) {
+	var sum uint64
+	for _, id := range ids {
+		if id != Absent {
+			sum += t.list.keys[id].hi
+		}
+	}
+	t.prefetched = sum
+}
+
+// latest returns the id that a key has now, which renew may have changed.
+func (t *Keys) latest(id int32) int32 {
+	for t.list.keys[id].hi == renewedKey {
+		id = int32(t.list.keys[id].lo)
+	}
+	return id
+}
+
 // retain keeps the keys of some ascending ids, and numbers them from 0.
 func (t *Keys) retain(ids []int32) {
 	old := t.list
@@ -215,6 +236,8 @@ func (t *Keys) retain(ids []int32) {
 	for id, k := range t.list.keys {
 		if k.isLong() {
 			t.list.keys[id] = t.list.addLong(k.lo, old.longBytes(k))
+		} else if k.hi == renewedKey {
+			t.renewed++
 		}
 	}
 	slots := max(len(t.ids), wordSlots)

@@ -40,12 +40,17 @@ type PaneLayout[T any] struct {
 	Open func(*Pane[T]) T
 	// Merge adds all that one pane has to another.
 	Merge func(into, from *Pane[T]) error
+	// Fork returns a layout whose panes another goroutine may use. It is needed if the part is entries.
+	Fork func() PaneLayout[T]
 }
 
 // Panes is the state of an operator with tumbling or hopping windows, each of which is a run of
 // whole panes. So a row is taken in once, however many windows it falls in. It is a state.Holder.
 //
 // A pane is open while it can gain rows, and then closed while a window still needs it.
+//
+// A pane that has spilled takes rows without reading the disk. What it then has of a key is
+// added to what is there when the window fires, or when Find asks for the key.
 type Panes[T any] struct {
 	PaneLayout[T]
 	open   map[int64]*Pane[T] // by start
@@ -57,6 +62,7 @@ type Panes[T any] struct {
 	spare           []*Pane[T]
 	size, spareSize int
 	dealer[T]
+	storedPanes
 	keys KeyList
 	ids  []int32
 }
@@ -83,18 +89,25 @@ func (ps *Panes[T]) At(t int64) *Pane[T] {
 		return nil
 	}
 	if ps.recent = ps.open[bounds.Start]; ps.recent == nil {
-		ps.recent = ps.New(bounds)
-		ps.open[bounds.Start] = ps.recent
-		ps.starts.Push(bounds.Start, 0)
+		ps.recent = ps.add(bounds)
 	}
 	return ps.recent
 }
 
-// Len returns how many panes are open.
+func (ps *Panes[T]) add(bounds grid.Bounds) *Pane[T] {
+	p := ps.New(bounds)
+	ps.open[bounds.Start] = p
+	ps.starts.Push(bounds.Start, 0)
+	ps.link(p)
+	return p
+}
+
+// Len returns how many panes are open in memory.
 func (ps *Panes[T]) Len() int { return len(ps.open) }
 
 // Earliest returns the first open pane, or nil.
 func (ps *Panes[T]) Earliest() *Pane[T] {
+	ps.openFirstOnDisk()
 	if first, ok := ps.starts.Peek(); ok {
 		return ps.open[first.Time]
 	}
@@ -107,15 +120,19 @@ func (ps *Panes[T]) CloseNext(t int64) *Pane[T] {
 	if p == nil || p.End > t {
 		return nil
 	}
+	if p.spilled != nil {
+		ps.flush() // so that none of its keys is partial
+	}
 	ps.starts.Pop()
 	delete(ps.open, p.Start)
-	ps.recent, ps.closed = nil, append(ps.closed, p)
+	ps.recent, ps.closed, ps.sought = nil, append(ps.closed, p), false
 	return p
 }
 
-// DropBefore frees the closed panes that start before t.
+// DropBefore frees the panes that start before t. Those of them that are in memory must be closed.
 func (ps *Panes[T]) DropBefore(t int64) {
 	ps.closed, ps.blocks = ps.dropped(ps.closed, t), ps.dropped(ps.blocks, t)
+	ps.dropOnDisk(t)
 }
 
 func (ps *Panes[T]) dropped(panes []*Pane[T], before int64) []*Pane[T] {
@@ -126,7 +143,7 @@ func (ps *Panes[T]) dropped(panes []*Pane[T], before int64) []*Pane[T] {
 	return panes
 }
 
-// All returns the closed and the open panes, in order.
+// All returns the closed and the open panes that are in memory, in order.
 func (ps *Panes[T]) All() []*Pane[T] {
 	open := slices.SortedFunc(maps.Values(ps.open), func(a, b *Pane[T]) int { return cmp.Compare(a.Start, b.Start) })
 	return slices.Concat(ps.closed, open)
@@ -142,7 +159,7 @@ func (ps *Panes[T]) New(bounds grid.Bounds) (p *Pane[T]) {
 		p = new(Pane[T])
 		p.State = ps.Open(p)
 	}
-	p.Bounds = bounds
+	p.Bounds, p.pane = bounds, &p.Start
 	return p
 }
 
@@ -150,10 +167,10 @@ func (ps *Panes[T]) New(bounds grid.Bounds) (p *Pane[T]) {
 // emptying it costs its capacity, and memory should follow the live state.
 func (ps *Panes[T]) Free(p *Pane[T]) {
 	ps.size, p.peak = ps.size-p.size, max(p.peak, p.span)
-	if p.peak > 8*p.span+64 || len(ps.spare) >= mostSpare && ps.spareSize+p.size > smallSpareBytes {
+	if p.peak > 8*p.span+64 || p.spilled != nil || len(ps.spare) >= mostSpare && ps.spareSize+p.size > smallSpareBytes {
 		return
 	}
-	p.Reset()
+	p.reset()
 	p.size = paneOverhead + p.Size()
 	ps.spare, ps.spareSize = append(ps.spare, p), ps.spareSize+p.size
 }
@@ -172,13 +189,11 @@ func (p *Pane[T]) AppendSaved(to *tuple.Batch, ids []int32) error {
 
 // Save implements state.Holder.
 func (ps *Panes[T]) Save() iter.Seq2[*tuple.Batch, error] {
-	return save(func(yield func(part) bool) {
-		for _, p := range ps.All() {
-			if !yield(p.parts[0]) {
-				return
-			}
-		}
-	}, false)
+	var parts []part
+	for _, p := range ps.All() {
+		parts = append(parts, p.parts[0])
+	}
+	return save(parts...)
 }
 
 // Load implements state.Holder.
@@ -196,22 +211,3 @@ func (ps *Panes[T]) Load(saved *tuple.Batch) error {
 
 // Size implements state.Holder.
 func (ps *Panes[T]) Size() int { return ps.size + ps.spareSize }
-
-// Changes yields what has changed in each pane since MarkClean. A pane that was dropped is
-// left out, and lies before the first of [Panes.All].
-func (ps *Panes[T]) Changes() iter.Seq2[*Pane[T], iter.Seq2[Change, error]] {
-	return func(yield func(*Pane[T], iter.Seq2[Change, error]) bool) {
-		for _, p := range ps.All() {
-			if !yield(p, p.parts[0].Changes()) {
-				return
-			}
-		}
-	}
-}
-
-// MarkClean starts the next list of changes.
-func (ps *Panes[T]) MarkClean() {
-	for _, p := range ps.All() {
-		p.MarkClean()
-	}
-}

@@ -18,28 +18,35 @@ type firing[T any] struct {
 	next   int64      // the first window that has not fired
 	blocks []*Pane[T] // in order, and end to end
 	merged *Pane[T]   // of the window that fired last, unless that was one pane
+	busy   bool       // the operator has a window
 }
 
-// Window is a window that has rows, and a pane with all of them.
+// Window is a window that has rows, and a pane with all of them. A window that does not fit in
+// memory comes in several parts, each with some of the keys.
 type Window[T any] struct {
 	grid.Bounds
 	Pane *Pane[T]
+	More bool // another part follows
 }
 
 // Fire returns the next window that the watermark has ended, or one with no pane. The window
 // is valid until the next call, which frees what no later one needs.
 func (ps *Panes[T]) Fire(watermark int64) (w Window[T], err error) {
-	if ps.merged != nil {
+	defer func() { ps.busy = w.Pane != nil }()
+	if ps.busy = false; ps.merged != nil {
 		ps.Free(ps.merged)
 		ps.merged = nil
 	}
+	if ps.slicer != nil {
+		return ps.nextSlice(), nil
+	}
 	if ps.Grid == nil {
-		ps.DropBefore(tuple.AfterTime)
-		return Window[T]{grid.AllTime, ps.CloseNext(watermark)}, nil
+		return ps.fireAllTime(watermark), nil
 	}
 	ps.DropBefore(ps.Grid.Window(ps.next).Start)
 	n := ps.next
 	if first := ps.Earliest(); len(ps.closed) == 0 && first == nil {
+		ps.forgetDisk()
 		return w, nil
 	} else if len(ps.closed) == 0 {
 		n = max(n, ps.Grid.FirstEndingAfter(first.Start))
@@ -47,12 +54,14 @@ func (ps *Panes[T]) Fire(watermark int64) (w Window[T], err error) {
 	if w.Bounds = ps.Grid.Window(n); w.End > watermark {
 		return w, nil
 	}
-	ps.next = n + 1
+	if ps.next = n + 1; !ps.readBack(w.End) {
+		return ps.firstSlice(w.Bounds), nil
+	}
 	for closing := true; closing; {
 		closing = ps.CloseNext(w.End) != nil
 	}
 	if len(ps.closed) == 1 {
-		return Window[T]{w.Bounds, ps.closed[0]}, nil
+		return Window[T]{Bounds: w.Bounds, Pane: ps.closed[0]}, nil
 	}
 	if err := ps.addBlocks(); err != nil {
 		return w, err
@@ -62,7 +71,22 @@ func (ps *Panes[T]) Fire(watermark int64) (w Window[T], err error) {
 		parts = slices.Concat(within(ps.closed, w.Start, ps.blocks[0].Start), ps.blocks, within(ps.closed, ps.blocks[last].End, w.End))
 	}
 	ps.merged, err = ps.mergeAll(parts)
-	return Window[T]{w.Bounds, ps.merged}, err
+	return Window[T]{Bounds: w.Bounds, Pane: ps.merged}, err
+}
+
+func (ps *Panes[T]) fireAllTime(watermark int64) Window[T] {
+	switch {
+	case ps.next > 0:
+		ps.DropBefore(tuple.AfterTime)
+	case watermark != tuple.AfterTime:
+	case ps.readBack(tuple.AfterTime):
+		ps.next = 1
+		return Window[T]{Bounds: grid.AllTime, Pane: ps.CloseNext(watermark)}
+	default:
+		ps.next = 1
+		return ps.firstSlice(grid.AllTime)
+	}
+	return Window[T]{}
 }
 
 func (ps *Panes[T]) addBlocks() error {
@@ -100,7 +124,7 @@ func (ps *Panes[T]) mergeAll(panes []*Pane[T]) (*Pane[T], error) {
 	return merged, nil
 }
 
-// Preview shows, in order, each window that has not fired and has a pane that is wanted.
+// Preview shows, in order, each window that has not fired and has a pane that is wanted. It shows only what is in memory.
 func (ps *Panes[T]) Preview(wanted func(*Pane[T]) bool, show func(Window[T]) error) error {
 	all, n := ps.All(), ps.next
 	for _, p := range all {
@@ -108,7 +132,7 @@ func (ps *Panes[T]) Preview(wanted func(*Pane[T]) bool, show func(Window[T]) err
 			continue
 		}
 		if ps.Grid == nil {
-			return show(Window[T]{grid.AllTime, p})
+			return show(Window[T]{Bounds: grid.AllTime, Pane: p})
 		}
 		for n = max(n, ps.Grid.FirstEndingAfter(p.Start)); ps.Grid.Window(n).Start <= p.Start; n++ {
 			if err := ps.preview(ps.Grid.Window(n), all, show); err != nil {
@@ -122,12 +146,12 @@ func (ps *Panes[T]) Preview(wanted func(*Pane[T]) bool, show func(Window[T]) err
 func (ps *Panes[T]) preview(bounds grid.Bounds, all []*Pane[T], show func(Window[T]) error) error {
 	inside := within(all, bounds.Start, bounds.End)
 	if len(inside) == 1 {
-		return show(Window[T]{bounds, inside[0]})
+		return show(Window[T]{Bounds: bounds, Pane: inside[0]})
 	}
 	merged, err := ps.mergeAll(inside)
 	defer ps.Free(merged)
 	if err != nil {
 		return err
 	}
-	return show(Window[T]{bounds, merged})
+	return show(Window[T]{Bounds: bounds, Pane: merged})
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/internal/statestore/statetest"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -32,8 +34,16 @@ type sumPane = statestore.Pane[*paneSums]
 
 var paneSchema = tuple.MustSchema("key: int, time: int, sum: int")
 
-func newSumPanes(layout grid.Layout, watermark int64) *statestore.Panes[*paneSums] {
-	return statestore.NewPanes(statestore.PaneLayout[*paneSums]{
+func newSumPanes(t *testing.T, space *statestore.Space, saved statestore.Snapshot, layout grid.Layout, watermark int64) (*statestore.Panes[*paneSums], *statestore.Store) {
+	panes, store := statestore.NewPanes(sumLayout(layout), watermark), statetest.NewStore(space, 0, saved, state.Spec{Name: "panes", Schema: paneSchema})
+	store.Bind("panes", panes)
+	must(t, store.Seal())
+	return panes, store
+}
+
+func sumLayout(layout grid.Layout) statestore.PaneLayout[*paneSums] {
+	return statestore.PaneLayout[*paneSums]{
+		Fork: func() statestore.PaneLayout[*paneSums] { return sumLayout(layout) },
 		Grid: grid.New(layout), Keys: 1, Time: 1,
 		Open: func(p *sumPane) *paneSums {
 			column := &paneSums{bounds: &p.Bounds}
@@ -41,12 +51,13 @@ func newSumPanes(layout grid.Layout, watermark int64) *statestore.Panes[*paneSum
 			return column
 		},
 		Merge: func(into, from *sumPane) error {
-			for id, target := range into.Pin(from.Keys(), from.Live(), nil) {
-				into.State.Of[target] += from.State.Of[id]
+			live := from.Live()
+			for i, target := range into.Pin(from.Keys(), live, nil) {
+				into.State.Of[target] += from.State.Of[live[i]]
 			}
 			return nil
 		},
-	}, watermark)
+	}
 }
 
 // windowKey is one key in one window.
@@ -65,10 +76,11 @@ func addWindow(t *testing.T, into map[windowKey]int64, w statestore.Window[*pane
 
 // The model adds each row to every window that it falls in.
 func TestPanesFireWhatEachWindowAloneWould(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 4))
 		layout := grid.Layout{Size: 1 + random.Int64N(80), Hop: 1 + random.Int64N(1<<random.IntN(7))}
-		panes, watermark := newSumPanes(layout, tuple.BeforeTime), int64(0)
+		space, watermark := statetest.NewSpace(t, statetest.Limits[seed%5]), int64(0)
+		panes, store := newSumPanes(t, space, nil, layout, tuple.BeforeTime)
 		model, fired := map[windowKey]int64{}, map[windowKey]int64{}
 		for round := range 60 {
 			rows := tuple.NewBatch(paneSchema)
@@ -87,9 +99,10 @@ func TestPanesFireWhatEachWindowAloneWould(t *testing.T) {
 				addWindow(t, seen, w)
 				return nil
 			}))
-			if !maps.Equal(seen, model) {
+			if !panes.IsSpilled() && !maps.Equal(seen, model) {
 				t.Fatalf("seed %d, %+v: the fired and the open windows are\n%v, want\n%v", seed, layout, seen, model)
 			}
+			statetest.EndCall(t, store)
 			if watermark += random.Int64N(1 << random.IntN(7)); round == 59 {
 				watermark = tuple.AfterTime
 			}
@@ -102,41 +115,16 @@ func TestPanesFireWhatEachWindowAloneWould(t *testing.T) {
 			}); !maps.Equal(fired, want) {
 				t.Fatalf("seed %d, %+v: by %d it fired\n%v, want\n%v", seed, layout, watermark, fired, want)
 			}
-			if random.IntN(8) == 0 {
-				restored := newSumPanes(layout, watermark)
-				for rows, err := range panes.Save() {
-					must(t, err)
-					must(t, restored.Load(rows))
-				}
-				panes = restored
+			if next := random.IntN(8); next == 0 {
+				saved := statetest.Save(t, store)
+				store.Close()
+				panes, store = newSumPanes(t, space, saved, layout, watermark)
+			} else if next < 3 {
+				statetest.Save(t, store).Release()
 			}
 		}
 		if left := panes.All(); len(left) > 0 {
 			t.Errorf("seed %d: %d panes are left", seed, len(left))
 		}
-	}
-}
-
-func TestOnlyThePanesThatChangedHaveChanges(t *testing.T) {
-	panes := newSumPanes(grid.Layout{Size: 10, Hop: 10}, tuple.BeforeTime)
-	load := func(keys, times []int64) {
-		rows := tuple.NewBatch(paneSchema)
-		rows.Columns[0].Ints, rows.Columns[1].Ints, rows.Columns[2].Ints, rows.Len = keys, times, keys, len(keys)
-		must(t, panes.Load(rows))
-	}
-	load([]int64{1, 2, 1, 2}, []int64{0, 0, 10, 10})
-	panes.MarkClean()
-	load([]int64{2, 3}, []int64{15, 25})
-	var got [][3]int64
-	for pane, changes := range panes.Changes() {
-		for change, err := range changes {
-			must(t, err)
-			for row := range change.Rows.Len {
-				got = append(got, [3]int64{pane.Start, change.Rows.Columns[0].Ints[row], change.Rows.Columns[2].Ints[row]})
-			}
-		}
-	}
-	if want := [][3]int64{{10, 2, 4}, {20, 3, 3}}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }

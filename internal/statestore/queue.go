@@ -43,20 +43,6 @@ func (q *TimeQueue) Push(t int64, id int32) {
 	q.len++
 }
 
-// PushRange adds the ids from first up to end, all at one time.
-func (q *TimeQueue) PushRange(t int64, first, end int32) {
-	if first == end {
-		return
-	}
-	q.Reserve(int(end - first))
-	q.Push(t, first)
-	rest := q.unsorted[len(q.unsorted):][:end-first-1]
-	for i := range rest {
-		rest[i] = Timed{t, first + 1 + int32(i)}
-	}
-	q.unsorted, q.len = q.unsorted[:len(q.unsorted)+len(rest)], q.len+len(rest)
-}
-
 // Peek returns the next id, if there is one.
 func (q *TimeQueue) Peek() (next Timed, ok bool) {
 	const mostUnsorted = 256 // so that they are sorted while they are in the cache

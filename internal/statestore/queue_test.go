@@ -21,12 +21,11 @@ func TestATimeQueueGivesWhatAStableSortWould(t *testing.T) {
 				model = append(model, statestore.Timed{Time: now - random.Int64N(spread), ID: id})
 				queue.Push(model[len(model)-1].Time, id)
 			}
-			first := id + 1
 			for range random.IntN(4) {
 				id++
 				model = append(model, statestore.Timed{Time: now, ID: id})
+				queue.Push(now, id)
 			}
-			queue.PushRange(now, first, id+1)
 			slices.SortStableFunc(model, func(a, b statestore.Timed) int { return cmp.Compare(a.Time, b.Time) })
 			for range random.IntN(8) {
 				through, most := now-random.Int64N(spread), 1+random.IntN(60)

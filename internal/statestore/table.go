@@ -11,19 +11,25 @@ const leastCompacted = 32 << 10
 
 // Table gives each key an id, by which its parts keep what is known of it. In a table that has
 // no [Entries], a key lasts for as long as it has [Rows]. The zero Table is ready to use.
+//
+// Once it has spilled, it has only some of its keys in memory, and Len, Span and Live tell only of those.
 type Table struct {
 	idSet
 	keys    Keys
 	columns []Column
+	entries []*Entries
 	rows    []*Rows
 	parts   []part // the entries and rows, in the order in which they were added
 	lists   *lists // made when first needed, since a pane may be tiny
+
+	store   *Store    // nil unless it is bound to one
+	spilled *spilling // nil while all is in memory
+	pane    *int64    // its start, if it is a pane's
 }
 
 type lists struct {
-	removed KeyList // the keys that were deleted since MarkClean, and are older than that
-	encoded KeyList
-	pinned  []int32
+	encoded, nullKey KeyList
+	pinned           []int32
 }
 
 func (t *Table) own() *lists {
@@ -40,23 +46,50 @@ func (t *Table) Keys() *KeyList { return t.keys.List() }
 // new. The caller may change what the table has for them.
 func (t *Table) Pin(list *KeyList, places, ids []int32) []int32 {
 	start := len(ids)
-	ids = t.keys.Insert(list, places, ids)
-	if t.dead > 0 || t.clean > 0 {
-		for i, id := range ids[start:] {
-			if t.Has(id) {
-				t.markDirty(id)
-			} else {
-				ids[start+i] = t.keys.renew(id)
-			}
+	if ids = t.insert(list, places, ids); len(t.stored) > 0 {
+		for _, id := range ids[start:] {
+			t.Touch(id)
 		}
 	}
+	return ids
+}
+
+func (t *Table) insert(list *KeyList, places, ids []int32) []int32 {
+	start := len(ids)
+	ids = t.keys.Insert(list, places, ids)
+	if t.store != nil {
+		t.store.Lookups += int64(len(places))
+	}
+	if t.spilled != nil {
+		t.admit()
+	}
+	for i := start; i < len(ids) && t.dead > 0; i++ {
+		if !t.Has(ids[i]) {
+			ids[i] = t.revive(ids[i])
+		}
+	}
+	t.grow()
+	return ids
+}
+
+// revive returns an empty entry for a key that was deleted, or was found not to be on disk.
+func (t *Table) revive(id int32) int32 {
+	if t.spilled == nil || !t.spilled.vacant.Has(int(id)) {
+		return t.keys.renew(id)
+	}
+	t.spilled.vacant.Remove(int(id))
+	t.deleted.Remove(int(id))
+	t.dead--
+	return id
+}
+
+func (t *Table) grow() {
 	if t.span != t.keys.Len() {
 		t.span = t.keys.Len()
 		for _, column := range t.columns {
 			column.Grow(t.span)
 		}
 	}
-	return ids
 }
 
 // PinRows is Pin for the keys in the first n rows of some columns. The slice is reused.
@@ -67,8 +100,23 @@ func (t *Table) PinRows(keys []*tuple.Vector, n int) []int32 {
 	return own.pinned
 }
 
+// InsertRows is PinRows for a caller that changes few of the keys that are there, and will Touch those.
+func (t *Table) InsertRows(keys []*tuple.Vector, n int) []int32 {
+	own := t.own()
+	own.encoded.Encode(keys, 0, n)
+	own.pinned = t.insert(&own.encoded, UpTo(n), own.pinned[:0])
+	return own.pinned
+}
+
 // Find is like Pin, but only for reading. It gives [Absent] for a key that the table lacks.
+// The list must be another table's.
 func (t *Table) Find(list *KeyList, places, ids []int32) []int32 {
+	if t.store != nil {
+		t.store.Lookups += int64(len(places))
+	}
+	if t.spilled != nil {
+		t.bring(list, places)
+	}
 	start := len(ids)
 	ids = t.keys.Find(list, places, ids)
 	for i := start; i < len(ids) && t.dead > 0; i++ {
@@ -79,18 +127,18 @@ func (t *Table) Find(list *KeyList, places, ids []int32) []int32 {
 	return ids
 }
 
-// Touch lets the caller change what the table has for an id that did not come from Pin.
-func (t *Table) Touch(id int32) { t.markDirty(id) }
+// IsSpilled reports whether some of the keys may be only on disk.
+func (t *Table) IsSpilled() bool { return t.spilled != nil }
 
 // Delete removes a key that the table has. Its rows must have been deleted.
-func (t *Table) Delete(id int32) {
-	if t.remove(id); int(id) < t.clean && len(t.columns) > 0 {
-		t.own().removed.add(t.Keys(), t.Keys().keys[id])
-	}
-}
+func (t *Table) Delete(id int32) { t.remove(id) }
 
 // Unpin ends the validity of ids. It frees what was deleted, at a cost that the deletions pay for.
+// A table that has spilled waits for its next spill, since it must remember what it has deleted.
 func (t *Table) Unpin() error {
+	if t.spilled != nil {
+		return t.maintain()
+	}
 	garbage, liveKeys, liveRows := t.dead, t.Len(), 0
 	for _, r := range t.rows {
 		garbage, liveRows = garbage+r.dead, liveRows+r.Len()
@@ -105,28 +153,32 @@ func (t *Table) Unpin() error {
 }
 
 func (t *Table) compact() error {
-	for _, r := range t.rows {
-		r.compact()
+	for _, p := range t.parts {
+		p.writeDeletes()
 	}
-	if live := t.liveKeys(); len(live) < t.span {
-		renumbered := make([]int32, t.span)
-		for now, id := range live {
-			renumbered[id] = int32(now)
-		}
+	for _, r := range t.rows {
+		r.keepOnly(r.inArrivalOrder())
+	}
+	return t.keepOnly(t.liveKeys())
+}
+
+// keepOnly drops all but some ascending keys, among which are those of all rows, and makes the indexes anew.
+func (t *Table) keepOnly(keys []int32) error {
+	if len(keys) < t.span {
 		for _, r := range t.rows {
-			r.renumberKeys(renumbered)
+			r.renumberKeys(keys)
 		}
-		t.retain(live)
-		t.keys.retain(live)
+		t.retain(keys)
+		t.keys.retain(keys)
 		for _, column := range t.columns {
-			if err := column.Retain(live); err != nil {
+			if err := column.Retain(keys); err != nil {
 				return err
 			}
 		}
 	}
 	for _, r := range t.rows {
-		r.index.Reset()
-		r.index.Add(0)
+		r.resetIndexes()
+		r.addToIndexes(0)
 	}
 	return nil
 }
@@ -146,19 +198,9 @@ func (t *Table) liveKeys() []int32 {
 	return slices.DeleteFunc(t.Live(), func(id int32) bool { return !used.Has(int(id)) })
 }
 
-// MarkClean starts the next list of changes.
-func (t *Table) MarkClean() {
-	t.markClean()
-	t.lists = nil
-	for _, r := range t.rows {
-		r.markClean()
-		r.retracted = nil
-	}
-}
-
-// Reset empties the table and keeps its memory. What it had is in no list of changes.
-func (t *Table) Reset() {
-	t.idSet, t.lists = idSet{}, nil
+// reset empties a pane's table, and keeps its memory.
+func (t *Table) reset() {
+	t.idSet, t.lists, t.spilled = idSet{}, nil, nil
 	t.keys.Reset()
 	for _, column := range t.columns {
 		column.Reset()
@@ -168,7 +210,21 @@ func (t *Table) Reset() {
 	}
 }
 
-// Size estimates the bytes that the table and its parts hold.
+// Clear deletes every key, in memory and on disk. Ids are then no longer valid.
+func (t *Table) Clear() {
+	t.close()
+	t.spilled = nil
+	t.dropAll()
+}
+
+func (t *Table) dropAll() {
+	for _, r := range t.rows {
+		r.keepOnly(nil)
+	}
+	check(t.keepOnly(nil))
+}
+
+// Size estimates the bytes that the table and its parts hold in memory.
 func (t *Table) Size() (size int) {
 	for _, p := range t.parts {
 		size += p.Size()
@@ -181,9 +237,5 @@ func (t *Table) sizeWithin(p part) int {
 	if p != t.parts[0] {
 		return 0
 	}
-	size := t.keys.Size() + t.size()
-	if t.lists != nil {
-		size += 16*cap(t.lists.removed.keys) + cap(t.lists.removed.long)
-	}
-	return size
+	return t.keys.Size() + t.size()
 }

@@ -1,14 +1,17 @@
 package statestore_test
 
 import (
-	"iter"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/internal/statestore/statetest"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -34,16 +37,34 @@ type entry struct{ sum, timer int64 }
 
 type sumTable struct {
 	statestore.Table
-	sums    sums
-	timers  *statestore.Timers
-	entries *statestore.Entries
+	store  *statestore.Store
+	sums   sums
+	timers *statestore.Timers
 }
 
-func newSumTable() *sumTable {
-	t := new(sumTable)
-	t.timers = statestore.NewTimers(&t.Table)
-	t.entries = t.AddEntries(tuple.MustSchema("key: string, sum: int, timer: int"), &t.sums, t.timers)
-	return t
+var sumsSpec = state.Spec{Name: "sums", Scope: state.Keyed, Keys: 1, Schema: tuple.MustSchema("key: string, sum: int, timer: int")}
+
+func newSumTable(t *testing.T, space *statestore.Space, saved statestore.Snapshot) *sumTable {
+	table := &sumTable{store: statetest.NewStore(space, 0, saved, sumsSpec)}
+	table.timers = statestore.NewTimers(&table.Table)
+	table.store.Bind("sums", table.AddEntries(sumsSpec.Schema, &table.sums, table.timers))
+	must(t, table.store.Seal())
+	return table
+}
+
+// eachSaved visits the rows of a snapshot's only piece.
+func eachSaved(t *testing.T, space *statestore.Space, snapshot statestore.Snapshot, visit func(*tuple.Batch)) {
+	for _, saved := range snapshot {
+		for _, tree := range saved.Trees {
+			for rows, err := range tree.Rows(space) {
+				must(t, err)
+				visit(rows)
+			}
+		}
+		for _, rows := range saved.Blocks {
+			visit(rows)
+		}
+	}
 }
 
 func (t *sumTable) keyOf(id int32) string {
@@ -78,27 +99,14 @@ func putEntries(into map[string]entry, saved *tuple.Batch) {
 	}
 }
 
-// applyChanges brings a copy up to date, and returns how many rows that took.
-func applyChanges(t *testing.T, to map[string]entry, changes iter.Seq2[statestore.Change, error]) (rows int) {
-	for change, err := range changes {
-		must(t, err)
-		for row := 0; row < change.Rows.Len && change.Removed; row++ {
-			delete(to, change.Rows.Columns[0].StringAt(row))
-		}
-		if rows += change.Rows.Len; !change.Removed {
-			putEntries(to, change.Rows)
-		}
-	}
-	return rows
-}
-
 // Each round is one callback: it pins keys, changes and deletes them, fires timers, and unpins.
 func TestATableAgreesWithAMapThroughDeletesChangesAndRestores(t *testing.T) {
-	for seed := range uint64(6) {
-		random := rand.New(rand.NewPCG(seed, 2))
-		table, model, mirror, touched := newSumTable(), map[string]entry{}, map[string]entry{}, map[string]bool{}
-		distinct, greatestSpan := 1<<(2+2*seed), 0
-		for round := range 400 {
+	for seed := range uint64(15) {
+		random, limit := rand.New(rand.NewPCG(seed, 2)), statetest.Limits[seed%5]
+		space := statetest.NewSpace(t, limit)
+		table, model := newSumTable(t, space, nil), map[string]entry{}
+		distinct, greatestSpan := 1<<(2+5*(seed/5)), 0
+		for round := range 150 {
 			keys := someKeys(random, round*distinct/20, distinct)
 			list, places := encode(stringColumn(keys...))
 			for i, id := range table.Find(list, places, nil) {
@@ -111,7 +119,7 @@ func TestATableAgreesWithAMapThroughDeletesChangesAndRestores(t *testing.T) {
 				e := entry{model[keys[i]].sum + int64(i), int64(round + random.IntN(30))}
 				table.sums.Of[id] += int64(i)
 				table.timers.Set(id, e.timer)
-				model[keys[i]], touched[keys[i]] = e, true
+				model[keys[i]] = e
 			}
 			for i, id := range ids[:len(ids)/8] {
 				if delete(model, keys[i]); table.Has(id) {
@@ -125,35 +133,91 @@ func TestATableAgreesWithAMapThroughDeletesChangesAndRestores(t *testing.T) {
 				}
 				table.Delete(due.ID)
 				delete(model, key)
-				touched[key] = true
 			}
-			must(t, table.Unpin())
-			if greatestSpan = max(greatestSpan, table.Span()); table.Len() != len(model) {
-				t.Fatalf("seed %d: it has %d keys, want %d", seed, table.Len(), len(model))
+			for key, e := range model {
+				if e.timer <= int64(round) {
+					t.Fatalf("seed %d: the timer of %q at %d has not fired by %d", seed, key, e.timer, round)
+				}
 			}
-			switch random.IntN(30) {
-			case 0:
-				restored, saved := newSumTable(), map[string]entry{}
-				for rows, err := range table.entries.Save() {
-					must(t, err)
-					must(t, restored.entries.Load(rows))
-					putEntries(saved, rows)
-				}
-				if !maps.Equal(saved, model) {
-					t.Fatalf("seed %d: it saved %d entries that differ from the model's %d", seed, len(saved), len(model))
-				}
-				table, mirror, touched = restored, saved, map[string]bool{}
-				table.MarkClean()
-			case 1, 2, 3, 4:
-				if rows := applyChanges(t, mirror, table.entries.Changes()); !maps.Equal(mirror, model) || rows > 2*len(touched) {
-					t.Fatalf("seed %d: %d changes of %d keys give %d entries, want %d", seed, rows, len(touched), len(mirror), len(model))
-				}
-				table.MarkClean()
-				clear(touched)
+			statetest.EndCall(t, table.store)
+			if greatestSpan = max(greatestSpan, table.Span()); table.Count() != len(model) {
+				t.Fatalf("seed %d: it has %d keys, want %d", seed, table.Count(), len(model))
 			}
+			if random.IntN(5) > 0 {
+				continue
+			}
+			snapshot, saved := statetest.Save(t, table.store), map[string]entry{}
+			if eachSaved(t, space, snapshot, func(rows *tuple.Batch) { putEntries(saved, rows) }); !maps.Equal(saved, model) {
+				t.Fatalf("seed %d: it saved %d entries that differ from the model's %d", seed, len(saved), len(model))
+			}
+			if random.IntN(4) == 0 {
+				table.store.Close()
+				table = newSumTable(t, space, snapshot)
+			}
+			snapshot.Release()
 		}
-		if greatestSpan > 8000 {
+		if limit == 0 && greatestSpan > 8000 {
 			t.Errorf("seed %d: deleted keys are not freed: there were %d ids", seed, greatestSpan)
 		}
+	}
+}
+
+func (t *sumTable) add(from, to int) {
+	var keys []string
+	for n := from; n < to; n++ {
+		keys = append(keys, strconv.Itoa(n))
+	}
+	for _, id := range t.PinRows([]*tuple.Vector{stringColumn(keys...)}, len(keys)) {
+		t.sums.Of[id]++
+	}
+}
+
+func segmentsOf(snapshot statestore.Snapshot) (all []*lsm.Segment) {
+	for _, saved := range snapshot {
+		for _, tree := range saved.Trees {
+			for _, run := range tree.Runs {
+				all = append(all, run.Segments...)
+			}
+		}
+	}
+	return all
+}
+
+func TestASnapshotAddsOnlyWhatHasChanged(t *testing.T) {
+	table := newSumTable(t, statetest.NewSpace(t, 0), nil)
+	table.add(0, 50_000)
+	statetest.Save(t, table.store) // all of it is new, so it is saved as plain rows
+	table.add(0, 1)
+	before := segmentsOf(statetest.Save(t, table.store))
+	table.add(49_990, 50_005)
+	var added int64
+	for _, segment := range segmentsOf(statetest.Save(t, table.store)) {
+		if !slices.Contains(before, segment) {
+			added += segment.Records
+		}
+	}
+	if len(before) == 0 || added != 15 {
+		t.Errorf("15 changes added %d records to %d segments", added, len(before))
+	}
+}
+
+func TestARestoreReadsOnlyWhatIsAskedForUntilAllIsBack(t *testing.T) {
+	space := statetest.NewSpace(t, 16<<20)
+	table := newSumTable(t, space, nil)
+	table.add(0, 60_000)
+	statetest.Save(t, table.store)
+	table.add(0, 1)
+	snapshot := statetest.Save(t, table.store)
+	table.store.Close()
+
+	table = newSumTable(t, space, snapshot)
+	if table.add(7, 9); table.Len() != 2 || table.sums.Of[0] != 2 {
+		t.Fatalf("it has %d keys in memory, with the sums %v", table.Len(), table.sums.Of[:2])
+	}
+	for calls := 0; table.IsSpilled() && calls < 100; calls++ {
+		statetest.EndCall(t, table.store)
+	}
+	if table.IsSpilled() || table.Len() != 60_000 {
+		t.Errorf("only %d keys have come back", table.Len())
 	}
 }

@@ -1,25 +1,38 @@
 package statestore
 
 import (
-	"iter"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 
 	"github.com/weirstream/weir/tuple"
 )
 
-// TimeIndex is the [Index] that orders each key's rows by time, and then by arrival. It has a
-// treap for each key, so neither adding a row nor finding a range depends on the order in which
-// rows come. A row enters the tree only when its key is sought, which many keys never are.
+// TimeIndex orders each key's rows by time, and then by arrival. It has a treap for each key, so
+// neither adding a row nor finding a range depends on the order in which rows come. A row enters
+// the tree only when its key is sought, which many keys never are.
 type TimeIndex struct {
-	// Rows must be set before any is added.
-	Rows *Rows
-	// TimeOf returns the times of all rows. If it is nil, each has the time 0.
-	TimeOf func() []int64
+	rows   *Rows
+	timeOf func() []int64
+
+	ranged bool
+	// chained says that there are no times and rows lie in order of arrival, so that they need no tree.
+	chained bool
+	reach   int       // how many probes are fetched at once
+	unread  *Position // of the first row that the last fetch has left on disk
 
 	roots []int32 // by key
 	nodes []node  // by row
 	lasts []int32 // by key: the newest row that is not in the tree
+}
+
+// AddTimeIndex adds an index to rows that have none. TimeOf returns the times of all of them; if it
+// is nil, each has the time 0. With ranged, a key's rows come from disk only as [TimeIndex.Fetch]
+// asks for them, so one key may have more than fit in memory.
+func (r *Rows) AddTimeIndex(timeOf func() []int64, ranged bool) *TimeIndex {
+	r.byTime = &TimeIndex{rows: r, timeOf: timeOf, ranged: ranged, reach: 1}
+	r.byTime.reset()
+	return r.byTime
 }
 
 const none = Absent
@@ -31,14 +44,14 @@ type node struct {
 	next           int32 // in the key's order; until it is in the tree, the row that came before
 }
 
-// Add implements [Index]. A row that has no key can never be found.
-func (x *TimeIndex) Add(first int32) {
-	for len(x.roots) < x.Rows.table.span {
+// add takes in rows. One that has no key can never be found.
+func (x *TimeIndex) add(first int32) {
+	for len(x.roots) < x.rows.table.span {
 		x.roots, x.lasts = append(tuple.Grow(x.roots, 1), none), append(tuple.Grow(x.lasts, 1), none)
 	}
-	keys, times := x.Rows.Keys[first:], []int64(nil)
-	if x.TimeOf != nil {
-		times = x.TimeOf()
+	keys, times := x.rows.Keys[first:], []int64(nil)
+	if x.timeOf != nil {
+		times = x.timeOf()
 	}
 	x.nodes = tuple.Grow(x.nodes, len(keys))[:len(x.nodes)+len(keys)]
 	nodes, lasts := x.nodes, x.lasts
@@ -47,8 +60,10 @@ func (x *TimeIndex) Add(first int32) {
 		added := &nodes[row]
 		switch added.time, added.next = 0, none; {
 		case key == none:
-		case x.TimeOf != nil:
+		case times != nil:
 			added.time, added.next, lasts[key] = times[row], lasts[key], row
+		case !x.chained:
+			added.next, lasts[key] = lasts[key], row
 		case lasts[key] == none: // it needs no tree: a key's first row is its root
 			x.roots[key], lasts[key] = row, row
 		default:
@@ -72,11 +87,11 @@ func (x *TimeIndex) placeWaiting(key int32) {
 }
 
 func (x *TimeIndex) place(key, row int32) {
-	t := x.nodes[row].time
-	x.nodes[row] = node{time: t, priority: rand.Uint32(), next: none}
+	position := x.PositionOf(row)
+	x.nodes[row] = node{time: position.Time, priority: rand.Uint32(), next: none}
 	added, link, previous := &x.nodes[row], &x.roots[key], int32(none)
 	for *link != none && x.nodes[*link].priority > added.priority {
-		if n := &x.nodes[*link]; n.time <= t {
+		if n := &x.nodes[*link]; x.isBefore(*link, position) {
 			previous, link = *link, &n.later
 		} else {
 			added.next, link = *link, &n.earlier
@@ -85,7 +100,7 @@ func (x *TimeIndex) place(key, row int32) {
 	// The row takes this subtree's place, and splits it.
 	at, earlier, later := *link, &added.earlier, &added.later
 	for *link = row; at != none; {
-		if n := &x.nodes[at]; n.time <= t {
+		if n := &x.nodes[at]; x.isBefore(at, position) {
 			previous, *earlier = at, at
 			earlier, at = &n.later, n.later
 		} else {
@@ -98,45 +113,72 @@ func (x *TimeIndex) place(key, row int32) {
 	}
 }
 
-// Between yields a key's rows with times from first to last, in order. It reads them one by one,
-// however many there are.
-func (x *TimeIndex) Between(key int32, first, last int64) iter.Seq[int32] {
-	return func(yield func(int32) bool) {
-		for row := x.seek(key, first); row != none && x.nodes[row].time <= last; row = x.nodes[row].next {
-			if x.Rows.Has(row) && !yield(row) {
-				return
-			}
-		}
-	}
+// PositionOf returns a row's place among those of its key.
+func (x *TimeIndex) PositionOf(row int32) Position {
+	return Position{x.nodes[row].time, x.rows.serials[row]}
 }
 
-// seek returns a key's first row at or after t, or none.
-func (x *TimeIndex) seek(key int32, t int64) int32 {
-	found := int32(none)
-	if key == none || int(key) >= len(x.roots) {
-		return found
+func (x *TimeIndex) isBefore(row int32, p Position) bool {
+	t := x.nodes[row].time
+	return t < p.Time || t == p.Time && p.Serial != 0 && x.rows.serials[row] < p.Serial
+}
+
+// Probe asks for the rows of a key from a position on, as far as a time.
+type Probe struct {
+	Key  int32
+	From Position
+	Last int64
+}
+
+// First returns the first of those rows, or [Absent]. In a ranged index they must have been
+// fetched, and they end at [TimeIndex.Unread].
+func (x *TimeIndex) First(p *Probe) int32 { return x.within(x.seek(p.Key, p.From), p.Last) }
+
+// Next returns the row after one, as far as a time. So rows are read one by one, however many there are.
+func (x *TimeIndex) Next(row int32, last int64) int32 { return x.within(x.nodes[row].next, last) }
+
+func (x *TimeIndex) within(row int32, last int64) int32 {
+	for row != none && !x.rows.Has(row) && x.nodes[row].time <= last {
+		row = x.nodes[row].next
 	}
-	if x.TimeOf == nil {
+	if row == none || x.timeOf != nil && x.nodes[row].time > last || x.unread != nil && !x.isBefore(row, *x.unread) {
+		return none
+	}
+	return row
+}
+
+// seek returns a key's first row from a position on, or none.
+func (x *TimeIndex) seek(key int32, from Position) int32 {
+	found := int32(none)
+	switch {
+	case key == none || int(key) >= len(x.roots):
+		return none
+	case x.chained && from.Serial == 0:
 		return x.roots[key]
+	case x.chained:
+		first, _ := slices.BinarySearch(x.rows.serials, from.Serial)
+		if at := slices.Index(x.rows.Keys[first:], key); at >= 0 {
+			found = int32(first + at)
+		}
+		return found
 	}
 	x.placeWaiting(key)
 	for at := x.roots[key]; at != none; {
-		if n := &x.nodes[at]; n.time >= t {
-			found, at = at, n.earlier
-		} else {
+		if n := &x.nodes[at]; x.isBefore(at, from) {
 			at = n.later
+		} else {
+			found, at = at, n.earlier
 		}
 	}
 	return found
 }
 
-// Reset implements [Index].
-func (x *TimeIndex) Reset() {
-	keys := x.Rows.table.span
-	x.roots, x.lasts, x.nodes = Emptied(x.roots, keys), Emptied(x.lasts, keys), Emptied(x.nodes, x.Rows.span)
+func (x *TimeIndex) reset() {
+	keys := x.rows.table.span
+	x.roots, x.lasts, x.nodes = Emptied(x.roots, keys), Emptied(x.lasts, keys), Emptied(x.nodes, x.rows.span)
+	x.chained, x.unread = x.timeOf == nil && x.rows.table.spilled == nil, nil
 }
 
-// Size implements [Index].
-func (x *TimeIndex) Size() int {
+func (x *TimeIndex) size() int {
 	return 4*(cap(x.roots)+cap(x.lasts)) + cap(x.nodes)*int(unsafe.Sizeof(node{}))
 }

@@ -3,17 +3,32 @@ package statestore
 import "github.com/weirstream/weir/tuple"
 
 // Timers is the [Column] of at most one time for each key, saved as a null where there is none.
-//
-// A timer that is put off or cancelled keeps its place in the queue, and is looked at again
-// when that comes up. So moving a timer at every row costs one store.
 type Timers struct {
+	schedule
 	times Values[int64] // each xor AfterTime, so that zero is none
-	table *Table
-	queue TimeQueue
 }
 
 // NewTimers returns timers for the keys of a table, to be added to it.
-func NewTimers(table *Table) *Timers { return &Timers{table: table} }
+func NewTimers(table *Table) *Timers {
+	t := &Timers{schedule: schedule{table: table, ids: &table.idSet}}
+	t.timeOf = t.Get
+	return t
+}
+
+// NewEventTimers returns timers that are due when the watermark reaches them.
+func NewEventTimers(table *Table) *Timers {
+	t := NewTimers(table)
+	t.followsWatermark = true
+	return t
+}
+
+// NewExpiries returns the times at which keys are forgotten, by Expire. They must only ever be put off.
+// An operator may still see a key after its time.
+func NewExpiries(table *Table) *Timers {
+	t := NewTimers(table)
+	t.expires = true
+	return t
+}
 
 // Get returns the time of a key's timer, or [tuple.AfterTime].
 func (t *Timers) Get(id int32) int64 { return t.times.Of[id] ^ tuple.AfterTime }
@@ -41,18 +56,12 @@ func (t *Timers) requeue() {
 	}
 }
 
-// Earliest returns the timer that is due first, as long as that is by the given time.
-func (t *Timers) Earliest(by int64) (next Timed, ok bool) {
-	for next, ok = t.queue.Peek(); ok && next.Time <= by; next, ok = t.queue.Peek() {
-		at, live := t.Get(next.ID), t.table.Has(next.ID)
-		if at == next.Time && live {
-			return next, true
-		}
-		if t.queue.Pop(); at != tuple.AfterTime && live {
-			t.queue.Push(at, next.ID)
-		}
+// Latest returns a time that none on disk is after. It is for the first timers of their entries.
+func (t *Timers) Latest() int64 {
+	if t.back == nil {
+		return tuple.BeforeTime
 	}
-	return Timed{tuple.AfterTime, Absent}, false
+	return t.back.Latest()
 }
 
 // Pop is Earliest, but also removes the timer and pins its key.
@@ -60,7 +69,9 @@ func (t *Timers) Pop(by int64) (due Timed, ok bool) {
 	if due, ok = t.Earliest(by); ok {
 		t.queue.Pop()
 		t.times.Of[due.ID] = 0
-		t.table.Touch(due.ID)
+		if t.table.Touch(due.ID); t.back != nil {
+			t.back.store.owed = false
+		}
 	}
 	return due, ok
 }
@@ -76,7 +87,7 @@ func (t *Timers) Retain(ids []int32) error {
 }
 
 // Reset implements [Column].
-func (t *Timers) Reset() { *t = Timers{table: t.table} }
+func (t *Timers) Reset() { t.times, t.queue = Values[int64]{}, TimeQueue{} }
 
 // Size implements [Column].
 func (t *Timers) Size() int { return t.times.Size() + t.queue.Size() }
@@ -106,10 +117,10 @@ func (t *Timers) Load(ids, rows []int32, from []*tuple.Vector) error {
 	return nil
 }
 
-// Unsaved returns a column as one that saves nothing, since it can be worked out from the others.
-func Unsaved(column Column) Column { return unsaved{column} }
+// Unsaved returns the timers as a column that saves nothing, since they are set as the others are loaded.
+func (t *Timers) Unsaved() Column { return unsaved{t} }
 
-type unsaved struct{ Column }
+type unsaved struct{ *Timers }
 
 func (unsaved) Width() int                                 { return 0 }
 func (unsaved) Save([]int32, []*tuple.Vector) error        { return nil }

@@ -82,6 +82,9 @@ func (e Example) try(t *testing.T, w way) error {
 			Parallelism: w.partitions, BatchSize: w.batchSize, Rejects: filepath.Join(t.TempDir(), "rejects.jsonl"),
 			Stdin: strings.NewReader(""), Stdout: t.Output(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		}
+		if w.spills {
+			r.config.StateMemory = 1
+		}
 		if w.restores {
 			r.config.State, r.config.CheckpointInterval, r.config.Lease = newMemoryStore(), never, never
 		}

@@ -17,6 +17,7 @@ type way struct {
 	joinsRows  bool // neighbouring steps of rows for one port are sent together
 	restarts   bool // instances are replaced, which an example can opt out of
 	restores   bool // so is the whole run, with its session state
+	spills     bool // state leaves memory after each callback
 	// between, if set, is done before each step while the operator has not finished.
 	between func(*run) error
 }
@@ -28,6 +29,8 @@ var ways = []way{
 	{name: "suspended", partitions: 1, between: suspendAndResume},
 	{name: "restarted", partitions: 1, batchSize: 2, singleRows: true, restarts: true, between: restart},
 	{name: "restored", partitions: 2, batchSize: 2, singleRows: true, restarts: true, restores: true, between: restore},
+	{name: "spilled", partitions: 2, batchSize: 3, restarts: true, spills: true},
+	{name: "spilled and restored", partitions: 2, batchSize: 2, singleRows: true, restarts: true, restores: true, spills: true, between: restore},
 }
 
 func suspendAndResume(r *run) error {

@@ -173,7 +173,7 @@ func (p *plan) newInstance(_ context.Context, c operator.Context) (operator.Inst
 	bounds := p.timing.newBounds()
 	kept, pairs := newStore(p, c, bounds), newPairer(p, c, bounds)
 	if p.timing.form == asOf {
-		return (&merger{store: kept, c: c, pairs: pairs, maxAge: -p.timing.earliest.Microseconds()}).hooks(), nil
+		return (&merger{store: kept, pairs: pairs, maxAge: -p.timing.earliest.Microseconds()}).start(), nil
 	}
-	return (&prober{store: kept, c: c, pairs: pairs, bounds: bounds}).hooks()
+	return (&prober{store: kept, pairs: pairs}).start()
 }

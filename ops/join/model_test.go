@@ -244,7 +244,9 @@ func TestPipelinesGiveWhatTheModelDoes(t *testing.T) {
 		onTime := p.Add("on_time", ops.Dedupe{Within: time.Microsecond}, joined)
 		var got []result
 		p.Add("out", ops.ToSlice(&got), onTime)
-		status, err := p.Run(t.Context(), configOf(t, 1+r.IntN(4), []int{1, 7, 64, 0}[r.IntN(4)]))
+		config := configOf(t, 1+r.IntN(4), []int{1, 7, 64, 0}[r.IntN(4)])
+		config.StateMemory = []int64{0, 16 << 10, 128 << 10}[r.IntN(3)]
+		status, err := p.Run(t.Context(), config)
 		if err != nil || status.Rejected > 0 {
 			t.Fatal(err, status.FirstReject)
 		}

@@ -106,6 +106,22 @@ func (p *pairer) retire(side int, row int32) {
 	}
 }
 
+// retireThrough takes a turn at retiring and deleting the kept rows whose timers are at most a time.
+func (p *pairer) retireThrough(side int, k *keptSide, through int64) (done bool) {
+	if !p.outer[side] {
+		k.timers.Expire(through)
+		return true
+	}
+	for due, ok := k.timers.Earliest(through); ok; due, ok = k.timers.Earliest(through) {
+		if !p.step() {
+			return false
+		}
+		p.retire(side, due.ID)
+		k.stored.Delete(due.ID)
+	}
+	return true
+}
+
 func (p *pairer) flush() {
 	if p.err == nil && len(p.pending[left]) > 0 {
 		p.keepResults()

@@ -11,8 +11,10 @@ import (
 // store is the rows that a partition keeps of both sides, by their keys.
 type store struct {
 	*plan
-	table statestore.Table
-	sides [2]keptSide
+	c      operator.Context
+	bounds *timeBounds
+	table  statestore.Table
+	sides  [2]keptSide
 
 	arrived    source
 	unmatched  tuple.Vector
@@ -22,35 +24,49 @@ type store struct {
 }
 
 // keptSide is the rows of one side, and their [statestore.Index].
+//
+// Rows that are taken in order, as those of an as-of join and a table's left rows are, wait in a queue.
+// The others are found by key and time. Any of the three may be nil.
 type keptSide struct {
 	source
-	side   int
-	timing *timing
-	bounds *timeBounds
+	queue  *statestore.RowQueue
+	byKey  *statestore.TimeIndex
+	timers *statestore.RowTimers
 
-	queue    statestore.TimeQueue  // at the times until which they wait
-	byKey    *statestore.TimeIndex // or nil, if nothing looks for this side's rows
-	earliest int64                 // no row's time is less
-	onReset  func()                // or nil
+	onAdd   func(first int32) // or nil
+	onReset func()            // likewise
 }
 
-// newStore returns a store with the rows that were saved.
+// newStore returns a store that is yet to be bound.
 func newStore(p *plan, c operator.Context, bounds *timeBounds) *store {
-	s := &store{plan: p, unmatched: tuple.Vector{Type: tuple.Bool}}
-	for side, spec := range p.kept {
-		k := &s.sides[side]
-		*k = keptSide{side: side, timing: &p.timing, bounds: bounds, earliest: tuple.AfterTime}
-		layout := statestore.RowLayout{Saved: spec.Schema, Keys: spec.Keys, KeyColumns: p.keys[side], Used: append(p.arriving(side, c.Used(0)), true)}
-		k.stored = s.table.AddRows(layout, k)
-		k.rows = k.stored.Batch
-		if form := p.timing.form; form != asOf && (form != table || side == right) {
-			if k.byKey = (&statestore.TimeIndex{Rows: k.stored}); p.timing.usesTime() {
-				k.byKey.TimeOf = func() []int64 { return k.rows.Times }
-			}
-		}
-		c.Store().Bind(spec.Name, k.stored)
+	return &store{plan: p, c: c, bounds: bounds, unmatched: tuple.Vector{Type: tuple.Bool}}
+}
+
+// open adds a side's rows, which index sets up, and loads those that were saved.
+func (s *store) open(side int, index func(*keptSide)) {
+	k, spec := &s.sides[side], s.kept[side]
+	layout := statestore.RowLayout{Saved: spec.Schema, Keys: spec.Keys, KeyColumns: s.keys[side], Used: append(s.arriving(side, s.c.Used(0)), true)}
+	k.stored = s.table.AddRows(layout, k)
+	k.rows = k.stored.Batch
+	index(k)
+	s.c.Store().Bind(spec.Name, k.stored)
+}
+
+// addTimers gives rows a time at which they leave. Those that never appear alone are then just forgotten.
+func (k *keptSide) addTimers(appearAlone bool, timeOf func(row int32) int64) {
+	if appearAlone {
+		k.timers = k.stored.AddTimers(timeOf)
+	} else {
+		k.timers = k.stored.AddExpiries(timeOf)
 	}
-	return s
+}
+
+// timeAt returns 0 for a row that has no event time.
+func timeAt(b *tuple.Batch, row int32) int64 {
+	if len(b.Times) == 0 {
+		return 0
+	}
+	return b.Times[row]
 }
 
 func (s *store) sources() [2]*source {
@@ -88,45 +104,15 @@ func (s *store) keep(side int, rows, keys []int32) error {
 }
 
 func (k *keptSide) Add(first int32) {
-	if k.widest = max(k.widest, widestRow(k.rows, int(first))); len(k.rows.Times) > int(first) {
-		k.earliest = min(k.earliest, slices.Min(k.rows.Times[first:]))
-	}
-	k.enqueue(first)
-	if k.byKey != nil {
-		k.byKey.Add(first)
-	}
-}
-
-func (k *keptSide) enqueue(first int32) {
-	end := int32(k.rows.Len)
-	if k.timing.form != asOf && !k.timing.usesTime() {
-		k.queue.PushRange(tuple.AfterTime, first, end)
-		return
-	}
-	k.queue.Reserve(int(end - first))
-	for row := first; row < end; row++ {
-		if k.timing.form == asOf {
-			k.queue.Push(k.timing.placeOf(k.side, k.rows, row), row)
-		} else {
-			_, until := k.bounds.span(k.side, k.rows.Times[row])
-			k.queue.Push(until, row)
-		}
+	if k.widest = max(k.widest, widestRow(k.rows, int(first))); k.onAdd != nil {
+		k.onAdd(first)
 	}
 }
 
 func (k *keptSide) Reset() {
-	k.queue.Reset()
-	if k.widest, k.earliest = 0, tuple.AfterTime; k.byKey != nil {
-		k.byKey.Reset()
-	}
-	if k.onReset != nil {
+	if k.widest = 0; k.onReset != nil {
 		k.onReset()
 	}
 }
 
-func (k *keptSide) Size() int {
-	if k.byKey == nil {
-		return k.queue.Size()
-	}
-	return k.queue.Size() + k.byKey.Size()
-}
+func (*keptSide) Size() int { return 0 }

@@ -45,13 +45,9 @@ func Iterate(tc *operator.Typecheck, plan operator.Plan, start func(operator.Con
 		plan.Inputs = []operator.Input{{}}
 	}
 	plan.Inputs[0].OptionalMarks = true
-	plan.Stages, plan.Pinned, plan.Parallelism = true, true, operator.NoParallelism
-	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
-		rows, err := spill.Hold(c, rowsState, newStore)
-		if err != nil {
-			return operator.Instance{}, err
-		}
-		i := &iteration{c: c, rows: rows, progress: progressSpec.Open(c.Store()), marks: marksSpec.Open(c.Store())}
+	plan.Stages, plan.Parallelism = true, operator.NoParallelism
+	plan.New = func(_ context.Context, c operator.Context) (_ operator.Instance, err error) {
+		i := &iteration{c: c, rows: spill.Open(c.Store(), rowsState), progress: progressSpec.Open(c.Store()), marks: marksSpec.Open(c.Store())}
 		c.HoldWatermark(tuple.BeforeTime)
 		i.passes, err = start(c)
 		return operator.Instance{Batch: i.stage, Mark: i.stageMark, Finish: i.step}, err
@@ -62,7 +58,7 @@ func Iterate(tc *operator.Typecheck, plan operator.Plan, start func(operator.Con
 type iteration struct {
 	c        operator.Context
 	passes   Passes
-	rows     *store
+	rows     *spill.Tape
 	progress *progress
 	marks    *state.List[int64] // how many rows come before each
 }
@@ -72,9 +68,9 @@ func (i *iteration) stage(_ context.Context, port int, b *tuple.Batch) error {
 		return nil
 	}
 	i.progress.Staged += int64(b.Len)
-	err := i.rows.add(b)
-	i.c.Gauge("spilled_bytes").Store(int64(i.rows.space.Spilled()))
-	return err
+	i.rows.Append(b)
+	i.c.Gauge("spilled_bytes").Store(i.rows.DiskBytes())
+	return nil
 }
 
 func (i *iteration) stageMark(_ context.Context, port int) error {
@@ -93,11 +89,8 @@ func (i *iteration) step(ctx context.Context) error {
 	}
 	switch {
 	case at.Rows < stop:
-		b, err := i.rows.read(at.Rows, int(min(stop-at.Rows, int64(i.c.BatchSize()))))
-		if err == nil {
-			err = i.passes.Batch(ctx, at.Pass, b)
-		}
-		if err != nil {
+		b := i.rows.Read(at.Rows, int(min(stop-at.Rows, int64(i.c.BatchSize()))))
+		if err := i.passes.Batch(ctx, at.Pass, b); err != nil {
 			return err
 		}
 		at.Rows += int64(b.Len)
@@ -109,7 +102,7 @@ func (i *iteration) step(ctx context.Context) error {
 	default:
 		return i.endPass(ctx)
 	}
-	return operator.Later{}
+	return operator.Later{Resumable: true}
 }
 
 func (i *iteration) endPass(ctx context.Context) error {
@@ -118,10 +111,11 @@ func (i *iteration) endPass(ctx context.Context) error {
 			return err
 		} else if again {
 			*at = progress{Staged: at.Staged, Pass: at.Pass + 1}
-			return operator.Later{}
+			return operator.Later{Resumable: true}
 		}
 	}
 	i.c.HoldWatermark(tuple.AfterTime)
 	*i.progress, i.marks.Items = progress{}, nil
-	return i.rows.Close()
+	i.rows.Drop(i.rows.Len())
+	return nil
 }

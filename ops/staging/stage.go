@@ -19,7 +19,7 @@ func (Stage) Define() operator.Definition {
 		Type: "stage",
 		Doc: "Holds a finite stream back until it has ended, and then sends it on in order. " +
 			"It also waits for the end of any streams at the until port, whose rows it discards. " +
-			"Rows that do not fit in memory go to a temporary file, except in a run with checkpoints.",
+			"Rows that do not fit in memory go to a temporary file.",
 		Inputs:   []string{"in", "until"},
 		Variadic: true,
 		Outputs:  operator.Out(),

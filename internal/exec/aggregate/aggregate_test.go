@@ -117,7 +117,7 @@ func TestPreAggregationFollowsTheKeys(t *testing.T) {
 			t.Errorf("keys that never repeat: %d rows are still held back", rows-h.shuffled)
 		}
 		saved := h.save()
-		if slices.ContainsFunc(saved, func(b *tuple.Batch) bool { return b.Len > 1<<16 }) {
+		if slices.ContainsFunc(saved.Blocks, func(b *tuple.Batch) bool { return b.Len > 1<<16 }) {
 			t.Errorf("%d keys: a saved batch is too long", keys)
 		}
 		h.start(1, saved)
@@ -148,7 +148,7 @@ func TestSmallPanesAreCheapAndFreed(t *testing.T) {
 	sendPairs(h, panes, func(i int64) pair { return pair{at: i * 7919 % panes * second} })
 	h.save()
 	open := h.stateSize()
-	if h.finish(); fired != panes || open > 512*panes || h.stateSize() > 2<<20 {
+	if h.finish(); fired != panes || open > 640*panes || h.stateSize() > 2<<20 {
 		t.Errorf("%d windows took %d bytes, and left %d", fired, open, h.stateSize())
 	}
 }

@@ -5,19 +5,20 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/tuple"
 )
 
 // changes says of each group whether it has gained rows since its last early result.
 // As an accumulator it is merged and saved like any other.
-type changes struct{ of []bool }
+type changes struct{ statestore.Values[bool] }
 
 func changesPlan() agg.Plan {
 	return agg.Plan{Partial: []tuple.Type{tuple.Bool}, Result: tuple.Bool, New: func() agg.Accumulator { return &changes{} }}
 }
 
 // changes returns the flags, by id.
-func (g *groups) changes() []bool { return g.accumulators[g.q.selectCalls()].(*changes).of }
+func (g *groups) changes() []bool { return g.accumulators[g.q.selectCalls()].(*changes).Of }
 
 func (g *groups) changedIDs() (ids []int32) {
 	for id, changed := range g.changes() {
@@ -28,13 +29,24 @@ func (g *groups) changedIDs() (ids []int32) {
 	return ids
 }
 
+// changeTime puts a group that has changed first on its clock.
+func (g *groups) changeTime(id int32) int64 {
+	if g.changes()[id] {
+		return 0
+	}
+	return tuple.AfterTime
+}
+
 func hasChanges(p *pane) bool { return slices.Contains(p.State.changes(), true) }
 
-func (a *changes) Grow(groups int) { a.of = append(a.of, make([]bool, max(groups-len(a.of), 0))...) }
+// changedIn leaves out the ids that a pane has deleted.
+func changedIn(p *pane) []int32 {
+	return slices.DeleteFunc(p.State.changedIDs(), func(id int32) bool { return !p.Has(id) })
+}
 
 func (a *changes) Add(selected agg.Selection, _ []*tuple.Vector, _ []int64) {
 	for _, id := range selected.IDs {
-		a.of[id] = true
+		a.Of[id] = true
 	}
 }
 
@@ -42,15 +54,11 @@ func (a *changes) Export(ids []int32, partial []*tuple.Vector) { a.Result(ids, p
 
 func (a *changes) Merge(selected agg.Selection, partial []*tuple.Vector) error {
 	for i, row := range selected.Rows {
-		a.of[selected.IDs[i]] = a.of[selected.IDs[i]] || partial[0].Bools[row]
+		a.Of[selected.IDs[i]] = a.Of[selected.IDs[i]] || partial[0].Bools[row]
 	}
 	return nil
 }
 
 func (a *changes) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
-	tuple.Gather(&result.Bools, a.of, ids)
+	tuple.Gather(&result.Bools, a.Of, ids)
 }
-
-func (a *changes) Reset() { a.of = a.of[:0] }
-
-func (a *changes) Size() int { return cap(a.of) }

@@ -59,16 +59,19 @@ func (m *combiner) Fire(watermark int64) (more bool, err error) {
 		if m.out.addWindow(m.firing, m.block); m.emitted < m.firing.Pane.Span() {
 			return true, m.out.emit()
 		}
-		m.firing.Pane, m.emitted = nil, 0
+		if m.firing.Pane, m.emitted = nil, 0; m.firing.More {
+			continue
+		}
 		if err := m.out.endFiring(); err != nil {
 			return false, err
 		}
 	}
 }
 
-func (m *combiner) SendEarly() error {
-	err := m.panes.Preview(hasChanges, func(w statestore.Window[*groups]) error {
-		for ids := range slices.Chunk(w.Pane.State.changedIDs(), m.out.limit) {
+func (m *combiner) SendEarly() (more bool, err error) {
+	more = m.panes.BringChanged(m.q.changesClock(), changedIn, false)
+	err = m.panes.Preview(hasChanges, func(w statestore.Window[*groups]) error {
+		for ids := range slices.Chunk(changedIn(w.Pane), m.out.limit) {
 			m.out.addWindow(w, ids)
 			if err := m.out.emit(); err != nil {
 				return err
@@ -77,12 +80,12 @@ func (m *combiner) SendEarly() error {
 		return m.out.endFiring()
 	})
 	m.forgetChanges()
-	return err
+	return more, err
 }
 
 func (m *combiner) forgetChanges() {
 	for _, p := range m.panes.All() {
-		for _, id := range p.State.changedIDs() {
+		for _, id := range changedIn(p) {
 			p.Touch(id)
 		}
 		clear(p.State.changes())

@@ -36,16 +36,38 @@ func (f *feeder) newGroups(bounds *grid.Bounds) *groups {
 }
 
 func (f *feeder) newPanes(watermark int64) *panes {
+	return statestore.NewPanes(f.paneLayout(), watermark)
+}
+
+func (f *feeder) paneLayout() statestore.PaneLayout[*groups] {
 	layout := statestore.PaneLayout[*groups]{Keys: f.q.keys, Time: f.q.keys, Merge: mergePane}
 	if f.q.windows != nil {
 		layout.Grid = f.q.windows.NewGrid()
 	}
 	layout.Open = func(p *pane) *groups {
 		g := f.newGroups(&p.Bounds)
-		p.AddEntries(f.q.partials, g)
+		entries := p.AddEntries(f.q.partials, g)
+		if f.q.gap > 0 {
+			entries.AddClock(func(id int32) int64 { return g.spans()[id].last })
+		}
+		if f.q.every > 0 {
+			entries.AddClock(g.changeTime)
+		}
 		return g
 	}
-	return statestore.NewPanes(layout, watermark)
+	layout.Fork = func() statestore.PaneLayout[*groups] { return newFeeder(f.q).paneLayout() }
+	return layout
+}
+
+// lastRowClock is the clock of a session's panes that has the time of a group's last row.
+const lastRowClock = 0
+
+// changesClock returns the clock of the panes that says which groups have changed.
+func (q *query) changesClock() int {
+	if q.gap > 0 {
+		return lastRowClock + 1
+	}
+	return 0
 }
 
 // addRows takes a batch of evaluated columns into panes, and returns how many groups that added.
@@ -117,6 +139,7 @@ func (g *groups) Grow(ids int) {
 // Retain takes ids in any order.
 func (g *groups) Retain(ids []int32) error {
 	err := g.settle(ids)
+	g.backlogs = backlogs{}
 	for i := 0; i < len(g.accumulators) && err == nil; i++ {
 		err = g.retainCall(i, ids, g.q.calls[i].New())
 	}

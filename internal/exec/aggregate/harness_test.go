@@ -1,24 +1,19 @@
 package aggregate_test
 
 import (
-	"context"
 	"errors"
 	"slices"
 
 	"github.com/weirstream/weir/internal/exec/aggregate"
 	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/internal/statestore/statetest"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
 
-// tester is what tests, benchmarks and properties have in common.
-type tester interface {
-	Helper()
-	Context() context.Context
-	Fatalf(format string, args ...any)
-}
+type tester = statetest.Tester
 
 func must(t tester, err error) {
 	if err != nil {
@@ -32,6 +27,7 @@ func must(t tester, err error) {
 type harness struct {
 	t         tester
 	plan      operator.Plan
+	space     *statestore.Space
 	batchSize int
 	watermark int64
 
@@ -48,11 +44,11 @@ type partition struct {
 	operator.Context // for the methods that the operator has no use for
 	h                *harness
 	instance         operator.Instance
-	store            *state.Store
+	store            *statestore.Store
 	emit             func(port int, b *tuple.Batch) error
 }
 
-func (p *partition) Store() *state.Store                 { return p.store }
+func (p *partition) Store() *state.Store                 { return (*state.Store)(p.store) }
 func (p *partition) Watermark() int64                    { return p.h.watermark }
 func (p *partition) UsesMarks(int) bool                  { return false }
 func (p *partition) HoldWatermark(int64)                 {}
@@ -73,37 +69,50 @@ func typecheck(op aggregate.Aggregate, input operator.Stream) (operator.Plan, er
 }
 
 func newHarness(t tester, op aggregate.Aggregate, input operator.Stream, parallelism, batchSize int) *harness {
+	return newHarnessIn(t, nil, op, input, parallelism, batchSize)
+}
+
+// newHarnessIn has state spill into a space.
+func newHarnessIn(t tester, space *statestore.Space, op aggregate.Aggregate, input operator.Stream, parallelism, batchSize int) *harness {
 	plan, err := typecheck(op, input)
 	must(t, err)
-	h := &harness{t: t, plan: plan, batchSize: batchSize, watermark: tuple.BeforeTime, onResult: func(*tuple.Batch) {}}
-	h.start(parallelism, nil)
+	h := &harness{t: t, plan: plan, space: space, batchSize: batchSize, watermark: tuple.BeforeTime, onResult: func(*tuple.Batch) {}}
+	h.start(parallelism, statestore.Saved{})
 	return h
 }
 
 func (h *harness) output() *tuple.Schema { return h.plan.Then.Outputs[0].Schema }
 
-func (h *harness) start(parallelism int, saved []*tuple.Batch) {
+func (h *harness) start(parallelism int, saved statestore.Saved) {
+	for _, p := range h.second {
+		p.store.Close()
+	}
 	h.first, h.second = nil, make([]*partition, parallelism)
 	for range parallelism {
-		h.first = append(h.first, h.newPartition(&h.plan, nil, h.shuffle))
+		h.first = append(h.first, h.newPartition(&h.plan, 0, statestore.Saved{}, h.shuffle))
 	}
 	if h.plan.Then.Inputs[0].Distribution == operator.Single {
 		h.second = h.second[:1]
 	}
 	for i := range h.second {
-		var own []*tuple.Batch
-		for _, rows := range saved {
-			own = append(own, h.shareOf(rows, i))
+		var own statestore.Saved
+		for _, rows := range saved.Blocks {
+			own.Blocks = append(own.Blocks, h.shareOf(rows, i))
 		}
-		h.second[i] = h.newPartition(h.plan.Then, own, func(_ int, b *tuple.Batch) error {
+		for _, tree := range saved.Trees {
+			if tree = tree.For(i, len(h.second)); tree != nil {
+				own.Trees = append(own.Trees, tree)
+			}
+		}
+		h.second[i] = h.newPartition(h.plan.Then, i, own, func(_ int, b *tuple.Batch) error {
 			h.onResult(b)
 			return nil
 		})
 	}
 }
 
-func (h *harness) newPartition(phase *operator.Plan, saved []*tuple.Batch, emit func(int, *tuple.Batch) error) *partition {
-	p := &partition{h: h, emit: emit, store: state.NewStore(phase.State, state.Snapshot{h.plan.Then.State[0].Name: saved})}
+func (h *harness) newPartition(phase *operator.Plan, index int, saved statestore.Saved, emit func(int, *tuple.Batch) error) *partition {
+	p := &partition{h: h, emit: emit, store: statetest.NewStore(h.space, index, statestore.Snapshot{h.plan.Then.State[0].Name: saved}, phase.State...)}
 	var err error
 	p.instance, err = phase.New(h.t.Context(), p)
 	must(h.t, errors.Join(err, p.store.Seal()))
@@ -128,7 +137,8 @@ func (h *harness) shuffle(port int, b *tuple.Batch) (err error) {
 	h.shuffled += b.Len
 	for i, p := range h.second {
 		if share := h.shareOf(b, i); share.Len > 0 {
-			err = errors.Join(err, p.instance.Batch(h.t.Context(), port, share), p.store.Unpin())
+			err = errors.Join(err, p.instance.Batch(h.t.Context(), port, share))
+			statetest.EndCall(h.t, p.store)
 		}
 	}
 	return err
@@ -145,9 +155,11 @@ func (h *harness) each(call func(operator.Instance) error) {
 	for _, p := range slices.Concat(h.first, h.second) {
 		err := call(p.instance)
 		for errors.Is(err, operator.Later{}) {
+			p.store.Balance()
 			err = call(p.instance)
 		}
-		must(h.t, errors.Join(err, p.store.Unpin()))
+		must(h.t, err)
+		statetest.EndCall(h.t, p.store)
 	}
 }
 
@@ -170,19 +182,18 @@ func (h *harness) finish() {
 	h.each(func(instance operator.Instance) error { return instance.Finish(h.t.Context()) })
 }
 
-func (h *harness) save() (saved []*tuple.Batch) {
+func (h *harness) save() statestore.Saved {
+	all := statestore.Snapshot{}
 	h.each(func(instance operator.Instance) error { return instance.Flush(h.t.Context()) })
 	for _, p := range h.second {
-		snapshot, err := p.store.Snapshot()
-		must(h.t, err)
-		saved = append(saved, snapshot[h.plan.Then.State[0].Name]...)
+		all.Add("", statetest.Save(h.t, p.store)[h.plan.Then.State[0].Name])
 	}
-	return saved
+	return all[""]
 }
 
 func (h *harness) stateSize() (size int) {
 	for _, p := range h.second {
-		size += p.store.Size()
+		size += int(p.store.Sizes().Memory)
 	}
 	return size
 }

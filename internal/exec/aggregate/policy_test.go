@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/exec/aggregate"
+	"github.com/weirstream/weir/internal/statestore/statetest"
 	"github.com/weirstream/weir/operator"
 	ot "github.com/weirstream/weir/operator/operatortest"
 	"github.com/weirstream/weir/tuple"
@@ -220,8 +221,7 @@ func TestOneOffKeysAreForgotten(t *testing.T) {
 		h.send(b)
 	}
 	h.advance(60*second, true)
-	saved, err := h.second[0].store.Snapshot()
-	must(t, err)
+	saved := statetest.Save(t, h.second[0].store)
 	if results != 100_000 || len(saved) > 0 {
 		t.Errorf("there are %d results, and %d pieces of state are left", results, len(saved))
 	}

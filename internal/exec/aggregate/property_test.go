@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/statestore/statetest"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/tuple"
@@ -38,7 +39,8 @@ func TestRestoresAndRescalingChangeNoResult(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, parallelism := drawScenario(t), rapid.IntRange(1, 3)
 		input := operator.Stream{Schema: codec.Schema(), Timed: true, Watermarked: s.maxDelay != nil}
-		h := newHarness(t, s.operator(), input, parallelism.Draw(t, "parallelism"), rapid.SampledFrom([]int{2, 1, 7, 1024}).Draw(t, "batch"))
+		space := statetest.NewSpace(t, rapid.SampledFrom(statetest.Limits).Draw(t, "memory"))
+		h := newHarnessIn(t, space, s.operator(), input, parallelism.Draw(t, "parallelism"), rapid.SampledFrom([]int{2, 1, 7, 1024}).Draw(t, "batch"))
 		var lines []string
 		passed := int64(tuple.BeforeTime) // the watermark that results have been emitted up to
 		h.onResult = func(b *tuple.Batch) {
@@ -73,8 +75,8 @@ func TestRestoresAndRescalingChangeNoResult(t *testing.T) {
 		}
 		h.finish()
 		requireLines(t, lines, s.want())
-		if left := h.save(); len(left)+len(h.rejects) > 0 {
-			t.Fatalf("%d batches of state are left, and the rejects are %v", len(left), h.rejects)
+		if left := h.save(); len(left.Blocks)+len(left.Trees)+len(h.rejects) > 0 {
+			t.Fatalf("the state %v is left, and the rejects are %v", left, h.rejects)
 		}
 	})
 }
@@ -88,6 +90,7 @@ func TestPipelinesAgreeWithTheModel(t *testing.T) {
 			Parallelism: rapid.IntRange(1, 4).Draw(t, "parallelism"),
 			BatchSize:   rapid.SampledFrom([]int{2, 1, 7, 1024}).Draw(t, "batch"),
 			Rejects:     rejects,
+			StateMemory: rapid.SampledFrom(statetest.Limits).Draw(t, "memory"),
 		}
 		var lines []string
 		for row, err := range weir.Rows[struct{ Line string }](t.Context(), p, p.Add("groups", s.operator(), events), config) {

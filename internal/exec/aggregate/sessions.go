@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/tuple"
 )
 
 // sessions is the second step for session windows. It needs no list or timer for each key.
@@ -17,23 +18,33 @@ type sessions struct {
 	*combiner
 	closing *pane                // the pane that the watermark has last passed, or nil
 	pending statestore.TimeQueue // its groups, at the ends of their sessions
+	queued  int                  // how many of its ids have been looked at for that
+	taken   int                  // of them, in this turn
+	spills  int                  // of the panes, when it was closed
 
 	due, successors, moved, movedTo []int32
 	firsts                          [blockRows]int64
 }
 
 func (s *sessions) Fire(watermark int64) (more bool, err error) {
+	if s.spills != s.panes.Spills() {
+		s.closing, s.spills = nil, s.panes.Spills()
+		s.pending.Reset()
+	}
 	for s.closing != nil || s.closeNext(watermark) {
-		next, ok := s.pending.Peek()
+		next, ok := s.peek()
 		switch {
 		case !ok:
 			s.panes.DropBefore(s.closing.End)
 			s.closing = nil
 		case next.Time > watermark || s.out.room() == 0:
 			return next.Time <= watermark, s.out.emit()
+		case s.closing.IsSpilled() && s.taken >= s.out.limit: // so that what was read for them can leave memory
+			s.taken = 0
+			return true, s.out.emit()
 		case s.out.marks: // sessions that end at one instant are one firing
 			err = s.finish(next.Time)
-			if after, ok := s.pending.Peek(); err == nil && (!ok || after.Time > next.Time) {
+			if after, ok := s.peek(); err == nil && (!ok || after.Time > next.Time) {
 				err = s.out.endFiring()
 			}
 		default:
@@ -43,24 +54,45 @@ func (s *sessions) Fire(watermark int64) (more bool, err error) {
 			return false, err
 		}
 	}
+	if watermark == tuple.AfterTime {
+		s.panes.DropBefore(watermark) // on disk, a pane may be left whose groups are all deleted
+	}
 	return false, s.out.emit()
 }
 
 func (s *sessions) closeNext(watermark int64) bool {
-	if s.closing = s.panes.CloseNext(watermark); s.closing == nil {
-		return false
+	s.closing, s.queued = s.panes.CloseNext(watermark), 0
+	return s.closing != nil
+}
+
+// peek returns the group of the closing pane whose session ends first.
+func (s *sessions) peek() (next statestore.Timed, ok bool) {
+	for {
+		s.pending.Reserve(s.closing.Span() - s.queued)
+		for spans := s.closing.State.spans(); s.queued < len(spans); s.queued++ {
+			if s.closing.Has(int32(s.queued)) {
+				s.pending.Push(spans[s.queued].last+s.q.gap, int32(s.queued))
+			}
+		}
+		if next, ok = s.pending.Peek(); s.endOnDisk() == tuple.AfterTime || ok && next.Time <= s.endOnDisk() {
+			return next, ok
+		}
+		s.panes.Wake(lastRowClock)
 	}
-	s.pending.Reserve(s.closing.Span())
-	for id, span := range s.closing.State.spans() {
-		s.pending.Push(span.last+s.q.gap, int32(id))
+}
+
+// endOnDisk returns a time before which no session ends, of those of the closing pane that are not in memory.
+func (s *sessions) endOnDisk() int64 {
+	if s.closing.IsSpilled() && s.panes.OnDisk(lastRowClock) < s.closing.End {
+		return s.panes.OnDisk(lastRowClock) + s.q.gap
 	}
-	return true
+	return tuple.AfterTime
 }
 
 // finish takes some groups that end by t out of the closing pane. It carries each forward, or adds it to the results.
 func (s *sessions) finish(t int64) error {
-	due := s.pending.Take(t, min(s.out.room(), blockRows))
-	s.due = s.due[:0]
+	due := s.pending.Take(min(t, s.endOnDisk()), min(s.out.room(), blockRows))
+	s.due, s.taken = s.due[:0], s.taken+len(due)
 	for _, group := range due {
 		s.due = append(s.due, group.ID)
 		s.closing.Delete(group.ID)
@@ -91,7 +123,9 @@ func (s *sessions) findSuccessors(due []statestore.Timed, next *pane) {
 	// A loop of its own lets these cache misses overlap.
 	spans, firsts := next.State.spans(), s.firsts[:len(due)]
 	for i, successor := range s.successors {
-		firsts[i] = spans[max(successor, 0)].first
+		if successor != statestore.Absent {
+			firsts[i] = spans[successor].first
+		}
 	}
 	s.due, s.moved, s.movedTo = s.due[:0], s.moved[:0], s.movedTo[:0]
 	for i, successor := range s.successors {
@@ -116,10 +150,11 @@ func (s *sessions) carry(next *pane) (err error) {
 }
 
 // SendEarly joins the groups of each key into sessions as they stand.
-func (s *sessions) SendEarly() error {
+func (s *sessions) SendEarly() (more bool, err error) {
+	more = s.panes.BringChanged(s.q.changesClock(), changedIn, true)
 	all := s.panes.All()
 	if !slices.ContainsFunc(all, hasChanges) {
-		return nil
+		return more, nil
 	}
 	var keys statestore.Keys
 	var keyOf, latest []int32 // by session; by key
@@ -137,18 +172,18 @@ func (s *sessions) SendEarly() error {
 		}
 		joined.Grow(len(keyOf))
 		if err := joined.mergeGroups(sessionIDs, p.State, ids); err != nil {
-			return err
+			return false, err
 		}
 	}
 	s.forgetChanges()
 	for _, id := range joined.changedIDs() {
 		keys.List().Decode(keyOf[id:id+1], s.out.keyColumns())
 		if err := s.addSessions(joined, []int32{id}); err != nil {
-			return err
+			return false, err
 		}
 		if err := s.out.endFiring(); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return s.out.emit()
+	return more, s.out.emit()
 }

@@ -123,7 +123,7 @@ func (s *slider) answer(i int) error {
 func (s *slider) collect() error {
 	inUse := make([]bool, len(s.summaries))
 	s.kept = append(s.kept[:0], noSum)
-	for p := range s.window.Partitions() {
+	for p := range s.window.InMemory() {
 		if id := int(p.TableID()); id < len(inUse) && s.summaries[id].layout == p.Slots().Layout {
 			inUse[id], s.kept = true, s.summaries[id].renumber(s.kept)
 		}

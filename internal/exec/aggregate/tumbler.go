@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"errors"
 
 	"github.com/weirstream/weir/expr/agg"
 	"github.com/weirstream/weir/internal/exec/firing"
@@ -22,8 +23,9 @@ const (
 // each key's open window.
 type tumbler struct {
 	policyResults
-	open openGroups
-	kept int // the size of the groups after the last collection
+	entries *statestore.Entries
+	open    openGroups
+	kept    int // the size of the groups after the last collection
 
 	source *tuple.Batch
 	added  agg.Selection // rows of source that the groups have yet to take in
@@ -44,8 +46,25 @@ func (q *query) newTumbler(_ context.Context, c operator.Context) (operator.Inst
 	if err != nil {
 		return operator.Instance{}, err
 	}
-	c.Store().Bind(stateName, t.window.Table().AddEntries(q.partials, &t.open))
-	return t.window.Instance(), firing.Every(c, q.every, t.sendEarly)
+	if t.entries = t.window.Table().AddEntries(q.partials, &t.open); q.every > 0 {
+		t.entries.AddClock(func(key int32) int64 {
+			if t.open.Of[key] == 0 {
+				return tuple.AfterTime
+			}
+			return t.open.groups.changeTime(t.open.Of[key] - 1)
+		})
+	}
+	c.Store().Bind(stateName, t.entries)
+	instance := t.window.Instance()
+	early, err := firing.NewEarly(c, q.every, t.sendEarly)
+	process := instance.Batch
+	instance.Batch = func(ctx context.Context, port int, b *tuple.Batch) error {
+		if err := early.Finish(); err != nil {
+			return err
+		}
+		return process(ctx, port, b)
+	}
+	return instance, err
 }
 
 func (t *tumbler) insert(p window.Partition, row tuple.Row) error {
@@ -82,9 +101,10 @@ func (t *tumbler) settle() error {
 	return err
 }
 
-func (t *tumbler) sendEarly() error {
+func (t *tumbler) sendEarly() (more bool, err error) {
+	more = t.entries.Wake(0)
 	changed := t.open.groups.changes()
-	for p := range t.window.Partitions() {
+	for p := range t.window.InMemory() {
 		if group := t.open.at(p.TableID()); changed[group] {
 			t.window.Table().Touch(p.TableID())
 			t.note(p, group)
@@ -92,9 +112,9 @@ func (t *tumbler) sendEarly() error {
 	}
 	clear(changed)
 	if err := t.send(); err != nil {
-		return err
+		return false, err
 	}
-	return t.endFiring()
+	return more, t.endFiring()
 }
 
 // at returns a key's group, adding one if there is none.
@@ -125,6 +145,10 @@ func (o *openGroups) collect() error {
 	}
 	o.count = int32(len(live))
 	return o.groups.Retain(live)
+}
+
+func (o *openGroups) Retain(keys []int32) error {
+	return errors.Join(o.Values.Retain(keys), o.collect())
 }
 
 func (o *openGroups) Size() int  { return o.Values.Size() + o.groups.Size() }

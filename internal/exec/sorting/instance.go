@@ -6,15 +6,15 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/spill"
 	"github.com/weirstream/weir/tuple"
 )
 
 // instance is one partition of a sort.
 type instance struct {
 	c        operator.Context
-	sorter   *sorter
+	sorter   *statestore.Sorter
 	encoder  *expr.KeyEncoder
 	onlyTime bool // event time is the only key
 
@@ -25,11 +25,10 @@ type instance struct {
 	rows     []int32
 }
 
-func newInstance(c operator.Context, keyed *tuple.Schema, ordering expr.Ordering, followsTime bool) (operator.Instance, error) {
+func newInstance(c operator.Context, keyed *tuple.Schema, ordering expr.Ordering, followsTime bool) operator.Instance {
 	stored := append(slices.Clone(c.Used(0)), true)
-	held, err := spill.Hold(c, stateName, func(space *spill.Space) *sorter {
-		return newSorter(space, tuple.NewPrunedBatch(keyed, stored))
-	})
+	held := statestore.NewSorter(tuple.NewPrunedBatch(keyed, stored))
+	c.Store().Bind(stateName, held)
 	i := &instance{
 		c: c, sorter: held, encoder: ordering.NewEncoder(), onlyTime: len(ordering) == 1,
 		keyed: tuple.NewBatch(keyed), accepted: tuple.NewPrunedBatch(keyed, stored), output: c.NewBatch(0),
@@ -43,7 +42,7 @@ func newInstance(c operator.Context, keyed *tuple.Schema, ordering expr.Ordering
 	} else {
 		c.HoldWatermark(tuple.BeforeTime)
 	}
-	return hooks, err
+	return hooks
 }
 
 func (i *instance) add(_ context.Context, _ int, b *tuple.Batch) error {
@@ -54,7 +53,8 @@ func (i *instance) add(_ context.Context, _ int, b *tuple.Batch) error {
 	copy(i.keyed.Columns, b.Columns)
 	i.keyed.Columns[len(b.Columns)], i.keyed.Times, i.keyed.Records, i.keyed.Len = i.encoder.Encode(b, &i.failed), b.Times, b.Records, b.Len
 	if i.failed.Len() == 0 {
-		return i.sorter.add(i.keyed)
+		i.sorter.Add(i.keyed)
+		return nil
 	}
 	for row, cause := range i.failed.All() {
 		if err := i.c.RejectRow(b.Row(row), operator.Failed, fmt.Errorf("order_by: %w", cause)); err != nil {
@@ -64,17 +64,16 @@ func (i *instance) add(_ context.Context, _ int, b *tuple.Batch) error {
 	i.rows = i.failed.Survivors(b.Len, i.rows)
 	i.accepted.Reset()
 	i.accepted.AppendRows(i.keyed, i.rows)
-	return i.sorter.add(i.accepted)
+	i.sorter.Add(i.accepted)
+	return nil
 }
 
 // makeRoom returns [operator.Later] while runs are being merged, so that commands are answered.
 func (i *instance) makeRoom() error {
-	busy, err := i.sorter.compact()
-	i.c.Gauge("spilled_bytes").Store(int64(i.sorter.space.Spilled()))
-	if busy && err == nil {
-		return operator.Later{}
+	if i.c.Gauge("spilled_bytes").Store(i.sorter.DiskBytes()); i.sorter.Compact() {
+		return operator.Later{Resumable: true}
 	}
-	return err
+	return nil
 }
 
 func (i *instance) advance(_ context.Context, watermark int64) error {
@@ -98,12 +97,9 @@ func (i *instance) emit(through int64) error {
 		return err
 	}
 	i.output.Reset()
-	more, err := i.sorter.take(i.output, i.c.BatchSize(), through)
-	if err == nil && i.output.Len > 0 {
-		err = i.c.Emit(0, i.output)
+	more := i.sorter.Take(i.output, i.c.BatchSize(), through)
+	if err := i.c.Emit(0, i.output); err != nil || !more {
+		return err
 	}
-	if more && err == nil {
-		return operator.Later{}
-	}
-	return err
+	return operator.Later{Resumable: true}
 }

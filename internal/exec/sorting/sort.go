@@ -1,8 +1,6 @@
 // Package sorting is the operator that puts rows in order.
 //
-// Each row gets a key of bytes. Rows gather in a buffer, which is sorted into a run when it
-// is full or some of its rows are due. Runs lie on tapes, in memory or on disk, and the
-// output is their merge. When there are many, they are first merged into longer ones.
+// Each row gets a key of bytes, by which a [statestore.Sorter] sorts it.
 package sorting
 
 import (
@@ -31,7 +29,7 @@ func (Sort) Define() operator.Definition {
 		Type: "sort",
 		Doc: "Puts rows in order of some keys, or of event time. " +
 			"Equal rows keep their order, and nulls come last unless a key says nulls first. " +
-			"Rows that do not fit in memory go to temporary files, except in a run with checkpoints.",
+			"Rows that do not fit in memory go to temporary files.",
 		Inputs:  operator.In(),
 		Outputs: operator.Out(),
 	}
@@ -112,9 +110,8 @@ func plan(in operator.Stream, ordering expr.Ordering, promise operator.Sorting, 
 		Inputs:  []operator.Input{{Order: order, OptionalMarks: true, Prune: true, Reads: ordering.Reads(), RejectsLate: followsTime(promise)}},
 		Outputs: []operator.Output{output},
 		State:   []state.Spec{rows},
-		Pinned:  true,
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			return newInstance(c, keyed, ordering, followsTime(promise))
+			return newInstance(c, keyed, ordering, followsTime(promise)), nil
 		},
 	}, nil
 }

@@ -62,21 +62,22 @@ func (r *ranker) Fire(watermark int64) (more bool, err error) {
 }
 
 // SendEarly emits the rankings that have a row which was not sent yet.
-func (r *ranker) SendEarly() error {
+func (r *ranker) SendEarly() (more bool, err error) {
+	more = r.panes.BringChanged(0, unsentKeys, false)
 	changed := func(p *pane) bool { return slices.Contains(p.State.unsent(), true) }
-	err := r.panes.Preview(changed, func(w statestore.Window[*ranking]) (err error) {
+	err = r.panes.Preview(changed, func(w statestore.Window[*ranking]) (err error) {
 		for early := (cursor{Window: w, changedOnly: true}); err == nil && r.read(&early); {
 			err = r.emit()
 		}
 		return err
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	for _, p := range r.panes.All() {
 		p.State.markSent()
 	}
-	return r.emit()
+	return more, r.emit()
 }
 
 // read adds results to the output until that is full, and reports whether some are left.

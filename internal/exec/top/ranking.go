@@ -24,6 +24,9 @@ func (q *query) newPanes(watermark int64) *statestore.Panes[*ranking] {
 	layout.Open = func(p *pane) *ranking {
 		r := &ranking{heaps: heaps{limit: q.limit}, table: &p.Table}
 		r.rows = p.AddRows(statestore.RowLayout{Saved: q.entries, Keys: len(q.by)}, r)
+		if q.every > 0 {
+			r.rows.AddClock(r.unsentTime)
+		}
 		return r
 	}
 	return statestore.NewPanes(layout, watermark)
@@ -70,6 +73,23 @@ func (r *ranking) unsent() []bool { return r.rows.Batch.Columns[unsentColumn].Bo
 func (r *ranking) hasUnsent(key int32) bool {
 	unsent := r.unsent()
 	return slices.ContainsFunc(r.of(key), func(row int32) bool { return unsent[row] })
+}
+
+// unsentTime puts a row that has yet to be sent first on its clock.
+func (r *ranking) unsentTime(row int32) int64 {
+	if r.unsent()[row] {
+		return 0
+	}
+	return tuple.AfterTime
+}
+
+func unsentKeys(p *pane) (keys []int32) {
+	for key := range int32(len(p.State.byKey.Of)) {
+		if p.State.hasUnsent(key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func (r *ranking) markSent() {

@@ -1,4 +1,4 @@
-package spill
+package lsm
 
 import (
 	"crypto/rand"

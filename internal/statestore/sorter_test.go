@@ -1,4 +1,4 @@
-package sorting
+package statestore_test
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/internal/statestore/statetest"
 	"github.com/weirstream/weir/ops/spill"
 	"github.com/weirstream/weir/tuple"
 )
@@ -24,20 +26,29 @@ type row struct {
 type rig struct {
 	*testing.T
 	random   *rand.Rand
-	space    *spill.Space
-	sorter   *sorter
+	space    *statestore.Space
+	limit    int64
+	store    *statestore.Store
+	sorter   *statestore.Sorter
 	encoder  *expr.KeyEncoder
 	restores int // at most so many more
 	got      []row
-	deepest  int // level
+	merges   int // steps of them
 }
 
 func newRig(t *testing.T, seed uint64, order expr.OrderBy) *rig {
-	r := &rig{T: t, random: rand.New(rand.NewPCG(seed, 0)), space: spill.NewSpace(4000 << (seed % 3 * 3)), restores: int(seed % 2 * 4)}
+	r := &rig{T: t, random: rand.New(rand.NewPCG(seed, 0)), limit: 4000 << (seed % 3 * 3), restores: int(seed % 2 * 4)}
 	ordering, err := expr.CompileOrder(order, expr.Scope{Schema: keyedSchema, Timed: true})
 	r.must(err)
-	r.sorter, r.encoder = newSorter(r.space, tuple.NewBatch(keyedSchema)), ordering.NewEncoder()
+	r.space, r.encoder = statetest.NewSpace(t, r.limit), ordering.NewEncoder()
+	r.open(nil)
 	return r
+}
+
+func (r *rig) open(saved statestore.Snapshot) {
+	r.store, r.sorter = statetest.NewStore(r.space, 0, saved, spill.Declare("rows", keyedSchema, true)), statestore.NewSorter(tuple.NewBatch(keyedSchema))
+	r.store.Bind("rows", r.sorter)
+	r.must(r.store.Seal())
 }
 
 func (r *rig) must(err error) {
@@ -51,23 +62,18 @@ func (r *rig) settle() {
 		if r.restores > 0 && r.random.IntN(150) == 0 {
 			r.restore()
 		}
-		var err error
-		busy, err = r.sorter.compact()
-		r.must(err)
-	}
-	if len(r.sorter.runs) > 0 {
-		r.deepest = max(r.deepest, r.sorter.runs[0].level)
+		if busy = r.sorter.Compact(); busy {
+			r.merges++
+		}
+		statetest.EndCall(r, r.store)
 	}
 }
 
 func (r *rig) restore() {
-	restored := newSorter(r.space, tuple.NewBatch(keyedSchema))
-	for rows, err := range r.sorter.Save() {
-		r.must(err)
-		r.must(restored.Load(rows))
-	}
-	r.must(r.sorter.Close())
-	r.sorter, r.restores = restored, r.restores-1
+	saved := statetest.Save(r, r.store)
+	r.store.Close()
+	r.open(saved)
+	r.restores--
 }
 
 func (r *rig) add(rows []row) {
@@ -78,16 +84,15 @@ func (r *rig) add(rows []row) {
 	}
 	b.Columns[2] = r.encoder.Encode(b, new(expr.Failures))
 	r.settle()
-	r.must(r.sorter.add(b))
+	r.sorter.Add(b)
+	statetest.EndCall(r, r.store)
 }
 
 func (r *rig) take(through int64) {
 	for more := true; more; {
 		r.settle()
 		out := tuple.NewPrunedBatch(keyedSchema, []bool{true, true, false})
-		var err error
-		more, err = r.sorter.take(out, 1+r.random.IntN(40), through)
-		r.must(err)
+		more = r.sorter.Take(out, 1+r.random.IntN(40), through)
 		for i := range out.Len {
 			r.got = append(r.got, row{out.Columns[0].Ints[i], out.Times[i], out.Columns[1].StringAt(i)})
 		}
@@ -107,7 +112,7 @@ func (r *rig) finish(rows []row, compare func(a, b row) int) {
 func TestSpilledRowsComeOutAsFromAStableSort(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)
-	deepest := 0
+	merges := 0
 	for seed := range uint64(12) {
 		r := newRig(t, seed, "text desc, event_time()")
 		rows := make([]row, 6000)
@@ -122,16 +127,16 @@ func TestSpilledRowsComeOutAsFromAStableSort(t *testing.T) {
 		for batch := range slices.Chunk(rows, 1+r.random.IntN(20)) {
 			r.add(batch)
 		}
-		if files, err := os.ReadDir(folder); err != nil || len(files) > 0 || r.space.Spilled() == 0 {
-			t.Errorf("seed %d: spilled %d bytes; the folder has %v, %v", seed, r.space.Spilled(), files, err)
+		if files, err := os.ReadDir(folder); err != nil || len(files) > 0 || r.sorter.DiskBytes() == 0 {
+			t.Errorf("seed %d: spilled %d bytes; the folder has %v, %v", seed, r.sorter.DiskBytes(), files, err)
 		}
-		if share := r.space.Share(); share > 200_000 && r.sorter.Size() > share {
+		if share := int(r.limit); share > 200_000 && r.sorter.Size() > share {
 			t.Errorf("seed %d: it holds %d bytes, with a share of %d", seed, r.sorter.Size(), share)
 		}
 		r.finish(rows, compare)
-		deepest = max(deepest, r.deepest)
+		merges += r.merges
 	}
-	if deepest == 0 {
+	if merges == 0 {
 		t.Error("no runs were merged into longer ones")
 	}
 }

@@ -1,4 +1,4 @@
-package sorting
+package lsm
 
 import (
 	"bytes"
@@ -16,20 +16,24 @@ type entry struct {
 }
 
 const (
-	entryKeyBytes    = 16
-	orderBytesPerRow = 2*24 + 4 + 4
+	entryKeyBytes = 16
+	// OrderBytes is the memory that an [Order] takes for each key.
+	OrderBytes = 2*24 + 4 + 4
 )
 
-// rowOrder sorts rows in memory by merging the ascending stretches that they already
+// Order sorts keys in memory by merging the ascending stretches that they already
 // have, which is stable, and linear where those are few. The zero value is ready to use.
-type rowOrder struct {
+type Order struct {
 	keys            *tuple.Vector
 	entries, merged []entry
 	ends, rows      []int32
 }
 
-// of returns the rows in order of their keys. They are valid until the next call.
-func (o *rowOrder) of(keys *tuple.Vector) []int32 {
+// Of returns the rows in order of their keys. They are valid until the next call.
+func (o *Order) Of(keys *tuple.Vector) []int32 {
+	if keys.Len() == 0 {
+		return nil
+	}
 	o.fill(keys)
 	o.ends = o.ends[:0]
 	for i := range o.entries {
@@ -47,7 +51,7 @@ func (o *rowOrder) of(keys *tuple.Vector) []int32 {
 	return o.rows
 }
 
-func (o *rowOrder) fill(keys *tuple.Vector) {
+func (o *Order) fill(keys *tuple.Vector) {
 	n, common := keys.Len(), commonPrefix(keys)
 	o.keys, o.entries, o.merged = keys, slices.Grow(o.entries[:0], n)[:n], slices.Grow(o.merged[:0], n)[:n]
 	for row := range o.entries {
@@ -70,7 +74,7 @@ func commonPrefix(keys *tuple.Vector) int {
 }
 
 // before relies on no key being a prefix of another.
-func (o *rowOrder) before(a, b *entry) bool {
+func (o *Order) before(a, b *entry) bool {
 	switch {
 	case a.high != b.high:
 		return a.high < b.high
@@ -82,7 +86,7 @@ func (o *rowOrder) before(a, b *entry) bool {
 }
 
 // mergePairs halves the number of stretches.
-func (o *rowOrder) mergePairs() {
+func (o *Order) mergePairs() {
 	start, ends := int32(0), o.ends[:0]
 	for pair := range slices.Chunk(o.ends, 2) {
 		middle, end := pair[0], pair[len(pair)-1]
@@ -92,7 +96,7 @@ func (o *rowOrder) mergePairs() {
 	o.entries, o.merged, o.ends = o.merged, o.entries, ends
 }
 
-func (o *rowOrder) merge(target, left, right []entry) {
+func (o *Order) merge(target, left, right []entry) {
 	var l, r int
 	for l < len(left) && r < len(right) {
 		if a, b := &left[l], &right[r]; b.high < a.high || b.high == a.high && o.before(b, a) {
