@@ -82,6 +82,9 @@ type Cluster struct {
 	Rejects operator.Operator
 }
 
+// StateFolder returns where an endless pipeline keeps its checkpoints, with [Config].StateIfEndless.
+func StateFolder(pipeline string) string { return filepath.Join(ownFolder, pipeline, "state") }
+
 // RejectsFile returns the default of [Config].Rejects for the pipeline of that name.
 func RejectsFile(pipeline string) string { return filepath.Join(ownFolder, pipeline, "rejects.jsonl") }
 

@@ -3,7 +3,6 @@ package weir
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,7 +38,7 @@ func (p *Pipeline) findRecovery(config Config) recovery {
 	r := recovery{store: config.State, start: checkpoint.Start{Fresh: config.Fresh, Kept: config.From}}
 	if r.store == nil && config.StateIfEndless {
 		// An endless pipeline that has finished read a pipe, and the next run reads another.
-		r.store, r.isDefault, r.start.FreshIfFinished = storage.Folder(filepath.Join(ownFolder, p.Name(), "state")), true, true
+		r.store, r.isDefault, r.start.FreshIfFinished = storage.Folder(StateFolder(p.Name())), true, true
 	}
 	if r.store != nil {
 		r.saved, r.err = checkpoint.Peek(context.Background(), r.store, r.start)

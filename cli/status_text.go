@@ -81,7 +81,8 @@ func describeCheckpoint(c *weir.CheckpointStatus, now time.Time) string {
 
 var operatorColumns = []column{
 	{"OPERATOR", left}, {"TYPE", left}, {"STATE", left}, {"IN", right}, {"OUT", right}, {"IN/S", right}, {"OUT/S", right},
-	{"BUSY", right}, {"QUEUED", right}, {"REJECTED", right}, {"DROPPED", right}, {"STATE SIZE", right}, {"WATERMARK", left},
+	{"BUSY", right}, {"QUEUED", right}, {"REJECTED", right}, {"DROPPED", right}, {"STATE SIZE", right}, {"ON DISK", right}, {"HIT RATE", right},
+	{"WATERMARK", left},
 }
 
 func operatorRow(op weir.OperatorStatus) []string {
@@ -91,19 +92,25 @@ func operatorRow(op weir.OperatorStatus) []string {
 	} else if op.Blocked {
 		state += ", blocked"
 	}
-	var busy, size, watermark string
+	var busy, size, onDisk, hitRate, watermark string
 	if op.Busy >= 0.01 {
 		busy = fmt.Sprintf("%.0f%%", 100*op.Busy)
 	}
 	if op.StateBytes > 0 {
 		size = humanize.Bytes(uint64(op.StateBytes))
 	}
+	if op.StateDiskBytes > 0 {
+		onDisk = humanize.Bytes(uint64(op.StateDiskBytes))
+	}
+	if op.StateMisses > 0 {
+		hitRate = fmt.Sprintf("%.0f%%", 100*op.HitRate())
+	}
 	if op.Watermark != nil {
 		watermark = op.Watermark.Format("2006-01-02T15:04:05.999Z07:00")
 	}
 	return []string{
 		op.Name, op.Type, state, humanize.Comma(op.RowsIn), humanize.Comma(op.RowsOut), rate(op.RateIn), rate(op.RateOut),
-		busy, humanize.Comma(op.QueuedRows), unlessZero(op.Rejected), unlessZero(op.Dropped), size, watermark,
+		busy, humanize.Comma(op.QueuedRows), unlessZero(op.Rejected), unlessZero(op.Dropped), size, onDisk, hitRate, watermark,
 	}
 }
 

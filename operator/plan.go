@@ -94,6 +94,9 @@ type Input struct {
 	// columns may then be nil in its batches.
 	Prune bool
 	Reads []int
+	// Optional lists the columns that an edit may add, or begin to read, while rows of this port
+	// are saved. They are then null in those rows. For any other column the state is refused.
+	Optional []int
 
 	// Marks says that the port depends on window marks. No other port is sent them,
 	// unless it has to pass them on. Such a port cannot take fan-in.
@@ -214,6 +217,9 @@ type Source struct {
 	// positions are refused if it has changed. By default it is the operator's settings, but
 	// for durations and the rules for event time.
 	Input string
+	// Extends, if set, reports whether the positions of some splits, which were saved for another
+	// Input, hold for this one too, as they do when a topic is added.
+	Extends func(saved string, splits []string) bool
 	// Receives says that it takes deliveries; see [Instance.Receive].
 	Receives bool
 

@@ -72,7 +72,7 @@ func (d Dedupe) declare(keys keying, schema *tuple.Schema, timed bool) state.Spe
 	if timed {
 		prefix = keys.meaning + ", in event time within "
 	}
-	spec.Meaning, spec.Migrate = prefix+d.Within.String(), func(saved state.Spec) state.Conversion {
+	spec.Meaning, spec.Migrate = prefix+d.Within.String(), func(saved state.Spec) *state.Migration {
 		before, err := time.ParseDuration(strings.TrimPrefix(saved.Meaning, prefix))
 		if saved.Meaning == keys.meaning { // checkpoint format 1 does not say
 			before, err = d.Within, nil
@@ -80,13 +80,13 @@ func (d Dedupe) declare(keys keying, schema *tuple.Schema, timed bool) state.Spe
 		if err != nil || before < d.Within || !saved.Schema.Equal(schema) {
 			return nil
 		}
-		return func(saved *tuple.Batch) (*tuple.Batch, error) {
+		return &state.Migration{Convert: func(saved *tuple.Batch) (*tuple.Batch, error) {
 			rows := saved.Clone()
 			for i := range rows.Len {
 				rows.Columns[spec.Keys].Ints[i] -= (before - d.Within).Microseconds()
 			}
 			return rows, nil
-		}
+		}}
 	}
 	return spec
 }

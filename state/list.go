@@ -27,7 +27,7 @@ func DeclareList[V any](name string, scope Scope) (ListSpec[V], error) {
 	if err != nil {
 		return ListSpec[V]{}, fmt.Errorf("state %q: %w", name, err)
 	}
-	return ListSpec[V]{Spec{Name: name, Scope: scope, Schema: codec.Schema()}.WithExactValues(), codec}, nil
+	return ListSpec[V]{Spec{Name: name, Scope: scope, Schema: codec.Schema()}.byFieldName(), codec}, nil
 }
 
 // Open returns the list of one instance, with what was saved in it.

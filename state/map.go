@@ -39,7 +39,7 @@ func DeclareMap[V any](name string, input *tuple.Schema, keyColumns ...int) (Map
 		return spec, fmt.Errorf("state %q: %w", name, err)
 	}
 	spec.Schema, err = tuple.NewSchema(slices.Concat(keyFields, spec.codec.Schema().Fields(), []tuple.Field{{Name: "$timer", Type: tuple.Int}})...)
-	spec.Spec = spec.WithExactValues()
+	spec.Spec = spec.byFieldName()
 	return spec, err
 }
 

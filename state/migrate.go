@@ -1,53 +1,67 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/tuple"
 )
 
-// WithExactValues returns a spec that also takes the rows of checkpoint format 1, in which
-// the times and durations of Go values were plain columns.
-func (s Spec) WithExactValues() Spec {
-	convert := func(saved *tuple.Batch) (*tuple.Batch, error) {
-		rows := *saved
-		rows.Schema, rows.Columns = s.Schema, slices.Clone(saved.Columns)
-		for i, column := range saved.Columns {
-			field := s.Schema.Field(i)
-			if column == nil {
-				continue
-			}
-			if rows.Columns[i] = tuple.MadeExact(column, field.Type); rows.Columns[i] == nil {
-				return nil, fmt.Errorf("%s cannot hold a %s", field, column.Type)
-			}
-		}
-		return &rows, nil
-	}
-	s.Migrate = func(saved Spec) Conversion {
-		if saved.Meaning != s.Meaning || saved.Keys != s.Keys || !slices.Equal(saved.Schema.Names(), s.Schema.Names()) {
-			return nil
-		}
-		if _, err := convert(tuple.NewBatch(saved.Schema)); err != nil {
-			return nil
-		}
-		return convert
-	}
-	return s
+// Migration makes rows that were saved under another spec fit the present one.
+type Migration struct {
+	// Convert gives rows with the same keys, and must not change the batch that it is given.
+	// It is nil if the rows fit as they are.
+	Convert func(saved *tuple.Batch) (*tuple.Batch, error)
+	// Note tells the user what becomes of the state. `weir check` shows it.
+	Note string
+	// Incomplete says that the rows are those of an input, and lack columns which it has now. The state
+	// is then kept only if nothing reads those, or the operator lists them as optional for that input.
+	Incomplete bool
 }
 
-// WithNewColumn returns a spec that also takes rows which were saved without its last column. That is then null.
-func (s Spec) WithNewColumn() Spec {
-	present, last := s, s.Schema.Len()-1
-	s.Migrate = func(saved Spec) Conversion {
-		if saved.Meaning != s.Meaning || saved.Keys != s.Keys || !slices.EqualFunc(saved.Schema.Fields(), s.Schema.Fields()[:last], tuple.Field.Equal) {
-			return present.ConversionFrom(saved)
+// MigrationFrom returns what makes rows that were saved under another spec fit s, or nil.
+func (s Spec) MigrationFrom(saved Spec) *Migration {
+	switch {
+	case s.Equal(saved):
+		return &Migration{}
+	case s.Migrate == nil || s.Scope != saved.Scope:
+		return nil
+	default:
+		return s.Migrate(saved)
+	}
+}
+
+// differsOnlyInValues reports whether saved state has the same meaning and keys.
+func (s Spec) differsOnlyInValues(saved Spec) bool {
+	return saved.Meaning == s.Meaning && saved.Keys == s.Keys &&
+		slices.EqualFunc(saved.Schema.Fields()[:s.Keys], s.Schema.Fields()[:s.Keys], tuple.Field.Equal)
+}
+
+// ByColumnName returns a spec that also takes rows which were saved with other columns after
+// the key, as an input's are after an edit. A column that was not saved is null.
+func (s Spec) ByColumnName() Spec {
+	s.Migrate = func(saved Spec) *Migration {
+		if !s.differsOnlyInValues(saved) {
+			return nil
 		}
-		return func(saved *tuple.Batch) (*tuple.Batch, error) {
+		var from []int
+		for _, field := range s.Schema.Fields() {
+			at := slices.Index(saved.Schema.Names(), field.Name)
+			if from = append(from, at); at >= 0 && tuple.MadeExact(tuple.NewVector(saved.Schema.Field(at).Type), field.Type) == nil {
+				return nil
+			}
+		}
+		return &Migration{Incomplete: slices.Contains(from, -1), Convert: func(saved *tuple.Batch) (*tuple.Batch, error) {
 			rows := *saved
-			rows.Schema, rows.Columns = s.Schema, append(slices.Clip(rows.Columns), tuple.Nulls(s.Schema.Field(last).Type, rows.Len))
+			rows.Schema, rows.Columns = s.Schema, make([]*tuple.Vector, len(from))
+			for i, at := range from {
+				if want := s.Schema.Field(i).Type; at < 0 {
+					rows.Columns[i] = tuple.Nulls(want, rows.Len)
+				} else if saved.Columns[at] != nil {
+					rows.Columns[i] = tuple.MadeExact(saved.Columns[at], want)
+				}
+			}
 			return &rows, nil
-		}
+		}}
 	}
 	return s
 }
@@ -55,11 +69,11 @@ func (s Spec) WithNewColumn() Spec {
 // Formerly returns a spec that also takes rows which were saved under another wording of its meaning.
 func (s Spec) Formerly(meaning string) Spec {
 	present := s
-	s.Migrate = func(saved Spec) Conversion {
+	s.Migrate = func(saved Spec) *Migration {
 		if saved.Meaning == meaning {
 			saved.Meaning = present.Meaning
 		}
-		return present.ConversionFrom(saved)
+		return present.MigrationFrom(saved)
 	}
 	return s
 }

@@ -32,26 +32,7 @@ type Spec struct {
 	Meaning string `json:"meaning"`
 	// Migrate, if set, is asked about state that was saved under this name with another
 	// schema or meaning. It returns nil if that state is of no use.
-	Migrate func(saved Spec) Conversion `json:"-"`
-}
-
-// Conversion turns saved rows into rows of the present [Spec], with the same keys. It
-// must not change the batch that it is given.
-type Conversion func(saved *tuple.Batch) (*tuple.Batch, error)
-
-// Unchanged is the [Conversion] of rows that fit as they are.
-func Unchanged(saved *tuple.Batch) (*tuple.Batch, error) { return saved, nil }
-
-// ConversionFrom returns what makes rows that were saved under another spec fit s, or nil.
-func (s Spec) ConversionFrom(saved Spec) Conversion {
-	switch {
-	case s.Equal(saved):
-		return Unchanged
-	case s.Migrate == nil || s.Scope != saved.Scope:
-		return nil
-	default:
-		return s.Migrate(saved)
-	}
+	Migrate func(saved Spec) *Migration `json:"-"`
 }
 
 // Equal reports whether rows that were saved under s fit other.

@@ -41,6 +41,12 @@ type nesting struct {
 func (n nesting) deeper() nesting { return nesting{n.levels + 1, n.exact} }
 
 func conversionOf(goType reflect.Type, depth nesting) (conversion, error) {
+	c, err := conversionByKind(goType, depth)
+	c.nullable = c.nullable || depth.exact // in state, a null is a field that was added since
+	return c, err
+}
+
+func conversionByKind(goType reflect.Type, depth nesting) (conversion, error) {
 	if depth.levels > MaxDepth {
 		return conversion{}, fmt.Errorf("%v contains itself, or is nested more than %d deep", goType, MaxDepth)
 	}

@@ -49,10 +49,7 @@ func (p PortPlan) spec(name string, ints []string, row []tuple.Field) state.Spec
 	if spec.Keys > 0 {
 		spec.Scope = state.Keyed
 	}
-	if row == nil {
-		spec = spec.WithNewColumn()
-	}
-	return spec.Formerly(windows) // both for checkpoint format 1
+	return spec.ByColumnName().Formerly(windows) // in checkpoint format 1
 }
 
 func (p PortPlan) partitionsSpec() state.Spec {

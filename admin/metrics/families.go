@@ -45,6 +45,9 @@ var families = []family{
 	ofEachOperator("queued_rows", "Rows that wait in front of the operator.", func(o op) int64 { return o.QueuedRows }),
 	ofEachOperator("queued_bytes", "The size of the rows that wait in front of the operator.", func(o op) int64 { return o.QueuedBytes }),
 	ofEachOperator("state_bytes", "The memory that its engine-owned state takes.", func(o op) int64 { return o.StateBytes }),
+	ofEachOperator("state_disk_bytes", "The size of its state on disk.", func(o op) int64 { return o.StateDiskBytes }),
+	ofEachOperator("state_lookups_total", "Keys that it has asked its state for.", func(o op) int64 { return o.StateLookups }),
+	ofEachOperator("state_misses_total", "Those of them that were not in memory, and were sought on disk.", func(o op) int64 { return o.StateMisses }),
 	ofOperators("watermark_timestamp_seconds", "The event time before which it expects no more rows.", nil, func(o op, emit emit) {
 		if o.Watermark != nil {
 			emit(unixSeconds(*o.Watermark))

@@ -1,6 +1,6 @@
 // Package connectortest is the suite that every connector passes, against a real server:
-// a round trip, kills, a restart of the server, suspension under load, a bad record, and
-// each [Trial] of a world that has changed.
+// a round trip, kills, a restart of the server, suspension under load, a bad record, a burst,
+// and each [Trial] of a world that has changed.
 //
 // Its rows have the columns id: int and text: string. A package that uses it hands its
 // TestMain to [Main].
@@ -62,7 +62,7 @@ type Server struct {
 func Run(t *testing.T, start func(t *testing.T) Server) {
 	tests := map[string]func(*trial){
 		"round trip": (*trial).roundTrip, "kill and resume": (*trial).killAndResume, "server restart": (*trial).serverRestart,
-		"suspend under load": (*trial).suspendUnderLoad, "bad record": (*trial).badRecord,
+		"suspend under load": (*trial).suspendUnderLoad, "bad record": (*trial).badRecord, "burst": (*trial).burst,
 	}
 	maps.Copy(tests, outsideTests())
 	for name, test := range tests {
@@ -240,6 +240,26 @@ func (t *trial) suspendUnderLoad() {
 	}
 	t.awaitAll(false)
 	t.stop(false)
+}
+
+// burst has one window give the sink several times as much as may wait for a checkpoint, which
+// cannot come in the middle of it.
+func (t *trial) burst() {
+	const rows, textBytes = 2000, 1500
+	t.pipeline.Edit(fmt.Sprintf(`operators:
+  numbers: {type: generate, count: %d}
+  groups: {type: aggregate, from: numbers, by: {id: n}}
+  source: {type: map, from: groups, set: {text: "repeat('x', %d)"}}
+  sink:
+    from: source
+%s
+`, rows, textBytes, indent(t.Sink)))
+	t.pipeline.Config.Memory, t.pipeline.Config.StateMemory, t.pipeline.Config.BatchSize = 8<<20, 256<<10, 50
+	for id := range int64(rows) {
+		t.sent = append(t.sent, Record{id, strings.Repeat("x", textBytes)})
+	}
+	must(t, t.pipeline.Start().Wait())
+	t.awaitAll(false)
 }
 
 func (t *trial) badRecord() {

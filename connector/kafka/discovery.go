@@ -69,12 +69,12 @@ func (r *reader) discover(logs map[address]logBounds, start startTime, asked tim
 			return err
 		}
 	}
-	begins := first && !r.resumes
-	if begins {
-		r.saveOrigins(logs)
+	var beginning []string
+	if first {
+		beginning = r.recordOrigins(logs)
 	}
 	for at, e := range logs {
-		p := r.partitions[at]
+		p, begins := r.partitions[at], slices.Contains(beginning, at.topic)
 		if p == nil && r.share.has(at) && (begins || r.Until != End) {
 			p = r.open(at, e, !begins)
 			fresh = append(fresh, p)
@@ -93,7 +93,7 @@ func (r *reader) discover(logs map[address]logBounds, start startTime, asked tim
 		r.undiscovered.Forget()
 		r.undiscovered = nil
 	}
-	if begins && start != earliest {
+	if len(beginning) > 0 && start != earliest {
 		// After a crash the setting would point further on, so no row leaves until its meaning is saved.
 		r.acks.Add(func(safe bool) {
 			if safe {

@@ -3,6 +3,7 @@ package kafka
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/operator"
@@ -11,7 +12,7 @@ import (
 // originsPrefix starts the names of the empty splits in which readers record what start_at
 // stood for. Each records it for every partition of the topics, and not only for its own,
 // because a checkpoint may fall between two readers' starts. A partition that is in no
-// record was added since.
+// record, though its topic is, was added since.
 const originsPrefix = "the start as found by reader "
 
 func (r *reader) originOf(e logBounds) position {
@@ -25,15 +26,26 @@ func (r *reader) originOf(e logBounds) position {
 	return origin
 }
 
-func (r *reader) saveOrigins(logs map[address]logBounds) {
-	origins := make(map[string]position, len(logs))
-	for at, e := range logs {
-		origins[at.String()] = r.originOf(e)
+// recordOrigins applies start_at to the topics that no earlier instance has read, and returns those.
+func (r *reader) recordOrigins(logs map[address]logBounds) (topics []string) {
+	topics = slices.Clone(r.Topics)
+	for name := range r.origins {
+		at, _ := parseAddress(name)
+		topics = slices.DeleteFunc(topics, func(topic string) bool { return topic == at.topic })
 	}
-	saved, _ := json.Marshal(origins) // numbers cannot fail
+	if len(topics) == 0 {
+		return nil
+	}
+	for at, e := range logs {
+		if slices.Contains(topics, at.topic) {
+			r.origins[at.String()] = r.originOf(e)
+		}
+	}
+	saved, _ := json.Marshal(r.origins) // numbers cannot fail
 	split := r.c.Split(fmt.Sprint(originsPrefix, r.share.index))
 	split.Claim(saved)
 	split.Finish()
+	return topics
 }
 
 // loadOrigins returns the earliest recorded start of each partition, by the name of its split.

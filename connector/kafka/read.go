@@ -74,18 +74,31 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Failed() {
 		return operator.Plan{}, tc.Err()
 	}
-	input := "the Kafka topics " + strings.Join(r.Topics, ", ")
-	if r.Until == End {
-		input += " until their end"
-	}
 	plan := decodable.Plan(r.supply())
-	plan.Source.Parallel, plan.Source.ManySplits, plan.Source.Replays, plan.Source.Input = true, true, true, input
+	plan.Source.Parallel, plan.Source.ManySplits, plan.Source.Replays, plan.Source.Input = true, true, true, r.input()
+	plan.Source.Extends = r.sharesTopicWith
 	plan.Source.Independent, plan.Source.Confirms, plan.Datasets = true, true, r.datasets(false, r.Topics...)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		return newReader(c, r, start, decodable)
 	}
 	return plan, nil
 }
+
+const inputPrefix, finiteSuffix = "the Kafka topics ", " until their end"
+
+func (r Read) input() string {
+	if r.Until == End {
+		return inputPrefix + strings.Join(r.Topics, ", ") + finiteSuffix
+	}
+	return inputPrefix + strings.Join(r.Topics, ", ")
+}
+
+func (r Read) sharesTopicWith(saved string, _ []string) bool {
+	topics, finite := strings.CutSuffix(strings.TrimPrefix(saved, inputPrefix), finiteSuffix)
+	return finite == (r.Until == End) && slices.ContainsFunc(strings.Split(topics, ", "), r.reads)
+}
+
+func (r Read) reads(topic string) bool { return slices.Contains(r.Topics, topic) }
 
 func (r Read) supply() source.Supply {
 	if r.Until == End {

@@ -41,7 +41,7 @@ type reader struct {
 	finish  context.CancelFunc
 
 	partitions map[address]*partition
-	resumes    bool // an earlier instance has applied start_at
+	origins    map[string]position // as earlier instances found them
 	// undiscovered holds the watermark back until the first survey, and is then nil.
 	undiscovered operator.Split
 	decoder      *connector.Decoder[*kgo.Record]
@@ -78,15 +78,13 @@ func newReader(c operator.Context, settings Read, start startTime, decodable *co
 		c.Go(operator.Goroutine{Interruptible: true, Run: r.fetch}))
 }
 
-func (r *reader) restore() error {
-	origins, err := loadOrigins(r.c)
-	if err != nil {
+func (r *reader) restore() (err error) {
+	if r.origins, err = loadOrigins(r.c); err != nil {
 		return err
 	}
-	r.resumes = len(origins) > 0
-	for _, name := range slices.Concat(r.c.SplitNames(), slices.Collect(maps.Keys(origins))) {
-		if at, ok := parseAddress(name); ok && r.share.has(at) {
-			p := &partition{address: at, position: origins[name], split: r.c.Split(name), stable: endless}
+	for _, name := range slices.Concat(r.c.SplitNames(), slices.Collect(maps.Keys(r.origins))) {
+		if at, ok := parseAddress(name); ok && r.share.has(at) && r.reads(at.topic) {
+			p := &partition{address: at, position: r.origins[name], split: r.c.Split(name), stable: endless}
 			if err := p.restore(); err != nil {
 				return err
 			}

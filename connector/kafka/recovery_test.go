@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -216,4 +217,36 @@ func TestCommandsAnswerWhileTheServerIsDown(t *testing.T) {
 			expectOutput(t, s, "0", "1")
 		})
 	}
+}
+
+func TestTopicsAreAddedAndRemovedWithoutLosingPositions(t *testing.T) {
+	t.Parallel()
+	s := kafkatest.New(t, kafkatest.Config{Topics: map[string]int32{"in": 2, "more": 2, "out": 1}})
+	reading := func(topics string) string {
+		return `operators:
+  source: {type: kafka_read, brokers: ["` + s.Address + `"], topics: ` + topics + `, format: lines, start_at: latest}
+  sink: {type: kafka_write, from: source, brokers: ["` + s.Address + `"], topic: out, format: raw, columns: [line]}
+`
+	}
+	p := connectortest.NewPipeline(t, reading("[in]"))
+	run := func(topics string, partitions int64, topic string, want ...string) {
+		p.Edit(reading(topics))
+		job := p.Start()
+		connectortest.Await(t, "the partitions", func() bool { return statusOf(job, "source").Gauges["partitions"] == partitions })
+		s.Put(topic, 1, want[len(want)-1])
+		connectortest.Await(t, "the rows", func() bool { return len(output(s)) >= len(want) })
+		stop(t, job)
+		if got := slices.Sorted(slices.Values(output(s))); !slices.Equal(got, want) {
+			t.Fatalf("reading %s gave %q", topics, got)
+		}
+	}
+	s.Put("more", 0, "before its start")
+	run("[in]", 2, "in", "1")
+	s.Put("in", 0, "2")
+	run("[in, more]", 4, "more", "1", "2", "3")
+	s.Put("in", 0, "5")
+	run("[more]", 2, "more", "1", "2", "3", "4")
+	run("[in, more]", 4, "in", "1", "2", "3", "4", "5", "6")
+	p.Edit(reading("[out]"))
+	expectFailure(t, p, "its saved state would be lost")
 }

@@ -64,7 +64,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	written.Meaning = "messages for the topic " + w.Topic
 	saved := state.Spec{Name: "outbox", Schema: codec.Schema(), Meaning: written.Meaning}
-	return operator.Plan{
+	return connector.Overflowing(operator.Plan{
 		Inputs:   template.Inputs(),
 		State:    []state.Spec{saved, written.Spec},
 		Commits:  w.Guarantee == ExactlyOnce,
@@ -74,5 +74,5 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			c.Store().Bind(saved.Name, box)
 			return newWriter(c, w, template, box, written.Open(c.Store()))
 		},
-	}, nil
+	}, tc.Inputs[0]), nil
 }

@@ -81,6 +81,8 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	rules := w.sender.rules.Load()
 	if released, held := w.outbox.Sizes(); rules == nil || released > backlogBytes || held > checkpointBytes && w.outbox.AwaitsCommit() {
 		return w.later(errWaiting)
+	} else if held > connector.HeldLimit(w.c) {
+		return w.later(connector.ErrFull)
 	}
 	if err := w.composer.Load(b); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	} else {
 		plan.Provided = []string{"the server does not restart in the midst of taking messages that are consumed and discarded at once, since it forgets their ids"}
 	}
-	return plan, nil
+	return connector.Overflowing(plan, tc.Inputs[0]), nil
 }
 
 func (w Write) checkDestination(tc *operator.Typecheck) {

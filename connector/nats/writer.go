@@ -82,6 +82,8 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	limits := w.publisher.limits.Load()
 	if due, held := w.outbox.Sizes(); limits == nil || due > backlog || held > backlog && w.outbox.AwaitsCommit() {
 		return cmp.Or(w.publisher.call.Err(), errLater)
+	} else if held > connector.HeldLimit(w.context) {
+		return cmp.Or(w.publisher.call.Err(), connector.ErrFull)
 	}
 	if err := w.composer.Load(b); err != nil {
 		return err

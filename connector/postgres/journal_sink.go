@@ -85,6 +85,9 @@ func (s *journalSink) take(_ context.Context, _ int, b *tuple.Batch) error {
 	if wait := commitPatience - time.Since(s.sealedAt); wait > 0 {
 		return operator.Later{Wait: wait}
 	}
+	if s.journal.Size() > connector.HeldLimit(s.c) {
+		return connector.ErrFull
+	}
 	before, packed := s.journal.segments(), new(packedRows)
 	s.packed, s.offer = packed, startOffer(s.c, b, func(ctx context.Context, rows *tuple.Batch) ([]refused, error) {
 		return s.session.stage(ctx, before, rows, packed)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
@@ -51,7 +52,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if len(target.key) > 0 {
 		order = operator.NeedOrder
 	}
-	return operator.Plan{
+	return connector.Overflowing(operator.Plan{
 		Inputs: []operator.Input{{Order: order}}, State: []state.Spec{pendingSpec, progress.Spec, known.Spec}, Commits: true, Pinned: true,
 		Datasets: w.dataset(name, input.Schema, true),
 		Probe: func(ctx context.Context, checkpoints bool) error {
@@ -66,7 +67,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			}
 			return newDirectSink(c, w.Server, target, input.Endless)
 		},
-	}, nil
+	}, input), nil
 }
 
 func (w Write) keyColumns(tc *operator.Typecheck, schema *tuple.Schema) (key []int) {

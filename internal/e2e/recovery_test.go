@@ -334,25 +334,48 @@ func TestStateThatHasNotChangedIsNotWrittenAgain(t *testing.T) {
 		}
 		first, idle := written(), written()
 		send(t, job, "in", "", 1)
-		if later := written(); first < 400_000 || idle != 0 || later == 0 || later > first/4 {
+		written() // state of which little changes takes its incremental form
+		send(t, job, "in", "", 2)
+		if later := written(); first < 400_000 || idle != 0 || later == 0 || later > first/100 {
 			t.Errorf("the checkpoints wrote %d, %d and %d bytes", first, idle, later)
 		}
 	})
+}
+
+// hoarder keeps all its numbers in state that cannot spill, and gives their count at the end.
+func hoarder(t *testing.T) custom {
+	spec, err := state.DeclareList[int64]("numbers", state.Unkeyed)
+	must(t, err)
+	return custom{operator.Definition{Type: "hoarder", Inputs: operator.In(), Outputs: operator.Out()}, func(*operator.Typecheck) (operator.Plan, error) {
+		return operator.Plan{
+			State: []state.Spec{spec.Spec}, Outputs: []operator.Output{{Schema: numberSchema, Time: operator.Untimed}},
+			New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+				held := spec.Open(c.Store())
+				return operator.Instance{
+					Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+						held.Items = append(held.Items, b.Columns[0].Ints...)
+						return nil
+					},
+					Finish: func(context.Context) error { return emitNumber(c, int64(len(held.Items))) },
+				}, nil
+			},
+		}, nil
+	}}
 }
 
 func TestTheMemoryLimitStopsTheRunResumably(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var groups []number
 		p, config := weir.New("test"), statefulConfig(t)
-		hungry := p.Add("hungry", ops.Aggregate{By: expr.Select("n")}, p.Add("n", ops.Generate{Count: new(int64(200_000)), Rate: 20_000}))
-		p.Add("out", ops.ToSlice(&groups), p.Add("total", ops.Aggregate{Select: expr.Select("count(*) as n")}, hungry))
+		hungry := p.Add("hungry", hoarder(t), p.Add("n", ops.Generate{Count: new(int64(600_000)), Rate: 60_000}))
+		p.Add("out", ops.ToSlice(&groups), hungry)
 		config.Memory = 6 << 20
 		_, err := p.Run(t.Context(), config)
 		if wantError(t, err, "hungry: out of memory", "--memory"); !errors.Is(err, weir.ErrOutOfMemory) {
 			t.Fatal(err)
 		}
 		config.Memory = 1 << 30
-		if status := mustRun(t, p, config); status.Checkpoint.Restored == 0 || !slices.Equal(groups, []number{{200_000}}) {
+		if status := mustRun(t, p, config); status.Checkpoint.Restored == 0 || !slices.Equal(groups, []number{{600_000}}) {
 			t.Errorf("got %v after %+v", groups, status.Checkpoint)
 		}
 	})

@@ -179,7 +179,11 @@ func (e *Execution) replan(v *vertex, options RestartOptions) (operator.Operator
 
 func takesState(now, before operator.Plan) bool {
 	return slices.EqualFunc(now.State, before.State, func(now, before state.Spec) bool {
-		return now.Name == before.Name && now.ConversionFrom(before) != nil
+		if now.Name != before.Name {
+			return false
+		}
+		migration := now.MigrationFrom(before)
+		return migration != nil && !migration.Incomplete
 	})
 }
 

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ const (
 type Fit struct {
 	Operator string
 	Fate     Fate
-	// Reason says why state is dropped, or what has changed in the input that kept state was built from.
+	// Reason says why state is dropped, or what an edit means for state that is kept.
 	Reason string
 
 	saved *checkpoint.Operator // to restore, or nil
@@ -49,7 +48,7 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 		fit := fitOne(op, saved, was, slices.Contains(reset, op.Name), ended)
 		var inputEdits []string
 		if inputEdits, edits[op] = editsBefore(op, was, edits); fit.Fate == Kept && holdsState(was) && !op.IsSink() && len(inputEdits) > 0 {
-			fit.Reason = "it was built from other input: " + strings.Join(inputEdits, "; ")
+			fit.Reason = strings.TrimPrefix(fit.Reason+"; it was built from other input: "+strings.Join(inputEdits, "; "), "; ")
 		}
 		for _, step := range op.Steps {
 			ended[step] = fit.saved != nil && hasFinished(was) && !hasOpenInput(op, was, ended)
@@ -73,14 +72,15 @@ func fitOne(op *plan.Operator, saved *checkpoint.Checkpoint, was *checkpoint.Ope
 	if was == nil {
 		return fit
 	}
-	if fit.Reason = misfit(op, was, ended); fit.Reason == "" && reset {
+	var notes fitNotes
+	if fit.Reason = notes.misfit(op, was, ended); fit.Reason == "" && reset {
 		fit.Reason = "it was asked for"
 	}
 	switch {
 	case fit.Reason != "" && holdsState(was):
 		fit.Fate, fit.Reason = Dropped, fit.Reason+discardedRows(saved, was)
 	case fit.Reason == "" && op.HasState():
-		fit.Fate, fit.saved = Kept, was
+		fit.Fate, fit.saved, fit.Reason = Kept, was, strings.Join(notes, "; ")
 	case fit.Reason == "":
 		fit.saved = was
 	}
@@ -108,70 +108,4 @@ func hasOpenInput(op *plan.Operator, was *checkpoint.Operator, ended map[*plan.S
 // firstSaved is 0, except in a hosted task's record, which has only the steps of its stage.
 func firstSaved(op *checkpoint.Operator) int {
 	return max(0, slices.IndexFunc(op.Steps, func(step checkpoint.Step) bool { return step.Partitions != nil }))
-}
-
-// misfit says why saved state cannot be the operator's, or returns "".
-func misfit(op *plan.Operator, was *checkpoint.Operator, ended map[*plan.Step]bool) string {
-	switch basis := op.Basis(); {
-	case was.Type != op.Definition.Type || len(was.Steps) != len(op.Steps):
-		return fmt.Sprintf("it was a %s, and is now a %s", was.Type, op.Definition.Type)
-	case was.Input != basis && !gainsInput(op, was):
-		return fmt.Sprintf("it was reading %s, and would now be reading %s", strings.TrimSpace(was.Input), strings.TrimSpace(basis))
-	case hasFinished(was) && hasOpenInput(op, was, ended) && !op.IsRejects:
-		return "it had finished, and now has more input"
-	}
-	for index, step := range op.Steps {
-		if reason := stepMisfit(step, was.Steps[index]); reason != "" {
-			return reason
-		}
-	}
-	return ""
-}
-
-func stepMisfit(step *plan.Step, was checkpoint.Step) string {
-	for _, partition := range was.Partitions {
-		for _, block := range partition.Described() {
-			before, _ := block.State.SpecIn(was.State)
-			now, declared := block.State.SpecIn(savedSpecs(step, step.Plan.State))
-			switch fits := declared && now.ConversionFrom(before) != nil; {
-			case slices.Contains(step.Plan.Retired, before.Name):
-			case !declared:
-				return fmt.Sprintf("it no longer keeps %q", block.State)
-			case now.Meaning != before.Meaning && (!fits || hasEncodedRows(step, partition)):
-				return fmt.Sprintf("it was saved for %s, and is now for %s", before.Meaning, now.Meaning)
-			case !fits:
-				return fmt.Sprintf("%q was saved as {%s}, and is now {%s}", block.State, before.Schema, now.Schema)
-			case block.Pruned:
-				if column, missing := newlyUsed(step.UsedColumns(), was.Columns); missing {
-					return fmt.Sprintf("its rows were saved without column %q, which nothing read then", column)
-				}
-			}
-		}
-	}
-	return ""
-}
-
-// hasEncodedRows reports whether rows wait in front of a sink's later step, in the form that its old settings gave them.
-func hasEncodedRows(step *plan.Step, saved checkpoint.Partition) bool {
-	return step.Index > 0 && step.Plan.Commits &&
-		slices.ContainsFunc(saved.Blocks, func(block *checkpoint.Block) bool {
-			_, overtaken := block.State.Port()
-			return overtaken
-		})
-}
-
-func newlyUsed(now, before [][]string) (column string, found bool) {
-	for port, columns := range now {
-		for _, column := range columns {
-			if port >= len(before) || !slices.Contains(before[port], column) {
-				return column, true
-			}
-		}
-	}
-	return "", false
-}
-
-// gainsInput reports whether a source that did not say what it was reading differs only by saying so now.
-func gainsInput(op *plan.Operator, was *checkpoint.Operator) bool {
-	return was.Input == strings.TrimPrefix(op.Basis(), op.Steps[0].Plan.Source.Input)
 }

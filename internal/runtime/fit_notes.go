@@ -101,7 +101,7 @@ func DiscardAll(saved *checkpoint.Checkpoint) (fits []Fit) {
 	return fits
 }
 
-// LogFits warns of state that is dropped, or that was built from other input.
+// LogFits warns of state that is dropped, or that an edit bears on.
 func LogFits(logger *slog.Logger, fits []Fit) {
 	for _, fit := range fits {
 		if fit.Fate != "" && fit.Fate != New && fit.Reason != "" {

@@ -135,15 +135,17 @@ func scopeOf(needs operator.Input, rows *tuple.Batch) (scope state.Scope, keyCol
 // convert makes saved state fit a spec: blocks at once, and trees as they are read.
 func convert(saved statestore.Saved, specs []state.Spec, spec state.Spec) (converted statestore.Saved, err error) {
 	before, _ := checkpoint.Piece(spec.Name).SpecIn(specs)
-	if len(saved.Blocks)+len(saved.Trees) == 0 || spec.Equal(before) {
+	if len(saved.Blocks)+len(saved.Trees) == 0 {
 		return saved, nil
 	}
-	conversion := spec.ConversionFrom(before)
-	if conversion == nil {
+	migration := spec.MigrationFrom(before)
+	if migration == nil {
 		return converted, fmt.Errorf("state %q was saved for other settings", spec.Name)
+	} else if migration.Convert == nil {
+		return saved, nil
 	}
 	checked := func(rows *tuple.Batch) (*tuple.Batch, error) {
-		rows, err := conversion(rows)
+		rows, err := migration.Convert(rows)
 		if err == nil && !rows.Schema.Equal(spec.Schema) {
 			err = fmt.Errorf("it gave rows of {%s} where {%s} was declared", rows.Schema, spec.Schema)
 		}

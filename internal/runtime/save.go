@@ -54,7 +54,7 @@ func (i *instance) copyState(rewrite bool) (saved savedState, ok bool) {
 func savedSpecs(step *plan.Step, declared []state.Spec) []state.Spec {
 	specs := slices.Clone(declared)
 	for port, in := range step.In {
-		specs = append(specs, spill.Declare(string(checkpoint.Overtaken(port)), in.Schema, in.Timed).WithExactValues())
+		specs = append(specs, spill.Declare(string(checkpoint.Overtaken(port)), in.Schema, in.Timed))
 	}
 	return specs
 }

@@ -123,6 +123,20 @@ func (t *SavedTree) For(partition, partitions int) *SavedTree {
 	return &part
 }
 
+// MostRows returns an upper bound of the number of rows, without reading any.
+func (t *SavedTree) MostRows() (rows int64) {
+	for _, run := range t.Runs {
+		for _, segment := range run.Segments {
+			if t.Kind == tapeTree {
+				rows = max(rows, lsm.Int(segment.Last)-t.Next)
+			} else {
+				rows += segment.Records - segment.Deletes
+			}
+		}
+	}
+	return rows
+}
+
 // Rows yields the rows of a tree that is held. A key of an aggregate may have several, which add up.
 func (t *SavedTree) Rows(space *Space) iter.Seq2[*tuple.Batch, error] {
 	return func(yield func(*tuple.Batch, error) bool) {

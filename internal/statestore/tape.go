@@ -32,6 +32,12 @@ type block struct {
 
 func (b block) start() int64 { return b.end - int64(b.Len) }
 
+func (b block) dropColumns(columns []int) {
+	for _, column := range columns {
+		b.Columns[column] = nil
+	}
+}
+
 // blockSize is small enough that a few hundred tapes can be read at once.
 func (s *Store) blockSize() int {
 	if s == nil || s.Space == nil {
@@ -48,7 +54,9 @@ func (t *Tape) End() int64 { return t.end }
 
 // Append adds a copy of some rows, which have the same columns as the others.
 func (t *Tape) Append(rows *tuple.Batch) {
-	t.pruned = prunedIn(rows)
+	if t.pruned = prunedIn(rows); len(t.blocks) > 0 {
+		t.blocks[len(t.blocks)-1].dropColumns(t.pruned) // which were saved before an edit
+	}
 	for from, most := 0, 1+rows.Len*t.store.blockSize()/(1+rows.Size()); from < rows.Len; from += most {
 		last := len(t.blocks) - 1
 		if last < 0 || t.blocks[last].end <= t.written || t.blocks[last].Size() > t.store.blockSize()/2 {

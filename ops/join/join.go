@@ -130,7 +130,7 @@ func (p *plan) checkKind(tc *operator.Typecheck, kind Kind) {
 }
 
 func (p *plan) needs(side int) operator.Input {
-	needs := operator.Input{Order: operator.AnyOrder, Prune: true, Reads: p.reads[side]}
+	needs := operator.Input{Order: operator.AnyOrder, Prune: true, Reads: p.reads[side], Optional: p.onlySelected(side)}
 	if len(p.keys[side]) > 0 {
 		needs.Distribution, needs.Keys = operator.ByHash, p.keys[side]
 	}

@@ -134,3 +134,17 @@ func flagged(schema *tuple.Schema, columns []int) []bool {
 	}
 	return flags
 }
+
+// onlySelected returns a side's columns that have no part in whether rows match.
+func (p *plan) onlySelected(side int) (columns []int) {
+	var tested []int
+	if p.where != nil {
+		tested = p.bySide(p.where.Reads())[side]
+	}
+	for column := range p.inputs[side].Schema.Len() {
+		if nanos := p.inputs[side].Nanos; !slices.Contains(tested, column) && (nanos == nil || *nanos != column) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}

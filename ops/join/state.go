@@ -21,6 +21,9 @@ func (p *plan) declareRows(side int) (state.Spec, error) {
 	offset := side * p.inputs[left].Schema.Len()
 	fields = append(fields, p.joined.Fields()[offset:][:p.inputs[side].Schema.Len()]...)
 	schema, err := tuple.NewSchema(append(fields, tuple.Field{Name: "matched", Type: tuple.Bool})...)
+	if err != nil {
+		return state.Spec{}, err
+	}
 	meaning := fmt.Sprintf("keys [%s] and match %s", strings.Join(keyNames, ", "), p.timing)
 	if p.outer[side] {
 		meaning += ", with unmatched " + sideNames[side] + " rows"
@@ -29,7 +32,7 @@ func (p *plan) declareRows(side int) (state.Spec, error) {
 		meaning += ", with no event time"
 	}
 	spec := state.Spec{Name: sideNames[side] + " rows", Scope: state.Keyed, Schema: schema, Keys: len(keyNames), Meaning: meaning}
-	if p.outer[side] { // which rows have had a match depends on where
+	if spec = spec.ByColumnName(); p.outer[side] { // which rows have had a match depends on where
 		if spec.Meaning += ", where "; p.where == nil {
 			spec.Meaning += "true"
 		} else {
@@ -37,5 +40,5 @@ func (p *plan) declareRows(side int) (state.Spec, error) {
 		}
 		spec = spec.Formerly(meaning) // in checkpoint format 1
 	}
-	return spec, err
+	return spec, nil
 }

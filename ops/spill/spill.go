@@ -13,7 +13,7 @@ func Declare(name string, schema *tuple.Schema, timed bool) state.Spec {
 	if timed {
 		spec.Meaning = "rows with event times"
 	}
-	return spec
+	return spec.ByColumnName()
 }
 
 // Tape is rows in the order in which they were added. What does not fit in memory goes to disk,

@@ -62,7 +62,9 @@ export class Inspector {
       Waiting: format.count(live.queued_rows),
       "Input queue": format.percent(this.#model.flowOf(op.linksIn).pressure),
       Busy: format.percent(live.busy),
-      "State size": format.bytes(live.state_bytes),
+      "State in memory": format.bytes(live.state_bytes),
+      "State on disk": format.bytes(live.state_disk_bytes),
+      "Hit rate": format.percent(1 - Math.min(live.state_misses, live.state_lookups) / Math.max(live.state_lookups, 1)),
     });
     this.#enableButtons();
     this.#drawCharts(live);

@@ -3,7 +3,7 @@
 const historyLength = 600; // readings, a second apart
 const rateReadings = 5; // that a rate is averaged over
 
-const summed = ["rejected", "dropped", "queued_rows", "state_bytes"];
+const summed = ["rejected", "dropped", "queued_rows", "state_bytes", "state_disk_bytes", "state_lookups", "state_misses"];
 const stateNames = { started: "Running", suspended: "Suspended", shutdown: "Shut down", not_yet_started: "Not started" };
 const worstFirst = ["shutdown", "suspended", "not_yet_started", "started"];
 

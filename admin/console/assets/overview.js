@@ -11,6 +11,7 @@ const columns = [
   { name: "Waiting", text: (live) => orBlank(live.queued_rows, format.short) },
   { name: "Busy", text: (live) => orBlank(Math.round(live.busy * 100) / 100, format.percent) },
   { name: "State", text: (live) => orBlank(live.state_bytes, format.bytes) },
+  { name: "On disk", text: (live) => orBlank(live.state_disk_bytes, format.bytes) },
   { name: "Rejected", text: (live) => orBlank(live.rejected, format.short) },
 ].map((column) => ({ ...column, numeric: true }));
 

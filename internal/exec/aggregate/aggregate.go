@@ -70,7 +70,7 @@ func (a Aggregate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err != nil {
 		return operator.Plan{}, err
 	}
-	first, second := q.firstStep(), q.secondStep(parsed.meaning(a.Window, when.windows))
+	first, second := q.firstStep(), q.secondStep(parsed.grouping(a.Window, when.windows))
 	first.Then, first.Notes = &second, q.notes(tc.Inputs[0])
 	return first, nil
 }
@@ -153,16 +153,16 @@ func (q *query) firstStep() operator.Plan {
 	return plan
 }
 
-func (q *query) secondStep(meaning string) operator.Plan {
+func (q *query) secondStep(grouping string) operator.Plan {
 	if q.policies != nil {
-		return q.policyStep(meaning)
+		return q.policyStep(grouping)
 	}
 	// The first step rejects late rows by its own watermark, which trails this one after it was idle.
 	input := operator.Input{Distribution: operator.Single, Order: operator.AnyOrder, OptionalMarks: true, RejectsLate: q.windows != nil}
 	if q.ordered {
 		input.Order = operator.NeedOrder
 	}
-	groups := state.Spec{Name: stateName, Schema: q.partials, Keys: q.keys, Meaning: meaning}
+	groups := q.declareGroups(grouping, state.Unkeyed, q.keys)
 	output := operator.Output{Schema: q.output, OwnMarks: true, Time: operator.Untimed, Origins: make([]operator.Origin, q.output.Len())}
 	if q.windows != nil {
 		output.Time = operator.Timed
@@ -171,7 +171,6 @@ func (q *query) secondStep(meaning string) operator.Plan {
 		input.Distribution, input.Keys, groups.Scope = operator.ByHash, append(input.Keys, key), state.Keyed
 		output.Origins[q.bounds()+key] = operator.CopyOf(key)
 	}
-	groups = groups.WithExactValues()
 	plan := operator.Plan{
 		Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: []state.Spec{groups}, New: q.newCombiner,
 	}
@@ -181,7 +180,7 @@ func (q *query) secondStep(meaning string) operator.Plan {
 	return plan
 }
 
-func (q *query) policyStep(meaning string) operator.Plan {
+func (q *query) policyStep(grouping string) operator.Plan {
 	input := q.policies.Input()
 	output := operator.Output{Schema: q.output, OwnMarks: !input.Marks, Origins: make([]operator.Origin, q.output.Len())}
 	for key := range q.keys {
@@ -189,8 +188,7 @@ func (q *query) policyStep(meaning string) operator.Plan {
 	}
 	plan := operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: q.policies.State(), New: q.newSlider}
 	if q.policies.Tumbles() {
-		groups := state.Spec{Name: stateName, Scope: plan.State[0].Scope, Schema: q.partials, Keys: len(input.Keys), Meaning: meaning}
-		plan.State, plan.New = append(plan.State, groups.WithExactValues()), q.newTumbler
+		plan.State, plan.New = append(plan.State, q.declareGroups(grouping, plan.State[0].Scope, len(input.Keys))), q.newTumbler
 	}
 	return plan
 }

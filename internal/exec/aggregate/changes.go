@@ -13,12 +13,14 @@ import (
 // As an accumulator it is merged and saved like any other.
 type changes struct{ statestore.Values[bool] }
 
+const changesName = "changed"
+
 func changesPlan() agg.Plan {
 	return agg.Plan{Partial: []tuple.Type{tuple.Bool}, Result: tuple.Bool, New: func() agg.Accumulator { return &changes{} }}
 }
 
 // changes returns the flags, by id.
-func (g *groups) changes() []bool { return g.accumulators[g.q.selectCalls()].(*changes).Of }
+func (g *groups) changes() []bool { return g.accumulators[g.q.selectCalls()+1].(*changes).Of }
 
 func (g *groups) changedIDs() (ids []int32) {
 	for id, changed := range g.changes() {

@@ -78,8 +78,8 @@ func (a Aggregate) certainMistakes(err error) error {
 // callNames returns the text of each call.
 func (c compiled) callNames() []string { return c.grouped.Names()[c.grouped.Len()-len(c.calls):] }
 
-// meaning says what saved groups are groups of.
-func (c compiled) meaning(written *window.Spec, checked *window.Plan) string {
+// grouping says what saved groups are groups of.
+func (c compiled) grouping(written *window.Spec, checked *window.Plan) string {
 	parts := []string{"no window"}
 	if checked != nil {
 		parts[0] = "window " + checked.String()
@@ -89,5 +89,5 @@ func (c compiled) meaning(written *window.Spec, checked *window.Plan) string {
 	for _, key := range c.by {
 		parts = append(parts, "by "+key.Program.String())
 	}
-	return strings.Join(append(parts, c.callNames()...), "; ")
+	return strings.Join(parts, "; ")
 }

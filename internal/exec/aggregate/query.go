@@ -18,7 +18,7 @@ type query struct {
 	keys     int      // how many of the columns are keys
 	columns  []column // what is evaluated for each row
 	deltas   []int    // the columns that delta policies measure
-	calls    []call   // those of select, then one for changes if results come early, then for sessions one for spans
+	calls    []call   // those of select, then lacking if groups are saved, changes if results come early, and spans for sessions
 	selected []expr.Named
 
 	rows     *tuple.Schema // columns
@@ -59,15 +59,18 @@ func newQuery(c compiled, when timing, input operator.Stream) (*query, error) {
 		}
 	}
 	names := c.callNames()
+	if q.policies == nil || q.policies.Tumbles() {
+		q.calls, names = append(q.calls, call{Plan: lackingPlan(), filter: everyRow}), append(names, lackingName)
+	}
 	if q.every > 0 {
-		q.calls, names = append(q.calls, call{Plan: changesPlan(), filter: everyRow}), append(names, "changed")
+		q.calls, names = append(q.calls, call{Plan: changesPlan(), filter: everyRow}), append(names, changesName)
 	}
 	if q.policies != nil {
 		return q, q.setPolicies(names)
 	}
 	if q.windows != nil {
 		if gap, sessions := q.windows.Gap(); sessions {
-			q.gap, q.calls, names = gap, append(q.calls, call{Plan: spanPlan(), filter: everyRow}), append(names, "session")
+			q.gap, q.calls, names = gap, append(q.calls, call{Plan: spanPlan(), filter: everyRow}), append(names, spanName)
 		}
 	}
 	// A session may close on the rows of a pane that is still open, so none can be held back.

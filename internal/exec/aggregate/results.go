@@ -59,21 +59,24 @@ func (r *results) addWindow(w statestore.Window[*groups], ids []int32) {
 // addValues appends the calls' results for some groups. The caller appends their keys and bounds.
 func (r *results) addValues(g *groups, ids []int32) {
 	for i := range r.q.selectCalls() {
-		r.addCall(i, g.accumulators[i], ids)
+		if column := r.addCall(i, g.accumulators[i], ids); column != nil {
+			g.nullLacking(i, ids, column)
+		}
 	}
 	r.grouped.Len += len(ids)
 }
 
-// addCall appends the results of one of select's calls, if they are used.
-func (r *results) addCall(call int, accumulator agg.Accumulator, ids []int32) {
+// addCall appends the results of one of select's calls to its column, which is nil if they are not used.
+func (r *results) addCall(call int, accumulator agg.Accumulator, ids []int32) (column *tuple.Vector) {
 	at := r.q.bounds() + r.q.keys + call
-	if column := r.grouped.Columns[at]; column != nil {
+	if column = r.grouped.Columns[at]; column != nil {
 		accumulator.Result(ids, column, &r.callFailed)
 		for row, cause := range r.callFailed.All() {
 			r.failed.Add(row, fmt.Errorf("%s: %w", r.q.grouped.Field(at).Name, cause))
 		}
 		r.callFailed.Reset()
 	}
+	return column
 }
 
 // endFiring sends the results so far and then a window mark, if marks are used and

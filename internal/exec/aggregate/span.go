@@ -17,6 +17,8 @@ func (s span) join(other span) span { return span{min(s.first, other.first), max
 // shuffled, merged and saved like any other.
 type spans struct{ of []span }
 
+const spanName = "session"
+
 func spanPlan() agg.Plan {
 	return agg.Plan{
 		Partial: []tuple.Type{tuple.Timestamp, tuple.Timestamp}, Result: tuple.Timestamp,

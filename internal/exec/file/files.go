@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/exec/file/fileio"
 	"github.com/weirstream/weir/internal/format"
@@ -78,7 +80,18 @@ func (all files) start() (name string, text []byte, err error) {
 func (all files) plan(rules *source.Rules) operator.Plan {
 	plan := rules.Plan(source.Stored)
 	plan.Source.ManySplits, plan.ReadsFiles = len(all) > 1, all.paths()
+	plan.Source.Extends = func(saved string, splits []string) bool {
+		return len(splits) > 0 && !strings.HasSuffix(saved, followedSuffix) && isSubset(splits, all.paths())
+	}
 	return plan
+}
+
+func isSubset(paths, of []string) bool {
+	present := slices.Sorted(slices.Values(of))
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		_, found := slices.BinarySearch(present, path)
+		return !found
+	})
 }
 
 // openedFile reads a file's text, and knows how far it has come.

@@ -157,9 +157,20 @@ func (in followed) plan(rules *source.Rules) operator.Plan {
 	plan.Source.Replays, plan.Source.ManySplits, plan.ReadsFiles = true, true, []string{in.path}
 	plan.Watches, plan.Source.Confirms = in.watches, true
 	plan.Provided = []string{"its files are only added to, and none is deleted or overwritten before a checkpoint has its last line"}
-	// Its positions are not those of a read that does not follow.
-	plan.Source.Input = in.path + " (followed)"
+	plan.Source.Input, plan.Source.Extends = in.path+followedSuffix, in.extends
 	return plan
+}
+
+// followedSuffix tells its positions from those of a read that does not follow.
+const followedSuffix = " (followed)"
+
+// extends reports whether the files of an earlier path are all among its own, under the same names.
+func (in followed) extends(saved string, _ []string) bool {
+	path, ok := strings.CutSuffix(saved, followedSuffix)
+	before, beforeErr := follow.Match(path)
+	now, nowErr := follow.Match(in.path)
+	before = slices.DeleteFunc(before, followed{path: path}.passesOver)
+	return ok && errors.Join(beforeErr, nowErr) == nil && len(before) > 0 && isSubset(before, now)
 }
 
 func (in followed) watches(path string) bool {

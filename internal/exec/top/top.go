@@ -155,6 +155,9 @@ func (q *query) secondStep(meaning string) (operator.Plan, error) {
 	schema, err := tuple.NewSchema(append(q.input.Fields(), tuple.Field{Name: rankName, Type: tuple.Int})...)
 	// The first step rejects late rows by its own watermark, which trails this one after it was idle.
 	input := operator.Input{Order: operator.AnyOrder, RejectsLate: q.windows != nil}
+	for column := range q.input.Len() {
+		input.Optional = append(input.Optional, len(q.by)+inputColumns+column)
+	}
 	output := operator.Output{Schema: schema, Time: operator.Untimed, Origins: make([]operator.Origin, q.input.Len()+1)}
 	if q.windows != nil {
 		output.Time = operator.Timed
@@ -166,5 +169,5 @@ func (q *query) secondStep(meaning string) (operator.Plan, error) {
 			output.Origins[column] = operator.CopyOf(i)
 		}
 	}
-	return operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: []state.Spec{best}, New: q.newRanker}, err
+	return operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: []state.Spec{best.ByColumnName()}, New: q.newRanker}, err
 }

@@ -120,26 +120,26 @@ func newSink[S any](name, meaning string, open func(context.Context, operator.Co
 
 // migration returns the [state.Spec.Migrate] of a writer whose state the first release saved as a
 // First. It takes the state of any meaning that fits.
-func migration[First, S any](fits func(meaning string) bool, convert func(first First, meaning string) S) func(state.Spec) state.Conversion {
-	return func(saved state.Spec) state.Conversion {
+func migration[First, S any](fits func(meaning string) bool, convert func(first First, meaning string) S) func(state.Spec) *state.Migration {
+	return func(saved state.Spec) *state.Migration {
 		from, _ := tuple.NewCodec[First]()
 		to, _ := tuple.NewCodec[S]()
 		switch {
 		case from == nil || to == nil || !fits(saved.Meaning):
 			return nil
 		case saved.Schema.Equal(to.Schema()):
-			return state.Unchanged
+			return &state.Migration{}
 		case !saved.Schema.Equal(from.Schema()):
 			return nil
 		}
-		return func(rows *tuple.Batch) (*tuple.Batch, error) {
+		return &state.Migration{Convert: func(rows *tuple.Batch) (*tuple.Batch, error) {
 			var first First
 			if err := from.Decode(rows.Row(0), &first); err != nil {
 				return nil, err
 			}
 			converted := tuple.NewBatch(to.Schema())
 			return converted, to.Append(converted, new(convert(first, saved.Meaning)))
-		}
+		}}
 	}
 }
 
