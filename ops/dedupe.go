@@ -72,7 +72,7 @@ func (d Dedupe) declare(keys keying, schema *tuple.Schema, timed bool) state.Spe
 	if timed {
 		prefix = keys.meaning + ", in event time within "
 	}
-	spec.Meaning, spec.Migrate = prefix+d.Within.String(), func(saved state.Spec) *state.Migration {
+	spec.Meaning, spec.Migrate = prefix+d.Within.String(), func(_, saved state.Spec) *state.Migration {
 		before, err := time.ParseDuration(strings.TrimPrefix(saved.Meaning, prefix))
 		if saved.Meaning == keys.meaning { // checkpoint format 1 does not say
 			before, err = d.Within, nil

@@ -26,7 +26,7 @@ func (s Spec) MigrationFrom(saved Spec) *Migration {
 	case s.Migrate == nil || s.Scope != saved.Scope:
 		return nil
 	default:
-		return s.Migrate(saved)
+		return s.Migrate(s, saved)
 	}
 }
 
@@ -39,7 +39,7 @@ func (s Spec) differsOnlyInValues(saved Spec) bool {
 // ByColumnName returns a spec that also takes rows which were saved with other columns after
 // the key, as an input's are after an edit. A column that was not saved is null.
 func (s Spec) ByColumnName() Spec {
-	s.Migrate = func(saved Spec) *Migration {
+	s.Migrate = func(s, saved Spec) *Migration {
 		if !s.differsOnlyInValues(saved) {
 			return nil
 		}
@@ -68,9 +68,9 @@ func (s Spec) ByColumnName() Spec {
 
 // Formerly returns a spec that also takes rows which were saved under another wording of its meaning.
 func (s Spec) Formerly(meaning string) Spec {
-	present := s
-	s.Migrate = func(saved Spec) *Migration {
-		if saved.Meaning == meaning {
+	otherwise := s.Migrate
+	s.Migrate = func(present, saved Spec) *Migration {
+		if present.Migrate = otherwise; saved.Meaning == meaning {
 			saved.Meaning = present.Meaning
 		}
 		return present.MigrationFrom(saved)

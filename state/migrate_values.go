@@ -22,10 +22,11 @@ func Converting[Old, V any](s Spec, convert func(Old) (V, error)) (Spec, error) 
 	if s.Schema.Len() <= s.Keys || !to.Schema().Field(0).Type.Equal(s.valueType()) {
 		return s, fmt.Errorf("state %q does not hold the %T that its conversion gives", s.Name, *new(V))
 	}
-	oldType, present := from.Schema().Field(0).Type, s
-	s.Migrate = func(saved Spec) *Migration {
+	oldType, otherwise := from.Schema().Field(0).Type, s.Migrate
+	s.Migrate = func(s, saved Spec) *Migration {
 		if !s.holdsLike(saved) || tuple.MadeExact(tuple.NewVector(saved.valueType()), oldType) == nil {
-			return present.MigrationFrom(saved)
+			s.Migrate = otherwise
+			return s.MigrationFrom(saved)
 		}
 		return s.replacingValues(fmt.Sprintf("state %q is converted from an earlier type", s.Name), func(saved *tuple.Vector) (*tuple.Vector, error) {
 			old, values := &tuple.Batch{Columns: []*tuple.Vector{tuple.MadeExact(saved, oldType)}}, tuple.NewBatch(to.Schema())
@@ -67,7 +68,7 @@ func (s Spec) replacingValues(note string, convert func(*tuple.Vector) (*tuple.V
 
 // byFieldName returns a spec of Go values that also takes those of structs with other fields.
 func (s Spec) byFieldName() Spec {
-	s.Migrate = func(saved Spec) *Migration {
+	s.Migrate = func(s, saved Spec) *Migration {
 		var changes fieldChanges
 		if !s.holdsLike(saved) || changes.apply(tuple.NewVector(saved.valueType()), s.valueType(), "") == nil {
 			return nil

@@ -32,7 +32,7 @@ type Spec struct {
 	Meaning string `json:"meaning"`
 	// Migrate, if set, is asked about state that was saved under this name with another
 	// schema or meaning. It returns nil if that state is of no use.
-	Migrate func(saved Spec) *Migration `json:"-"`
+	Migrate func(present, saved Spec) *Migration `json:"-"`
 }
 
 // Equal reports whether rows that were saved under s fit other.

@@ -25,7 +25,10 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-var seed = flag.Uint64("seed", 1, "of the simulation's parallelisms, batch sizes and power cuts")
+var (
+	seed = flag.Uint64("seed", 1, "of the simulation's parallelisms, batch sizes and power cuts")
+	long = flag.Bool("long", false, "disturb every call of a run whose state has spilled, and not only every fourth")
+)
 
 var errInjected = errors.New("injected failure")
 
@@ -65,17 +68,18 @@ func (l ledger) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 type simulation struct {
 	*testing.T
 	random *rand.Rand
+	memory int64 // for state
 	disk   *volatileDisk
 	store  *faultyStore
 	shown  []string
 	log    strings.Builder
 }
 
-func simulate(t *testing.T, stream int, test func(s *simulation)) {
+func simulate(t *testing.T, stream int, memory int64, test func(s *simulation)) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := &volatileDisk{t.TempDir(), noFault, map[string]*inode{}, map[string]*inode{}}
 		folder := storage.FolderOn{Folder: storage.Folder(filepath.Join(disk.root, "pipeline", "state")), Disk: disk}
-		test(&simulation{T: t, random: rand.New(rand.NewPCG(*seed, uint64(stream))), disk: disk, store: &faultyStore{Store: folder, fault: noFault}})
+		test(&simulation{T: t, memory: memory, random: rand.New(rand.NewPCG(*seed, uint64(stream))), disk: disk, store: &faultyStore{Store: folder, fault: noFault}})
 	})
 }
 
@@ -93,7 +97,7 @@ func (s *simulation) run(ctx context.Context) error {
 	}
 	p.Add("out", ledger{&s.shown}, lines("windows", window.Hopping(10*time.Second, 5*time.Second)), lines("sessions", window.Sessions(4*time.Second)))
 	_, err := p.Run(ctx, weir.Config{
-		State: s.store, Parallelism: 1 + s.random.IntN(3), BatchSize: 1 + s.random.IntN(8),
+		State: s.store, StateMemory: s.memory, Parallelism: 1 + s.random.IntN(3), BatchSize: 1 + s.random.IntN(8),
 		Rejects: filepath.Join(s.TempDir(), "rejects.jsonl"), Logger: slog.New(slog.NewTextHandler(&s.log, nil)),
 	})
 	return err
@@ -115,14 +119,23 @@ func (s *simulation) finish(want []string, after string) {
 // call that it disturbed, or "". Another run must then give the undisturbed output.
 func inTurn(t *testing.T, try func(s *simulation, turn int) string) {
 	t.Parallel()
+	t.Run("in memory", func(t *testing.T) { inTurnWith(t, 0, try) })
+	t.Run("spilled", func(t *testing.T) { inTurnWith(t, 1, try) })
+}
+
+func inTurnWith(t *testing.T, memory int64, try func(s *simulation, turn int) string) {
+	t.Parallel()
 	var want []string
-	simulate(t, 0, func(s *simulation) {
+	simulate(t, 0, 0, func(s *simulation) {
 		must(s.T, s.run(s.Context()))
 		want = slices.Sorted(slices.Values(s.shown))
 	})
-	turn := 0
-	for reached := true; reached && !t.Failed(); turn++ {
-		simulate(t, turn, func(s *simulation) {
+	turn, stride := 0, 1
+	if memory > 0 && !*long {
+		turn, stride = int(*seed%4), 4
+	}
+	for reached := true; reached && !t.Failed(); turn += stride {
+		simulate(t, turn, memory, func(s *simulation) {
 			call := try(s, turn)
 			reached = call != ""
 			s.finish(want, fmt.Sprintf("call %d (%s) with seed %d", turn, call, *seed))

@@ -3,4 +3,5 @@
 //
 //	go test ./internal/crashtest                        a few kills and takeovers
 //	go test ./internal/crashtest -v -long -seed 7       200 kills and 20 takeovers for each store
+//	go test ./internal/crashtest -v -long -spill        the same, with all state on disk
 package crashtest

@@ -20,6 +20,7 @@ import (
 
 var (
 	long  = flag.Bool("long", false, "make 200 kills and 20 takeovers for each store")
+	spill = flag.Bool("spill", false, "have every run spill its state")
 	seed  = flag.Uint64("seed", 1, "seeds the input, the settings and the pauses before each blow")
 	lease = flag.Duration("lease", 400*time.Millisecond, "the lease of each run")
 )

@@ -82,8 +82,8 @@ func (o orders) compare(t *trial) {
 	}
 }
 
-// results returns the lines of each output, of which a folder is one. Only the rows
-// that passed straight through have an order, so the others are sorted.
+// results returns the lines of each output, of which a folder is one. Those that have
+// no order are sorted.
 func results(t *testing.T, folder string) map[string][]string {
 	outputs := map[string][]string{}
 	for path, text := range visibleFiles(t, folder) {
@@ -91,7 +91,7 @@ func results(t *testing.T, folder string) map[string][]string {
 		outputs[name] = slices.AppendSeq(outputs[name], strings.Lines(text))
 	}
 	for name, lines := range outputs {
-		if name != "rows.csv" {
+		if name != "rows.csv" && name != "sorted.csv" {
 			slices.Sort(lines)
 		}
 	}

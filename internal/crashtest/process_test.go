@@ -45,8 +45,14 @@ func (t *trial) pause(longest time.Duration) {
 	time.Sleep(time.Duration(t.random.Int64N(int64(longest))))
 }
 
-// run starts a pipeline on the trial's state, with a random parallelism and batch size.
+// run starts a pipeline on the trial's state, with a random parallelism and batch size. Every
+// other run has so little memory that state spills and is merged.
 func (t *trial) run(pipeline string, args ...string) *process {
+	if *spill {
+		args = append(args, "--state-memory", "256KB")
+	} else if t.random.IntN(2) == 0 {
+		args = append(args, "--state-memory", "1MB")
+	}
 	return start(t.T, t.folder, pipeline, append(args,
 		"--state", t.state, "--checkpoint-interval", interval.String(), "--lease", lease.String(),
 		"--parallelism", strconv.Itoa(1+t.random.IntN(5)), "--batch-size", strconv.Itoa(7+t.random.IntN(8<<t.random.IntN(9))))...)

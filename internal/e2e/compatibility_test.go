@@ -20,10 +20,10 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-// formatOne is the state of compatibilityPipeline at parallelism 2, stopped part of the way.
-// Beside it are the rows that an undisturbed run gives from there on.
-// It is never made again: a later format gets a folder beside it.
-const formatOne = "testdata/checkpoint-format-1"
+// savedFormats has the state of compatibilityPipeline at parallelism 2, stopped part of the way, in
+// each format. Beside each are the rows that an undisturbed run gives from there on.
+// None is ever made again: a later format gets a folder beside them.
+var savedFormats = []string{"testdata/checkpoint-format-1", "testdata/checkpoint-format-2"}
 
 // everyAggregate has each function, over values whose results do not depend on the order of sums.
 var everyAggregate = []string{
@@ -118,15 +118,23 @@ func compatibilityPipeline(out *collector[string]) *weir.Pipeline {
 	return p
 }
 
-func TestTheFirstCheckpointFormatIsStillRestored(t *testing.T) {
-	want, err := os.ReadFile(formatOne + ".rows")
+func TestEveryCheckpointFormatIsStillRestored(t *testing.T) {
+	for _, saved := range savedFormats {
+		t.Run(saved, func(t *testing.T) { resumeSaved(t, saved) })
+	}
+}
+
+func resumeSaved(t *testing.T, saved string) {
+	want, err := os.ReadFile(saved + ".rows")
 	must(t, err)
 	for _, parallelism := range []int{1, 2, 5} {
 		synctest.Test(t, func(t *testing.T) {
 			var out collector[string]
 			config, folder := testConfig(t, parallelism, 0), t.TempDir()
-			must(t, os.CopyFS(folder, os.DirFS(formatOne)))
-			config.State = storage.Folder(folder)
+			must(t, os.CopyFS(folder, os.DirFS(saved)))
+			if config.State = storage.Folder(folder); parallelism == 5 {
+				config.StateMemory = 1
+			}
 			status := mustRun(t, compatibilityPipeline(&out), config)
 			got := strings.Join(slices.Sorted(slices.Values(out.take())), "\n") + "\n"
 			if status.Checkpoint.Restored == 0 || got != string(want) {

@@ -14,7 +14,7 @@ func (q *query) declareGroups(grouping string, scope state.Scope, keys int) stat
 	calls := selectCallsIn(q.partials.Fields()[q.keys:])
 	meaning := strings.Join(append([]string{grouping}, q.grouped.Names()[q.bounds()+q.keys:]...), "; ")
 	spec := state.Spec{Name: stateName, Scope: scope, Schema: q.partials, Keys: keys, Meaning: meaning}
-	spec.Migrate = func(saved state.Spec) *state.Migration {
+	spec.Migrate = func(_, saved state.Spec) *state.Migration {
 		if !strings.HasPrefix(saved.Meaning+"; ", grouping+"; ") || saved.Keys != keys || saved.Schema.Len() <= q.keys ||
 			saved.Schema.Field(q.keys).Name != q.partials.Field(q.keys).Name {
 			return nil

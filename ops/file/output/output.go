@@ -120,8 +120,8 @@ func newSink[S any](name, meaning string, open func(context.Context, operator.Co
 
 // migration returns the [state.Spec.Migrate] of a writer whose state the first release saved as a
 // First. It takes the state of any meaning that fits.
-func migration[First, S any](fits func(meaning string) bool, convert func(first First, meaning string) S) func(state.Spec) *state.Migration {
-	return func(saved state.Spec) *state.Migration {
+func migration[First, S any](fits func(meaning string) bool, convert func(first First, meaning string) S) func(_, saved state.Spec) *state.Migration {
+	return func(_, saved state.Spec) *state.Migration {
 		from, _ := tuple.NewCodec[First]()
 		to, _ := tuple.NewCodec[S]()
 		switch {
