@@ -27,15 +27,16 @@ var parts = []part{
 	{"files", workloads, (*bench).files},
 	{"nexmark", queries, (*bench).nexmark},
 	{"cores", []string{"w2", "w4"}, (*bench).cores},
+	{"state", stateJobs, (*bench).largeState},
 	{"flink", nil, (*bench).onFlink},
 	{"engine", nil, (*bench).engine},
 }
 
 type options struct {
-	rows, events, runs int
-	also, chart, weir  string
-	checkFlink         bool
-	noFlink            bool
+	rows, events, keys, runs int
+	also, chart, weir        string
+	checkFlink               bool
+	noFlink                  bool
 }
 
 func main() {
@@ -85,12 +86,13 @@ func parse(args []string) (opts options, names []string, err error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.IntVar(&opts.rows, "rows", 10_000_000, "how many trades the workloads read")
 	flags.IntVar(&opts.events, "events", 2_000_000, "how many Nexmark events to make")
+	flags.IntVar(&opts.keys, "keys", 12_000_000, "how many keys the jobs of state have")
 	flags.IntVar(&opts.runs, "runs", 3, "how many times to run Weir and DuckDB; figures are medians")
 	flags.StringVar(&opts.also, "also", "", "in files, time Weir once more with these `flags`")
 	flags.StringVar(&opts.chart, "chart", "", "draw the ratios in this SVG `file`")
 	flags.StringVar(&opts.weir, "weir", "", "measure this `binary` instead of building one")
 	flags.BoolVar(&opts.checkFlink, "check-flink", false, "check Flink's Nexmark results too")
-	flags.BoolVar(&opts.noFlink, "no-flink", false, "check and time Weir alone on Nexmark")
+	flags.BoolVar(&opts.noFlink, "no-flink", false, "check and time Weir alone, in nexmark and state")
 	flags.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench [PART...] [WORKLOAD or QUERY...] [flags]\n\nParts, all by default:")
 		for _, p := range parts {
@@ -108,8 +110,8 @@ func parse(args []string) (opts options, names []string, err error) {
 		}
 		names, args = append(names, flags.Arg(0)), flags.Args()[1:]
 	}
-	if min(opts.rows, opts.events, opts.runs) < 1 {
-		return opts, nil, errors.New("--rows, --events and --runs must be at least 1")
+	if min(opts.rows, opts.events, opts.keys, opts.runs) < 1 {
+		return opts, nil, errors.New("--rows, --events, --keys and --runs must be at least 1")
 	}
 	if opts.checkFlink && opts.noFlink {
 		return opts, nil, errors.New("--check-flink and --no-flink exclude each other")

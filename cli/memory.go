@@ -12,8 +12,8 @@ import (
 const (
 	// defaultMemoryShare leaves the rest of the machine or cgroup to the system's caches and other programs.
 	defaultMemoryShare = 0.8
-	// goMemoryShare leaves room for what Go does not count, such as the program's code.
-	goMemoryShare = 0.9
+	// codeBytes is about how much of the program's code is resident, which Go does not count.
+	codeBytes = 30 << 20
 	// leastMemory catches a size given without its unit.
 	leastMemory = 16 * humanize.MByte
 )
@@ -30,10 +30,13 @@ func memoryLimit(size string) (int64, error) {
 	return int64(bytes), nil
 }
 
-// stateMemoryLimit reads --state-memory. With no size it is 0, which stands for the default.
+// heapLimit returns how much of the process's memory is left for Go.
+func heapLimit(memory int64) int64 { return max(memory-max(memory/10, codeBytes), memory/2) }
+
+// stateMemoryLimit reads --state-memory. With no size it is a third of memory, or less where the code takes much of that.
 func stateMemoryLimit(size string, memory int64) (int64, error) {
 	if size == "" {
-		return 0, nil
+		return heapLimit(memory) / 27 * 10, nil
 	}
 	bytes, err := humanize.ParseBytes(size)
 	if err != nil || bytes == 0 || bytes > math.MaxInt64 || memory > 0 && int64(bytes) > memory {
@@ -56,7 +59,7 @@ func availableMemory() (least uint64) {
 func limitGoMemory(limit int64) (undo func()) {
 	before := debug.SetMemoryLimit(-1)
 	if limit > 0 {
-		debug.SetMemoryLimit(min(before, int64(goMemoryShare*float64(limit))))
+		debug.SetMemoryLimit(min(before, heapLimit(limit)))
 	}
 	return func() { debug.SetMemoryLimit(before) }
 }

@@ -14,7 +14,7 @@ import (
 // users' own, and what one key needs at once. Those may take half of it, since a checkpoint copies them.
 func (e *Execution) checkMemory() {
 	limit, all := e.run.config.Memory, e.stateBytes.Load()+e.queuedBytes.Load()
-	if limit == 0 || all-e.cachedBytes.Load() <= limit/2 && all <= limit && !heapIsFull() {
+	if limit == 0 || all-e.cachedBytes.Load() <= limit/2 && all <= limit && !heapExceeds(limit+e.cachedBytes.Load()) {
 		return
 	}
 	sizeOf := func(v *vertex) int64 {
@@ -30,12 +30,12 @@ func (e *Execution) checkMemory() {
 		ErrOutOfMemory, humanize.IBytes(uint64(sizeOf(largest))), humanize.IBytes(uint64(limit)), remedy)})
 }
 
-// heapIsFull catches what holders do not count, where the process has a Go memory limit.
-func heapIsFull() bool {
+// heapExceeds catches what holders do not count. It is for a process with a Go memory limit, whose heap is the run's own.
+func heapExceeds(bytes int64) bool {
 	isFull := func() bool {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
-		return live[0].Value.Uint64() > uint64(debug.SetMemoryLimit(-1))
+		return live[0].Value.Uint64() > uint64(max(bytes, debug.SetMemoryLimit(-1)))
 	}
 	if !isFull() {
 		return false

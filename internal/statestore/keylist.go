@@ -103,11 +103,35 @@ func (l *KeyList) Encode(columns []*tuple.Vector, from, to int) {
 
 // encodeStrings gives what encodeRow would.
 func (l *KeyList) encodeStrings(columns []*tuple.Vector, from int) {
-	for i := 0; i < len(l.keys); i++ {
-		if i += encodeShort(l.keys[i:], columns[0].Data, columns[0].Offsets[from+i:]); i < len(l.keys) {
+	data, offsets := columns[0].Data, columns[0].Offsets[from:]
+	for i := 0; i < len(l.keys); {
+		i += encodeShort(l.keys[i:], data, offsets[i:])
+		if done := l.encodeMedium(l.keys[i:], data, offsets[i:]); done > 0 {
+			i += done
+		} else if i < len(l.keys) {
 			l.keys[i] = l.encodeRow(columns, from+i)
+			i++
 		}
 	}
+}
+
+// encodeMedium encodes strings for as long as they do not lie inline, but have lengths of one byte.
+// It returns how many that is. It hashes them in a loop of its own, since a load stalls on the stores just before it.
+func (l *KeyList) encodeMedium(keys []key, data []byte, offsets []int) (done int) {
+	const longest = 126
+	for ; done < len(keys); done++ {
+		value := data[offsets[done]:offsets[done+1]]
+		if len(value) < inlineBytes || len(value) > longest {
+			break
+		}
+		keys[done].hi = longKey | uint64(len(l.long))
+		l.long = append(append(l.long, byte(len(value)+1), byte(len(value)+1)), value...)
+	}
+	for i, k := range keys[:done] {
+		encoded := l.long[k.hi&^longKey:]
+		keys[i].lo = xxh3.Hash(encoded[1:][:encoded[0]])
+	}
+	return done
 }
 
 // leadingBytes has the masks that keep the first n of 16 bytes.

@@ -218,6 +218,11 @@ func (t *Keys) prefetch(ids []int32) {
 			sum += t.list.keys[id].hi
 		}
 	}
+	for i := 0; i < len(ids) && len(t.list.long) > 0; i++ {
+		if ids[i] != Absent && t.list.keys[ids[i]].isLong() {
+			sum += uint64(t.list.long[t.list.keys[ids[i]].hi&^longKey])
+		}
+	}
 	t.prefetched = sum
 }
 

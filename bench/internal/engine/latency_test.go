@@ -59,6 +59,9 @@ func measureLatency(b *testing.B, newStore func() storage.Store) {
 type timetable struct {
 	start  time.Time
 	delays []time.Duration // by row
+
+	begin           chan struct{} // if set, no row is sent until it is closed, and the source never ends
+	checkpointEvery int64         // rows, or 0
 }
 
 // source sends the rows that are due, and sleeps until the next is.
@@ -67,15 +70,19 @@ func (t *timetable) source() custom {
 		return operator.Plan{
 			Outputs: []operator.Output{{Schema: tuple.MustSchema("n: int")}},
 			New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-				rows, next := c.NewBatch(0), int64(0)
+				rows, next, all := c.NewBatch(0), int64(0), int64(len(t.delays))
 				return operator.Instance{Pull: func(context.Context) error {
-					if next == 0 {
+					if t.begin != nil && (!isClosed(t.begin) || next == all) {
+						return operator.Later{Wait: time.Millisecond}
+					} else if next == all {
+						return io.EOF
+					} else if next == 0 {
 						t.start = time.Now()
 					}
-					if next == sentRows {
-						return io.EOF
+					due := min(int64(time.Since(t.start)/sendInterval)+1, all)
+					if t.checkpointEvery > 0 && due/t.checkpointEvery > next/t.checkpointEvery {
+						c.RequestCheckpoint()
 					}
-					due := min(int64(time.Since(t.start)/sendInterval)+1, sentRows)
 					for rows.Reset(); next < due; next, rows.Len = next+1, rows.Len+1 {
 						rows.Columns[0].Ints = append(rows.Columns[0].Ints, next)
 					}
@@ -96,8 +103,9 @@ func (t *timetable) sink() custom {
 			Inputs: []operator.Input{{Distribution: operator.ByHash, Keys: []int{1}}},
 			New: func(context.Context, operator.Context) (operator.Instance, error) {
 				return operator.Instance{ReuseRows: true, Row: func(_ context.Context, _ int, row tuple.Row) error {
-					n := row.Batch.Columns[0].Ints[row.Index]
-					t.delays[n] = t.since(n)
+					if n := row.Batch.Columns[0].Ints[row.Index]; n >= 0 {
+						t.delays[n] = t.since(n)
+					}
 					return nil
 				}}, nil
 			},
@@ -108,4 +116,13 @@ func (t *timetable) sink() custom {
 // since returns how long ago a row was due.
 func (t *timetable) since(row int64) time.Duration {
 	return time.Since(t.start) - time.Duration(row)*sendInterval
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

@@ -1,0 +1,1 @@
+SELECT count(*) AS n, sum(length(k)) AS letters FROM (SELECT DISTINCT k FROM input)

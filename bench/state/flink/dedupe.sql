@@ -1,0 +1,1 @@
+SELECT k FROM (SELECT k, ROW_NUMBER() OVER (PARTITION BY k ORDER BY arrival) AS place FROM input) WHERE place = 1;
