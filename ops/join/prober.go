@@ -137,7 +137,7 @@ func (p *prober) probe(side int, row int32, probe *statestore.Probe) (done bool)
 		p.pairs.offer(side, row, partner)
 	}
 	if next, cut := partners.Unread(); cut {
-		p.resume = &next
+		p.resume = new(next)
 	}
 	return p.resume == nil
 }
