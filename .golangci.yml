@@ -34,12 +34,14 @@ linters:
             - github.com/weirstream/weir/internal/jsontext
             - github.com/weirstream/weir/internal/swar
         state:
-          files: ["**/state/**", "**/internal/statestore/**", "!$test"]
+          files: ["**/state/**", "**/internal/statestore/**", "**/internal/lsm/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
           allow:
             - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/storage$
             - github.com/weirstream/weir/internal/grid
+            - github.com/weirstream/weir/internal/lsm
             - github.com/weirstream/weir/internal/statestore
         operator:
           files: ["**/operator/*.go", "!$test"]
@@ -120,6 +122,7 @@ linters:
             - github.com/weirstream/weir/tuple
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/storage
+            - github.com/weirstream/weir/internal/lsm
             - github.com/weirstream/weir/internal/statestore
         runtime:
           files: ["**/internal/runtime/**", "!$test"]
@@ -132,6 +135,8 @@ linters:
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/internal/plan
             - github.com/weirstream/weir/internal/checkpoint
+            - github.com/weirstream/weir/ops/spill
+            - github.com/weirstream/weir/internal/lsm
             - github.com/weirstream/weir/internal/rejects
             - github.com/weirstream/weir/internal/statestore
             - github.com/weirstream/weir/storage

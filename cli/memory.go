@@ -14,6 +14,8 @@ const (
 	defaultMemoryShare = 0.8
 	// codeBytes is about how much of the program's code is resident, which Go does not count.
 	codeBytes = 30 << 20
+	// leastHeap keeps the garbage collector from running all the time.
+	leastHeap = 40 << 20
 	// leastMemory catches a size given without its unit.
 	leastMemory = 16 * humanize.MByte
 )
@@ -31,12 +33,12 @@ func memoryLimit(size string) (int64, error) {
 }
 
 // heapLimit returns how much of the process's memory is left for Go.
-func heapLimit(memory int64) int64 { return max(memory-max(memory/10, codeBytes), memory/2) }
+func heapLimit(memory int64) int64 { return max(memory-max(memory/10, codeBytes), leastHeap) }
 
 // stateMemoryLimit reads --state-memory. With no size it is a third of memory, or less where the code takes much of that.
 func stateMemoryLimit(size string, memory int64) (int64, error) {
 	if size == "" {
-		return heapLimit(memory) / 27 * 10, nil
+		return min(memory/3, heapLimit(memory)/27*10), nil
 	}
 	bytes, err := humanize.ParseBytes(size)
 	if err != nil || bytes == 0 || bytes > math.MaxInt64 || memory > 0 && int64(bytes) > memory {

@@ -5,6 +5,7 @@
 // a holder for them at a checkpoint or a restart, sorts keyed rows into key
 // groups, and hands each new instance the rows that belong to its partition.
 //
-// [DeclareMap], [DeclareList] and [DeclareValue] give holders of Go values. Any other layout
+// [DeclareMap], [DeclareList] and [DeclareValue] give holders of Go values. A map spills to
+// disk when memory is short. Any other layout
 // that can be saved as batches can be a holder too.
 package state

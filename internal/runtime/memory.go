@@ -10,11 +10,15 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// workingBytes is what buffers and queues may need in any run, so a small limit does not fail it for that.
+const workingBytes = 64 << 20
+
 // checkMemory fails the execution before what cannot spill outgrows the limit: queues, holders of
 // users' own, and what one key needs at once. Those may take half of it, since a checkpoint copies them.
 func (e *Execution) checkMemory() {
-	limit, all := e.run.config.Memory, e.stateBytes.Load()+e.queuedBytes.Load()
-	if limit == 0 || all-e.cachedBytes.Load() <= limit/2 && all <= limit && !heapExceeds(limit+e.cachedBytes.Load()) {
+	limit, cached := e.run.config.Memory, e.cachedBytes.Load()
+	all := e.stateBytes.Load() + max(e.queuedBytes.Load()-workingBytes/2, 0)
+	if limit == 0 || all-cached <= limit/2 && all <= limit+workingBytes && !heapExceeds(limit+cached+workingBytes) {
 		return
 	}
 	sizeOf := func(v *vertex) int64 {

@@ -8,13 +8,15 @@
 //   - [Rows] has any number of rows for each key, each with a count.
 //
 // [Panes] has a table for each slice of event time, and says which windows are due.
-// A [TimeQueue] gives ids in order of time.
+// A [TimeQueue] gives ids in order of time. A [Tape] and a [Sorter] keep rows that have no key.
 //
 // An operator pins the keys of a batch, and gets ids that are valid until its callback returns.
 // Deleting a key or a row only marks it. Between callbacks the engine unpins each table, which
 // then drops what was deleted if that is most of it, and numbers the rest anew. So nothing that
 // lasts may hold an id, unless it is a [Column] or an [Index].
 //
-// A table also knows what has changed since [Table.MarkClean], and its parts give that as a
-// list of changes. Until the first such call, keeping track costs nothing.
+// The parts of an instance are bound to its [Store], and all stores share a [Space]. When that is
+// full, a store spills: it writes what has changed to a tree of package lsm, and empties its memory.
+// Pinning a key then reads it back. A checkpoint writes the changes to the same trees.
+// Files that end in _spill.go have that side of each type.
 package statestore
