@@ -34,7 +34,7 @@ linters:
             - github.com/weirstream/weir/internal/jsontext
             - github.com/weirstream/weir/internal/swar
         state:
-          files: ["**/state/**", "**/internal/statestore/**", "**/internal/lsm/**", "!$test"]
+          files: ["**/state/**", "**/internal/statestore/**", "**/internal/lsm/**", "!**/statetest/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
           allow:
@@ -167,7 +167,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/weirstream/weir/connector, desc: "the bridge knows no operator"}]
         below-admin:
-          files: ["$all", "!**/admin/**", "!**/cli/**", "!**/cmd/**", "!**/examples/**", "!$test"]
+          files: ["$all", "!**/admin/**", "!**/bench/**", "!**/cli/**", "!**/cmd/**", "!**/examples/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/weirstream/weir/admin, desc: "embedding the engine links no web code"}

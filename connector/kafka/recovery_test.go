@@ -248,5 +248,5 @@ func TestTopicsAreAddedAndRemovedWithoutLosingPositions(t *testing.T) {
 	run("[more]", 2, "more", "1", "2", "3", "4")
 	run("[in, more]", 4, "in", "1", "2", "3", "4", "5", "6")
 	p.Edit(reading("[out]"))
-	expectFailure(t, p, "its saved state would be lost")
+	_ = expectFailure(t, p, "its saved state would be lost")
 }

@@ -75,11 +75,11 @@ func (r rowCollector) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 		return operator.Instance{Row: func(_ context.Context, _ int, row tuple.Row) error {
 			var values []string
 			for i, column := range row.Batch.Columns {
-				if strings.HasPrefix(row.Batch.Schema.Field(i).Name, "window_") {
-					continue
-				} else if column.IsNull(row.Index) {
+				switch {
+				case strings.HasPrefix(row.Batch.Schema.Field(i).Name, "window_"):
+				case column.IsNull(row.Index):
 					values = append(values, "null")
-				} else {
+				default:
 					values = append(values, string(text.Append(nil, column, row.Index)))
 				}
 			}

@@ -133,8 +133,8 @@ func (s *Sorter) dropEmptyRuns() {
 func (s *Sorter) Save() iter.Seq2[*tuple.Batch, error] {
 	return func(yield func(*tuple.Batch, error) bool) {
 		for _, r := range s.runs {
-			for rows := range r.Save() {
-				if !yield(rows, nil) {
+			for rows, err := range r.Save() {
+				if !yield(rows, err) {
 					return
 				}
 			}

@@ -72,11 +72,12 @@ func (t *timetable) source() custom {
 			New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 				rows, next, all := c.NewBatch(0), int64(0), int64(len(t.delays))
 				return operator.Instance{Pull: func(context.Context) error {
-					if t.begin != nil && (!isClosed(t.begin) || next == all) {
+					switch {
+					case t.begin != nil && (!isClosed(t.begin) || next == all):
 						return operator.Later{Wait: time.Millisecond}
-					} else if next == all {
+					case next == all:
 						return io.EOF
-					} else if next == 0 {
+					case next == 0:
 						t.start = time.Now()
 					}
 					due := min(int64(time.Since(t.start)/sendInterval)+1, all)
