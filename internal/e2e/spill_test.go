@@ -9,10 +9,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/ops"
 	"github.com/weirstream/weir/ops/all"
+	"github.com/weirstream/weir/ops/join"
 	"github.com/weirstream/weir/storage"
 )
 
@@ -132,4 +136,30 @@ func TestSpillingChangesNoResult(t *testing.T) {
 			})
 		}
 	}
+}
+
+// Each partition numbers its own rows, and a rescale must keep those numbers apart.
+func TestRowsOfManyRescalesStayApartOnDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out collector[number]
+		p, config, random := weir.New("test"), statefulConfig(t), rand.New(rand.NewPCG(1, 2))
+		in := p.Add("in", timedInput(0))
+		keyed := p.Add("keyed", ops.Map{Set: expr.Select("n % 16 as k")}, in)
+		alone := ops.Join{Keys: join.On("k"), Match: join.Within(time.Hour, 2*time.Hour), Kind: join.Left, Select: expr.Select("left.n as n")}
+		p.Add("out", ops.ToFunc(out.add), p.Add("join", alone, keyed.Into("left"), keyed.Into("right")))
+		config.StateMemory = 16 << 10
+		var numbers []int64
+		for round := range int64(12) {
+			config.Parallelism, numbers = []int{2, 4, 3, 5, 1}[round%5], numbers[:0]
+			for hot := random.Int64N(16); len(numbers) < 100; {
+				numbers = append(numbers, 32*round+[]int64{hot, hot, hot, int64(len(numbers) % 16)}[random.IntN(4)])
+			}
+			slices.Sort(numbers)
+			runWith(t, p, config, numbers...)
+		}
+		config.Parallelism = 1
+		if runWith(t, p, config, 100_000); len(out.take()) != 1200 {
+			t.Error("rows were lost")
+		}
+	})
 }

@@ -104,6 +104,7 @@ func (r restoring) addTree(from int, tree checkpoint.Tree) error {
 	}
 	for i, n := range r.nodes {
 		own := converted.Trees[0]
+		n.saved.Add(spec.Name, statestore.Saved{Next: own.Next})
 		if spec.Scope == state.Keyed {
 			own = own.For(i, len(r.nodes))
 		} else if spec.Scope == state.Unkeyed && i != from%len(r.nodes) || spec.Scope == state.Broadcast && from > 0 {

@@ -30,7 +30,7 @@ type storedPanes struct {
 func paneKey(start int64) []byte { return lsm.AppendInt(nil, start) }
 
 func (ps *Panes[T]) attach(store *Store, declared Declared) cache {
-	ps.store, ps.numbers.partition = store, int64(store.Partition)
+	ps.store, ps.numbers = store, newNumbering(store)
 	ps.firstSpilled, ps.lastSpilled, ps.droppedBefore = math.MaxInt64, math.MinInt64, math.MinInt64
 	if store.Space == nil {
 		return ps

@@ -29,6 +29,10 @@ type numbering struct {
 	inMemory int64
 }
 
+func newNumbering(store *Store) numbering {
+	return numbering{partition: int64(store.Partition), count: store.firstRow / KeyGroups}
+}
+
 func (n *numbering) next() int64 { return (n.count+1)*KeyGroups + n.partition }
 
 func (n *numbering) appendNext(serials []int64, rows int) []int64 {
@@ -67,7 +71,7 @@ func decodePosition(key []byte) Position { return Position{lsm.Int(key), lsm.Int
 func (r *Rows) isRanged() bool { return r.byTime != nil && r.byTime.ranged }
 
 func (r *Rows) attach(store *Store, declared Declared) cache {
-	if r.table.store, r.numbers.partition = store, int64(store.Partition); store.Space == nil {
+	if r.table.store, *r.numbers = store, newNumbering(store); store.Space == nil {
 		return r.table
 	}
 	r.back = r.newBacking(store, declared, 0)

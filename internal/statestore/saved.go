@@ -15,11 +15,14 @@ type Snapshot map[string]Saved
 type Saved struct {
 	Blocks []*tuple.Batch
 	Trees  []*SavedTree
+	// Next is a row number after those in the trees of all partitions. Rows that a later rescale
+	// brings together must not share one.
+	Next int64
 }
 
 // Add adds to the named piece.
 func (s Snapshot) Add(name string, more Saved) {
-	s[name] = Saved{append(s[name].Blocks, more.Blocks...), append(s[name].Trees, more.Trees...)}
+	s[name] = Saved{append(s[name].Blocks, more.Blocks...), append(s[name].Trees, more.Trees...), max(s[name].Next, more.Next)}
 }
 
 // Copy returns the same state, held once more. Trees that have yet to be converted become blocks.
@@ -39,7 +42,7 @@ func (s Snapshot) Copy(space *Space) (Snapshot, error) {
 				copied.Add(name, Saved{Blocks: []*tuple.Batch{rows}})
 			}
 		}
-		copied.Add(name, Saved{Blocks: saved.Blocks})
+		copied.Add(name, Saved{Blocks: saved.Blocks, Next: saved.Next})
 	}
 	return copied, nil
 }

@@ -85,6 +85,7 @@ type Store struct {
 	declared []Declared
 	saved    Snapshot
 	holders  map[string]Holder
+	firstRow int64 // see Saved.Next
 	caches   []cache
 	err      error
 
@@ -125,7 +126,7 @@ func (s *Store) Bind(name string, holder Holder) {
 		s.err = errors.Join(s.err, fmt.Errorf("state %q must be declared in the plan, and bound once", name))
 		return
 	}
-	s.holders[name] = holder
+	s.holders[name], s.firstRow = holder, max(s.firstRow, s.saved[name].Next)
 	if p, ok := holder.(piece); ok {
 		if c := p.attach(s, s.declared[at]); !slices.Contains(s.caches, c) {
 			s.caches = append(s.caches, c)
@@ -183,6 +184,7 @@ func (s *Store) Snapshot(rewrite bool) (Snapshot, error) {
 	snapshot := Snapshot{}
 	for _, d := range s.declared {
 		if p, ok := s.holders[d.Name].(piece); ok && s.Space != nil {
+			snapshot.Add(d.Name, Saved{Next: s.firstRow})
 			if trees, ok := p.saveTrees(rewrite); ok {
 				snapshot.Add(d.Name, Saved{Trees: trees})
 				continue
