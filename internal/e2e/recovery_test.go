@@ -303,6 +303,29 @@ func TestAManualStartThatHadFinishedDoesNotWaitAgain(t *testing.T) {
 	})
 }
 
+// A checkpoint may pass a restored operator before that has wound up again.
+func TestWhatHadFinishedStaysFinishedInEveryLaterCheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var totals, others collector[number]
+		p, config := weir.New("test"), statefulConfig(t)
+		numbers := p.Add("numbers", ops.Generate{Count: new(int64(3))})
+		p.Add("totals", ops.ToFunc(totals.add), p.Add("count", ops.Aggregate{Select: expr.Select("count(*) as n")}, numbers))
+		p.Add("others", ops.ToFunc(others.add), p.Add("in", timedInput(0)))
+		job := start(t, p, config)
+		totals.want(t, number{3})
+		for range 60 {
+			must(t, job.Checkpoint(t.Context(), ""))
+			crash(t, job)
+			plan, err := p.Check(config)
+			must(t, err)
+			job, err = plan.Start(t.Context())
+			must(t, err)
+		}
+		totals.want(t)
+		crash(t, job)
+	})
+}
+
 func TestChangedSettingsOutliveAPassingFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out collector[number]

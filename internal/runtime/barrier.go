@@ -96,7 +96,8 @@ func (n *node) save(b *barrier) (ok bool) {
 	if !ok {
 		return false
 	}
-	saved.Watermark, saved.Closed, saved.Finished, saved.Counts = n.time.current, slices.Clone(n.input.closed), n.finished.Load(), n.counts()
+	saved.Watermark, saved.Closed, saved.Counts = n.time.current, slices.Clone(n.input.closed), n.counts()
+	saved.Finished = n.finished.Load() || n.hadFinished
 	if !n.step.Plan.Commits {
 		saved.Uncommitted = 0
 	}
