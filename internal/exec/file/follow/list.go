@@ -155,9 +155,15 @@ func (l *listing) locate(t *tail) (entry, error) {
 	}
 	for _, e := range l.beside(t.path) {
 		// With nothing read, only the name tells the file from a stranger with its identity.
-		if e.id.Number == t.File.Number && (t.hasContent() || t.file != nil || isNamedAfter(e.path, t.origin)) {
+		if e.id.Number == t.File.Number && (t.hasContent() || t.file != nil || l.mayBeRotationOf(e, t.origin)) {
 			return e, nil
 		}
 	}
 	return entry{}, fs.ErrNotExist
+}
+
+// mayBeRotationOf reports whether rotation may have given origin that name. Beside app.log.1 it has not made app-2.log.
+func (l *listing) mayBeRotationOf(e entry, origin string) bool {
+	isRotated := func(e entry) bool { return looksRotated(fileio.PlainName(e.path), origin) }
+	return isRotated(e) || isNamedAfter(e.path, origin) && !slices.ContainsFunc(l.kin(origin), isRotated)
 }

@@ -255,6 +255,22 @@ func TestSeveralRotationsWhileDownLoseNothing(t *testing.T) {
 	}
 }
 
+func TestAStrangerWithTheIdentityOfAnUnreadFileIsLeftAlone(t *testing.T) {
+	inScene(t, func(s *scene) {
+		s.add("app.log", "")
+		s.follow("app.log")
+		s.expectAfter(time.Second)
+		s.stop()
+		s.add("app.log.1", "a\n")
+		s.age("app.log.1", 1)
+		s.rename("app.log", "app-2.log") // as when a deleted file's number is used again
+		s.add("app-2.log", "another\n")
+		s.add("app.log", "b\n")
+		s.start()
+		s.expectAfter(time.Minute, "a", "b")
+	})
+}
+
 func TestDailyFilesThatAreCompressedWhileDownAreRead(t *testing.T) {
 	inScene(t, func(s *scene) {
 		s.add("mon.log", "before\n")
