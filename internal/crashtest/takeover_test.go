@@ -62,7 +62,8 @@ func wake(t *trial, deposed, successor *process) {
 	before := visibleFiles(t.T, t.folder)
 	deposed.signal(syscall.SIGCONT)
 	deposed.wait(statusFailed)
-	if !strings.Contains(deposed.said.String(), "another run has taken") {
+	// It cannot know while its store does not answer, as one may not whose other client froze in mid-request.
+	if said := deposed.said.String(); !strings.Contains(said, "another run has taken") && !strings.Contains(said, "did not answer in time") {
 		t.Errorf("the deposed primary does not say why it failed:\n%s", &deposed.said)
 	}
 	if !maps.Equal(before, visibleFiles(t.T, t.folder)) {

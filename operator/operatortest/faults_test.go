@@ -70,7 +70,7 @@ func expectCaught(t *testing.T, e Example, message string, in ...string) {
 	t.Helper()
 	for _, w := range ways {
 		err := e.try(t, w)
-		if len(in) > 0 && !slices.Contains(in, w.name) {
+		if len(in) > 0 && !slices.Contains(in, strings.TrimPrefix(w.name, "spilled and ")) {
 			if err != nil {
 				t.Errorf("it should pass: %v", err)
 			}
@@ -137,7 +137,7 @@ func TestAWrongDistributionIsCaught(t *testing.T) {
 	spread := custom{needs: operator.Input{Distribution: operator.Any}, build: func(c operator.Context) operator.Instance {
 		return addUp(c, new(int64))
 	}}
-	expectCaught(t, Example{Operator: spread, Inputs: numbers, Script: sums}, "differ", "partitioned", "restarted", "restored")
+	expectCaught(t, Example{Operator: spread, Inputs: numbers, Script: sums}, "differ", "partitioned", "restarted", "restored", "spilled")
 }
 
 func TestKeptInputIsCaught(t *testing.T) {
