@@ -61,6 +61,7 @@ linters:
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/expr
+            - github.com/weirstream/weir/internal/sql/syntax
             - github.com/weirstream/weir/internal/statestore
             - github.com/weirstream/weir/internal/calendar
             - github.com/weirstream/weir/internal/grid
@@ -78,7 +79,7 @@ linters:
             - github.com/weirstream/weir/internal/swar
             - github.com/weirstream/weir/internal/timepattern
         built-ins:
-          files: ["**/ops/**", "**/internal/exec/**", "**/internal/rejects/**", "!$test"]
+          files: ["**/ops/**", "**/internal/exec/**", "**/internal/sql/**", "**/internal/rejects/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
           allow:
@@ -91,7 +92,9 @@ linters:
             - github.com/weirstream/weir/ops
             - github.com/weirstream/weir/storage
             - github.com/weirstream/weir/connector
+            - github.com/weirstream/weir/internal/calendar
             - github.com/weirstream/weir/internal/exec
+            - github.com/weirstream/weir/internal/sql
             - github.com/weirstream/weir/internal/fingerprint
             - github.com/weirstream/weir/internal/format
             - github.com/weirstream/weir/internal/grid

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -19,26 +21,28 @@ type binder struct {
 	insideAggregate bool
 	variables       []*node // of the lambdas around the expression, innermost last
 	quiet           bool    // only success matters, so no effort goes into messages
-	bound           map[*syntax]*node
+	bound           map[*syntax.Expr]*node
 }
 
-func newBinder(scope Scope) *binder { return &binder{mistakes: &mistakes{}, scope: scope} }
+func newBinder(scope Scope) *binder {
+	return &binder{mistakes: &mistakes{}, scope: scope, bound: map[*syntax.Expr]*node{}}
+}
+
+// leaf returns syntax that stands for a node.
+func (b *binder) leaf(n *node) *syntax.Expr {
+	s := &syntax.Expr{Kind: syntax.Bound}
+	b.bound[s] = n
+	return s
+}
 
 // errReported stands for mistakes that are already recorded.
 var errReported = errors.New("already reported")
 
 // bind returns nil if s has mistakes, which it records.
-func (b *binder) bind(s *syntax) *node {
+func (b *binder) bind(s *syntax.Expr) *node {
 	// The subject of a simple case is shared by its arms, and is bound once.
 	if n, done := b.bound[s]; done {
 		return n
-	}
-	if b.bound == nil {
-		b.bound = map[*syntax]*node{}
-	}
-	if s.kind == syntaxBound {
-		b.bound[s] = s.node
-		return s.node
 	}
 	n, err := b.resolve(s)
 	if err == nil && n.terms > MaxTerms {
@@ -48,7 +52,7 @@ func (b *binder) bind(s *syntax) *node {
 		n = b.located(n, s)
 	} else {
 		if n = nil; !errors.Is(err, errReported) {
-			b.add(s.offset, err)
+			b.add(s.Offset, err)
 		}
 	}
 	b.bound[s] = n
@@ -56,8 +60,8 @@ func (b *binder) bind(s *syntax) *node {
 }
 
 // located notes where a node was written. One that stands for its own operand is left as it is.
-func (b *binder) located(n *node, s *syntax) *node {
-	if slices.ContainsFunc(s.args, func(arg *syntax) bool { return b.bound[arg] == n }) {
+func (b *binder) located(n *node, s *syntax.Expr) *node {
+	if slices.ContainsFunc(s.Args, func(arg *syntax.Expr) bool { return b.bound[arg] == n }) {
 		return n
 	}
 	if n.clock = b.scope.Clock; n.value == nil && !n.isColumn && !n.isVariable {
@@ -66,7 +70,7 @@ func (b *binder) located(n *node, s *syntax) *node {
 	return n
 }
 
-func (b *binder) bindAll(list []*syntax) ([]*node, error) {
+func (b *binder) bindAll(list []*syntax.Expr) ([]*node, error) {
 	nodes := make([]*node, len(list))
 	for i, s := range list {
 		nodes[i] = b.bind(s)
@@ -77,39 +81,44 @@ func (b *binder) bindAll(list []*syntax) ([]*node, error) {
 	return nodes, nil
 }
 
-func (b *binder) resolve(s *syntax) (*node, error) {
+func (b *binder) resolve(s *syntax.Expr) (*node, error) {
+	if s.Over != nil {
+		return nil, errors.New("a window function cannot stand here; use an over or an sql operator")
+	}
 	if g := b.grouping; g != nil && g.isAggregate(s) {
 		return g.aggregate(s, b.mistakes)
-	} else if g != nil && s.kind != syntaxName && len(b.variables) == 0 {
+	} else if g != nil && s.Kind != syntax.Name && len(b.variables) == 0 {
 		if key := g.key(s); key != nil {
 			return key, nil
 		}
 	}
-	switch s.kind {
-	case syntaxNull:
+	switch s.Kind {
+	case syntax.Null:
 		return untypedNull(), nil
-	case syntaxBool:
-		return boolConstant(s.text == "true"), nil
-	case syntaxNumber:
-		return b.number(s.text)
-	case syntaxString:
-		return stringConstant(s.text), nil
-	case syntaxParam:
-		return b.param(s.text)
-	case syntaxName:
+	case syntax.Bool:
+		return boolConstant(s.Text == "true"), nil
+	case syntax.Number:
+		return b.number(s.Text)
+	case syntax.String:
+		return stringConstant(s.Text), nil
+	case syntax.Param:
+		return b.param(s.Text)
+	case syntax.Name:
 		return b.name(s)
-	case syntaxField:
+	case syntax.Column:
+		return columnNode(s.ID, tuple.Field{Name: s.Text, Type: s.Type}), nil
+	case syntax.Field:
 		return b.field(s)
-	case syntaxCall:
+	case syntax.Call:
 		return b.call(s)
-	case syntaxCast:
+	case syntax.Cast:
 		return b.cast(s)
-	case syntaxStruct:
-		values, err := b.bindAll(s.args)
+	case syntax.Struct:
+		values, err := b.bindAll(s.Args)
 		if err != nil {
 			return nil, err
 		}
-		return structNode(s.names, values)
+		return structNode(s.Names, values)
 	default:
 		return nil, errors.New("* stands alone in a select list, with no name, or in count(*)")
 	}
@@ -124,72 +133,72 @@ func (b *binder) param(name string) (*node, error) {
 	return nil, fmt.Errorf("${%s} has no value", name)
 }
 
-func (b *binder) name(s *syntax) (*node, error) {
-	if variable := b.variable(s.text); variable != nil {
+func (b *binder) name(s *syntax.Expr) (*node, error) {
+	if variable := b.variable(s.Text); variable != nil {
 		return variable, nil
 	}
 	if b.grouping != nil {
 		return b.grouping.name(s)
 	}
-	return b.scope.column(s.text)
+	return b.scope.column(s.Text)
 }
 
-func (b *binder) field(s *syntax) (*node, error) {
-	if side := b.scope.side(s.args[0].text); side >= 0 && s.args[0].kind == syntaxName {
-		i, err := b.scope.Sides[side].Schema.Find(s.text)
+func (b *binder) field(s *syntax.Expr) (*node, error) {
+	if side := b.scope.side(s.Args[0].Text); side >= 0 && s.Args[0].Kind == syntax.Name {
+		i, err := b.scope.Sides[side].Schema.Find(s.Text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", b.scope.Sides[side].Name, err)
 		}
 		return b.scope.sideColumn(side, i), nil
 	}
-	parent := b.bind(s.args[0])
+	parent := b.bind(s.Args[0])
 	if parent == nil {
 		return nil, errReported
 	}
-	return member(parent, s.text)
+	return member(parent, s.Text)
 }
 
-func (b *binder) cast(s *syntax) (*node, error) {
-	value := b.bind(s.args[0])
+func (b *binder) cast(s *syntax.Expr) (*node, error) {
+	value := b.bind(s.Args[0])
 	switch {
 	case value == nil:
 		return nil, errReported
-	case s.target.Kind() == tuple.KindDuration && spellsMonths(value):
+	case s.Type.Kind() == tuple.KindDuration && spellsMonths(value):
 		return coerce(value, calendarInterval)
-	case s.text == "literal":
-		return coerce(value, s.target)
+	case s.Text == "literal":
+		return coerce(value, s.Type)
 	default:
-		return castNode(value, s.target, s.text == "try_cast")
+		return castNode(value, s.Type, s.Text == "try_cast")
 	}
 }
 
-func (b *binder) call(s *syntax) (*node, error) {
-	f, known := b.builtIns()[s.text]
-	own, isOwn := b.scope.function(s.text).(Func)
+func (b *binder) call(s *syntax.Expr) (*node, error) {
+	f, known := b.builtIns()[s.Text]
+	own, isOwn := b.scope.function(s.Text).(Func)
 	if !known && !isOwn {
-		err := b.unknownFunction(s.text)
-		b.add(s.offset, err)
-		for _, arg := range s.args {
-			if arg.kind != syntaxStar {
+		err := b.unknownFunction(s.Text)
+		b.add(s.Offset, err)
+		for _, arg := range s.Args {
+			if arg.Kind != syntax.Star {
 				b.bind(arg)
 			}
 		}
 		return nil, errReported
 	}
-	if s.distinct || s.filter != nil {
-		return nil, fmt.Errorf("%s is no aggregate, so it takes neither distinct nor filter", s.text)
+	if !s.IsZero() {
+		return nil, fmt.Errorf("%s is no aggregate, so it takes neither distinct nor filter nor order by", s.Text)
 	}
-	if f.takesLambda && len(s.args) == 2 {
+	if syntax.TakesLambda(s.Text) && len(s.Args) == 2 {
 		return b.lambdaCall(f.names[0], s)
 	}
-	args, err := b.bindAll(s.args)
+	args, err := b.bindAll(s.Args)
 	if err != nil {
 		return nil, err
 	}
 	besideReadings(args)
-	if s.text == "event_time" && b.grouping != nil {
+	if s.Text == "event_time" && b.grouping != nil {
 		return nil, errors.New("event_time() has many values in a group; use an aggregate such as max(event_time())")
-	} else if s.text == "event_time" && !b.scope.Timed {
+	} else if s.Text == "event_time" && !b.scope.Timed {
 		return nil, errors.New("event_time() needs rows that have an event time; set event_time on their source")
 	}
 	if !known {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/weirstream/weir/internal/calendar"
@@ -49,7 +51,7 @@ func impossibleCast(n *node, to tuple.Type) error {
 	if kind := n.typ.Kind(); to.Kind() == tuple.KindTimestamp && (kind == tuple.KindInt || kind == tuple.KindFloat) {
 		hint = "; use to_timestamp(seconds) or epoch_ms(milliseconds)"
 	}
-	return fmt.Errorf("%s is %s, which cannot be cast to %s%s", abbreviate(n.text), typeName(n.typ), typeName(to), hint)
+	return fmt.Errorf("%s is %s, which cannot be cast to %s%s", syntax.Abbreviate(n.text), typeName(n.typ), typeName(to), hint)
 }
 
 func intsToFloats(c *call) {

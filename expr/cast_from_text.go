@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -19,7 +21,7 @@ type unreadableError struct {
 }
 
 func (e *unreadableError) Error() string {
-	return fmt.Sprintf("cannot read the string %s as %s", quoteString(e.text), typeName(e.as))
+	return fmt.Sprintf("cannot read the string %s as %s", syntax.Quote(e.text), typeName(e.as))
 }
 
 // errIgnored saves the making of a message that try_cast would drop.
@@ -71,7 +73,7 @@ func readText(out *tuple.Vector, spelled []byte, lenient bool) error {
 	case lenient:
 		return errIgnored
 	default:
-		return &unreadableError{abbreviate(string(spelled)), out.Type}
+		return &unreadableError{syntax.Abbreviate(string(spelled)), out.Type}
 	}
 }
 
@@ -208,7 +210,7 @@ func readJSONValue(out *tuple.Vector, value []byte, lenient bool) error {
 			}
 		}
 	case kind == tuple.KindList || kind == tuple.KindStruct:
-		return fmt.Errorf("cannot read the JSON %s as %s", abbreviate(string(value)), out.Type)
+		return fmt.Errorf("cannot read the JSON %s as %s", syntax.Abbreviate(string(value)), out.Type)
 	case kind == tuple.KindInt && (value[0] == 't' || value[0] == 'f'):
 		out.Ints = append(out.Ints, int64(bit(value[0] == 't')))
 	default:

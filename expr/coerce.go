@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -98,7 +100,7 @@ func coercionCost(n *node, to tuple.Type) (int, bool) {
 // coerce applies an implicit cast.
 func coerce(n *node, to tuple.Type) (*node, error) {
 	if _, ok := coercionCost(n, to); !ok {
-		return nil, fmt.Errorf("expected %s, but %s is %s", typeName(to), abbreviate(n.text), typeName(n.typ))
+		return nil, fmt.Errorf("expected %s, but %s is %s", typeName(to), syntax.Abbreviate(n.text), typeName(n.typ))
 	}
 	return castOperand(n, to)
 }
@@ -147,7 +149,7 @@ func commonShape(nodes []*node) (tuple.Type, error) {
 			var ok bool
 			if common, ok = commonType(common, t, true); !ok {
 				return common, fmt.Errorf("%s is %s and %s is %s, which do not mix; convert one as in x::string",
-					abbreviate(first.text), typeName(first.typ), abbreviate(n.text), typeName(n.typ))
+					syntax.Abbreviate(first.text), typeName(first.typ), syntax.Abbreviate(n.text), typeName(n.typ))
 			}
 		}
 	}

@@ -1,11 +1,14 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/weirstream/weir/internal/sql/syntax"
 
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -23,7 +26,7 @@ func CompileAs(sql SQL, want tuple.Type, scope Scope) (*Program, error) {
 // CompileAs is [CompileAs] for an item that is one expression, in either of its forms.
 func (item Item) CompileAs(want tuple.Type, scope Scope) (*Program, error) {
 	b := newBinder(scope)
-	tree, err := item.parse(scope)
+	tree, err := b.parse(item)
 	if err != nil {
 		b.add(err.Offset, err.Err)
 		return nil, b.err()
@@ -31,11 +34,28 @@ func (item Item) CompileAs(want tuple.Type, scope Scope) (*Program, error) {
 	return b.program(tree, want), b.err()
 }
 
-func (item Item) parse(scope Scope) (*syntax, *Error) {
+func (b *binder) parse(item Item) (*syntax.Expr, *syntax.Error) {
 	if item.Program != nil {
-		return boundSyntax(item.Program.root), nil
+		return b.leaf(item.Program.root), nil
 	}
-	return parseExpression(scope.requote(item.SQL))
+	return syntax.ParseExpr(string(b.scope.requote(item.SQL)))
+}
+
+// CompileTree is [CompileAs] for Weir's own SQL planner, which has parsed the expression and resolved its columns.
+// The result may be an interval of months, and may fail for every row.
+func CompileTree(tree *syntax.Expr, want tuple.Type, scope Scope) (*Program, error) {
+	b := newBinder(scope)
+	root := b.bind(tree)
+	if root == nil {
+		return nil, b.err()
+	}
+	if want.Kind() != 0 {
+		var err error
+		if root, err = coerce(root, want); err != nil {
+			return nil, &Error{Offset: tree.Offset, Err: err}
+		}
+	}
+	return newProgram(root), nil
 }
 
 // Named is a compiled item of a [List].
@@ -53,7 +73,7 @@ func (n Named) Field() tuple.Field { return tuple.Field{Name: n.Name, Type: n.Pr
 func CompileList(list List, scope Scope) ([]Named, error) { return newBinder(scope).list(list) }
 
 // program binds a whole expression. It returns nil after a mistake.
-func (b *binder) program(tree *syntax, want tuple.Type) *Program {
+func (b *binder) program(tree *syntax.Expr, want tuple.Type) *Program {
 	root := b.bind(tree)
 	if root == nil {
 		return nil
@@ -90,7 +110,7 @@ func (b *binder) list(list List) ([]Named, error) {
 		for _, selected := range selections {
 			for _, output := range b.selection(selected) {
 				if taken[output.Name] {
-					b.add(selected.value.offset, fmt.Errorf("two columns are named %q; rename one with as", output.Name))
+					b.add(selected.Value.Offset, fmt.Errorf("two columns are named %q; rename one with as", output.Name))
 				}
 				taken[output.Name] = true
 				outputs = append(outputs, output)
@@ -103,50 +123,54 @@ func (b *binder) list(list List) ([]Named, error) {
 	return outputs, nil
 }
 
-func (b *binder) parseItem(item Item) ([]selection, *Error) {
+func (b *binder) parseItem(item Item) ([]syntax.Item, *syntax.Error) {
 	if item.Name == "" && item.Program == nil {
-		return parseSelections(b.scope.requote(item.SQL))
+		return syntax.ParseList(string(b.scope.requote(item.SQL)))
 	}
-	tree, err := item.parse(b.scope)
-	return []selection{{value: tree, alias: item.Name}}, err
+	tree, err := b.parse(item)
+	return []syntax.Item{{Value: tree, Alias: item.Name}}, err
 }
 
-func (b *binder) selection(selected selection) []Named {
-	if selected.value.kind == syntaxStar && selected.alias == "" {
-		outputs, err := b.star(selected.value)
+func (b *binder) selection(selected syntax.Item) []Named {
+	if selected.Value.Kind == syntax.Star && selected.Alias == "" {
+		outputs, err := b.star(selected.Value)
 		if err != nil {
-			b.add(selected.value.offset, err)
+			b.add(selected.Value.Offset, err)
 		}
 		return outputs
 	}
-	program := b.program(selected.value, tuple.Type{})
+	program := b.program(selected.Value, tuple.Type{})
 	if program == nil {
 		return nil
 	}
-	name := selected.text
-	if selected.alias != "" {
-		name = selected.alias
-	} else if kind := selected.value.kind; kind == syntaxName || kind == syntaxField {
+	name := selected.Text
+	if selected.Alias != "" {
+		name = selected.Alias
+	} else if kind := selected.Value.Kind; kind == syntax.Name || kind == syntax.Field {
 		name = program.root.name
 	}
 	return []Named{{Name: name, Program: program}}
 }
 
 // star expands *, a side's columns or a struct's fields.
-func (b *binder) star(star *syntax) ([]Named, error) {
+func (b *binder) star(star *syntax.Expr) ([]Named, error) {
 	if b.grouping != nil {
 		return nil, errors.New("* cannot be selected from groups; list aggregates such as count(*) or first(x)")
 	}
-	values, err := b.scope.expand(star.text)
+	values, err := b.scope.expand(star.Text)
 	if err != nil {
 		return nil, err
 	}
-	for _, excluded := range star.names {
+	changes := cmp.Or(star.Changes, &syntax.StarChanges{})
+	if changes.Replace != nil || changes.Rename != nil {
+		return nil, errors.New("replace and rename are for an sql operator; in a map, use set and drop")
+	}
+	for _, excluded := range changes.Exclude {
 		names := make([]string, len(values))
 		for i, value := range values {
 			names[i] = value.name
 		}
-		i, err := suggest.Find("column", excluded, names)
+		i, err := suggest.Find("column", excluded.Text, names)
 		if err != nil {
 			return nil, err
 		}

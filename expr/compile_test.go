@@ -123,7 +123,7 @@ func TestMistakes(t *testing.T) {
 		{"left(s)", "left(string, count) → string"},
 		{"i::timestamp", "use to_timestamp"},
 		{"sum(i)", "belongs in the select of an aggregate"},
-		{"lag(i) over ()", "no over clause"},
+		{"lag(i) over ()", "a window function cannot stand here"},
 		{"event_time()", "set event_time on their source"},
 		{"${nope}", "${nope} has no value"},
 		{"b and t > '2026-13-01'", "cannot read the string '2026-13-01' as timestamp"},

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -24,9 +26,9 @@ func constantSpelling(value *tuple.Vector) string {
 	case kind == tuple.KindBool || kind == tuple.KindInt || kind == tuple.KindFloat && isFinite(value.Floats[0]):
 		return spelled
 	case kind == tuple.KindString:
-		return quoteString(spelled)
+		return syntax.Quote(spelled)
 	default:
-		return quoteString(spelled) + "::" + t.String()
+		return syntax.Quote(spelled) + "::" + t.String()
 	}
 }
 
@@ -77,7 +79,7 @@ func (b *binder) number(digits string) (*node, error) {
 	}
 	value, err := strconv.ParseFloat(digits, 64)
 	if err != nil {
-		return nil, fmt.Errorf("the number %s is too large", abbreviate(digits))
+		return nil, fmt.Errorf("the number %s is too large", syntax.Abbreviate(digits))
 	}
 	n := constantNode(&tuple.Vector{Type: tuple.Float, Floats: []float64{value}})
 	if !strings.ContainsAny(digits, "eE") {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -78,7 +80,7 @@ func CheckFunctionName(name string) error {
 	if _, taken := functionsByName()[name]; taken {
 		return errors.New("a built-in function has that name")
 	}
-	if tree, err := parseExpression(SQL(name + "(x)")); err != nil || tree.kind != syntaxCall || tree.text != name {
+	if tree, err := syntax.ParseExpr(name + "(x)"); err != nil || tree.Kind != syntax.Call || tree.Text != name {
 		return errors.New("its name must be a plain word that is not part of SQL's syntax")
 	}
 	return nil

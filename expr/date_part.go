@@ -92,8 +92,8 @@ func datePartFunctions() []function {
 	bind := func(name string, args []*node) (*node, error) {
 		spelled, _ := args[0].constantString()
 		spelled = strings.ToLower(spelled)
-		if unit, ok := intervalUnits[spelled]; ok {
-			spelled, _, _ = strings.Cut(unit.aliases, " ")
+		if unit, ok := calendar.UnitNamed(spelled); ok {
+			spelled = unit.Singular()
 		}
 		if part, ok := byName[spelled]; ok {
 			return part.apply(args[1:])

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 )
 
 // Error is a mistake in an expression. Several are joined with [errors.Join].
@@ -47,19 +46,6 @@ func (m *mistakes) err() error { return errors.Join(m.found...) }
 type unknownColumnError struct {
 	error
 	name string
-}
-
-// abbreviate shortens text for a message.
-func abbreviate(text string) string {
-	const longest = 80
-	if len(text) <= longest {
-		return text
-	}
-	end := longest
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + "…"
 }
 
 var (

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -67,7 +69,7 @@ type Evaluator struct {
 
 func newEvaluator(root *node) *Evaluator {
 	return &Evaluator{
-		root: root.newStep(), text: abbreviate(root.text), unbounded: root.makesUnbounded(), frame: frame{limit: math.MaxInt}, rows: math.MaxInt32, joined: tuple.NewVector(root.typ),
+		root: root.newStep(), text: syntax.Abbreviate(root.text), unbounded: root.makesUnbounded(), frame: frame{limit: math.MaxInt}, rows: math.MaxInt32, joined: tuple.NewVector(root.typ),
 	}
 }
 

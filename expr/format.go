@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -71,7 +73,7 @@ func parseTemplate(pattern *regexp.Regexp, args []*node) ([]placeholder, error) 
 			continue
 		}
 		if len(spelled) == 1 {
-			return nil, fmt.Errorf("cannot read the template at %q", abbreviate(template[match[0]:]))
+			return nil, fmt.Errorf("cannot read the template at %q", syntax.Abbreviate(template[match[0]:]))
 		}
 		if p.arg = numberOr(part("index"), -1) + 1; p.arg == 0 {
 			p.arg, next = next, next+1
@@ -91,7 +93,7 @@ func parseTemplate(pattern *regexp.Regexp, args []*node) ([]placeholder, error) 
 			p.verb = 'g'
 		}
 		if p.verb != 's' && !isNumber || intBases[p.verb] > 0 && kind != tuple.KindInt {
-			return nil, fmt.Errorf("%s cannot spell %s, which is %s", spelled, abbreviate(args[p.arg].text), args[p.arg].typ)
+			return nil, fmt.Errorf("%s cannot spell %s, which is %s", spelled, syntax.Abbreviate(args[p.arg].text), args[p.arg].typ)
 		}
 		placeholders = append(placeholders, p)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -65,10 +67,9 @@ var functionsByName = sync.OnceValue(func() map[string]function {
 
 // function is a function or an operator, with a form for each signature.
 type function struct {
-	names       []string // the first is canonical
-	doc         string   // empty for an operator
-	forms       []form
-	takesLambda bool // as its second argument
+	names []string // the first is canonical
+	doc   string   // empty for an operator
+	forms []form
 }
 
 func define(names, doc string, forms ...form) function {
@@ -107,7 +108,7 @@ func (f function) mismatch(args []*node) error {
 	}
 	if f.doc == "" {
 		return fmt.Errorf("cannot apply %s to %s, in %s; convert a value as in x::float",
-			f.names[0], strings.Join(types, " and "), abbreviate(callText(f.names[0], args)))
+			f.names[0], strings.Join(types, " and "), syntax.Abbreviate(callText(f.names[0], args)))
 	}
 	return fmt.Errorf("%s cannot take (%s); it has the form %s",
 		f.names[0], strings.Join(types, ", "), strings.Join(f.signatures(), " or "))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -15,6 +17,7 @@ type AggregateCall struct {
 	Args     []*Program // none for count(*)
 	Distinct bool
 	Filter   *Program // or nil
+	Order    Ordering // in which the call takes its rows, if it says
 	Type     tuple.Type
 }
 
@@ -61,12 +64,12 @@ func (g *grouping) keys() []tuple.Field { return g.fields[:g.extra+len(g.by)] }
 
 func (g *grouping) column(i int) *node { return columnNode(i, g.fields[i]) }
 
-func (g *grouping) isAggregate(s *syntax) bool {
-	return s.kind == syntaxCall && slices.Contains(g.aggregates.Names, s.text)
+func (g *grouping) isAggregate(s *syntax.Expr) bool {
+	return s.Kind == syntax.Call && slices.Contains(g.aggregates.Names, s.Text)
 }
 
 // key returns the column of the by expression that s repeats, or nil.
-func (g *grouping) key(s *syntax) *node {
+func (g *grouping) key(s *syntax.Expr) *node {
 	if len(g.by) == 0 {
 		return nil
 	}
@@ -83,57 +86,81 @@ func (g *grouping) key(s *syntax) *node {
 	return g.column(g.extra + i)
 }
 
-func (g *grouping) name(s *syntax) (*node, error) {
+func (g *grouping) name(s *syntax.Expr) (*node, error) {
 	names := tuple.FieldNames(g.keys())
-	if i, err := suggest.Find("column", s.text, names); err == nil {
+	if i, err := suggest.Find("column", s.Text, names); err == nil {
 		return g.column(i), nil
 	}
 	if key := g.key(s); key != nil {
 		return key, nil
 	}
-	if input, err := g.input.column(s.text); err == nil {
+	if input, err := g.input.column(s.Text); err == nil {
 		return nil, fmt.Errorf("column %q has many values in a group; add it to by, or use an aggregate such as first(%s)",
 			input.name, input.text)
 	}
 	if g.input.Schema != nil {
 		names = append(names, g.input.Schema.Names()...)
 	}
-	_, err := suggest.Find("column", s.text, slices.Compact(slices.Sorted(slices.Values(names))))
-	return nil, &unknownColumnError{err, s.text}
+	_, err := suggest.Find("column", s.Text, slices.Compact(slices.Sorted(slices.Values(names))))
+	return nil, &unknownColumnError{err, s.Text}
 }
 
-// aggregate returns the column of a call's result. Mistakes in its arguments go to found.
-func (g *grouping) aggregate(s *syntax, found *mistakes) (*node, error) {
-	inner := &binder{mistakes: found, scope: g.input, insideAggregate: true}
-	call := AggregateCall{Name: s.text, Distinct: s.distinct}
-	args := s.args
-	if len(args) == 1 && args[0].kind == syntaxStar && args[0].text == "" && args[0].names == nil {
-		if s.text != "count" || s.distinct {
-			return nil, errors.New("only count(*) takes a *")
+// CompileAggregate checks the arguments and clauses of a call, for Weir's own SQL planner and operators. It leaves Type unset.
+func CompileAggregate(call *syntax.Expr, scope Scope) (AggregateCall, error) {
+	found := new(mistakes)
+	compiled, err := compileAggregate(call, scope, found)
+	if err != nil && !errors.Is(err, errReported) {
+		found.add(call.Offset, err)
+	}
+	return compiled, found.err()
+}
+
+func compileAggregate(s *syntax.Expr, scope Scope, found *mistakes) (AggregateCall, error) {
+	inner := newBinder(scope)
+	inner.mistakes, inner.insideAggregate = found, true
+	call, args, before := AggregateCall{Name: s.Text, Distinct: s.Distinct}, s.Args, len(found.found)
+	if len(args) == 1 && args[0].Kind == syntax.Star && args[0].Text == "" && args[0].Changes == nil {
+		if s.Text != "count" || s.Distinct {
+			return call, errors.New("only count(*) takes a *")
 		}
 		args = nil
 	}
-	before := len(found.found)
+	if s.IgnoreNulls {
+		return call, errors.New("IGNORE NULLS goes with a window function; leave nulls out with FILTER (WHERE x IS NOT NULL)")
+	}
 	for _, arg := range args {
 		call.Args = append(call.Args, inner.program(arg, tuple.Type{}))
 	}
-	if s.filter != nil {
-		call.Filter = inner.program(s.filter, tuple.Bool)
+	if call.Order = inner.ordering(s.OrderBy); s.Filter != nil {
+		call.Filter = inner.program(s.Filter, tuple.Bool)
 	}
 	if len(found.found) > before {
-		return nil, errReported
+		return call, errReported
+	}
+	return call, nil
+}
+
+// Resolve sets the call's type. A first argument that has none becomes an int if need be, as a bare null would.
+func (c *AggregateCall) Resolve(aggregates AggregateResolver) (err error) {
+	c.Type, err = aggregates.Resolve(c.Name, c.Args)
+	if err != nil && len(c.Args) > 0 && c.Args[0].Type().IsVacant() {
+		c.Args[0] = newProgram(nullConstant(tuple.Int))
+		c.Type, err = aggregates.Resolve(c.Name, c.Args)
+	}
+	return err
+}
+
+// aggregate returns the column of a call's result. Mistakes in its arguments go to found.
+func (g *grouping) aggregate(s *syntax.Expr, found *mistakes) (*node, error) {
+	call, err := compileAggregate(s, g.input, found)
+	if err != nil {
+		return nil, err
 	}
 	text := call.text()
 	if i := slices.Index(g.callTexts, text); i >= 0 {
 		return g.column(len(g.keys()) + i), nil
 	}
-	var err error
-	call.Type, err = g.aggregates.Resolve(call.Name, call.Args)
-	if err != nil && len(call.Args) > 0 && call.Args[0].Type().IsVacant() {
-		call.Args[0] = newProgram(nullConstant(tuple.Int)) // as a bare null would be
-		call.Type, err = g.aggregates.Resolve(call.Name, call.Args)
-	}
-	if err != nil {
+	if err := call.Resolve(g.aggregates); err != nil {
 		return nil, err
 	}
 	field := tuple.Field{Name: text, Type: call.Type}
@@ -155,6 +182,9 @@ func (c AggregateCall) text() string {
 	}
 	if c.Distinct {
 		args = "distinct " + args
+	}
+	if c.Order != nil {
+		args += " order by " + c.Order.String()
 	}
 	text := c.Name + "(" + args + ")"
 	if c.Filter != nil {

@@ -60,38 +60,7 @@ func (a interval) times(factor int64) (interval, bool) {
 	return interval{months, micros}, monthsOK && microsOK
 }
 
-type timeUnit struct {
-	plural  string
-	aliases string
-	size    interval
-}
-
-var timeUnits = []timeUnit{
-	{"microseconds", "microsecond us usec usecs usecond useconds", interval{micros: 1}},
-	{"milliseconds", "millisecond ms msec msecs msecond mseconds", interval{micros: 1000}},
-	{"seconds", "second s sec secs", interval{micros: calendar.Second}},
-	{"minutes", "minute m min mins", interval{micros: calendar.Minute}},
-	{"hours", "hour h hr hrs", interval{micros: calendar.Hour}},
-	{"days", "day d dayofmonth", interval{micros: calendar.Day}},
-	{"weeks", "week w weekofyear", interval{micros: 7 * calendar.Day}},
-	{"months", "month mo mon mons", interval{months: 1}},
-	{"quarters", "quarter", interval{months: 3}},
-	{"years", "year y yr yrs", interval{months: 12}},
-	{"decades", "decade", interval{months: 120}},
-	{"centuries", "century", interval{months: 1200}},
-	{"millennia", "millennium", interval{months: 12000}},
-}
-
-// intervalUnits holds timeUnits under all their names.
-var intervalUnits = func() map[string]timeUnit {
-	byName := map[string]timeUnit{}
-	for _, unit := range timeUnits {
-		for name := range strings.FieldsSeq(unit.plural + " " + unit.aliases) {
-			byName[name] = unit
-		}
-	}
-	return byName
-}()
+func sizeOf(unit calendar.Unit) interval { return interval{unit.Months, unit.Micros} }
 
 var intervalTerm = regexp.MustCompile(`^\s*([+-]?)(?:(\d+):(\d\d?)(?::(\d\d?(?:\.\d+)?))?|(\d+(?:\.\d+)?)\s*([a-z]+))`)
 
@@ -128,29 +97,29 @@ func readInterval(b []byte) (interval, bool) {
 }
 
 func amountOfUnit(amount, name string) (interval, bool) {
-	unit, known := intervalUnits[name]
+	unit, known := calendar.UnitNamed(name)
 	if whole, err := strconv.ParseInt(amount, 10, 64); err == nil {
-		span, ok := unit.size.times(whole)
+		span, ok := sizeOf(unit).times(whole)
 		return span, ok && known
 	}
 	fraction, _ := strconv.ParseFloat(amount, 64)
-	months, part := math.Modf(fraction * float64(unit.size.months))
-	micros, ok := floatToInt(math.Round(fraction*float64(unit.size.micros) + part*30*calendar.Day))
+	months, part := math.Modf(fraction * float64(unit.Months))
+	micros, ok := floatToInt(math.Round(fraction*float64(unit.Micros) + part*30*calendar.Day))
 	return interval{int64(months), micros}, ok && known && math.Abs(months) < math.MaxInt32
 }
 
 func intervalFunctions() []function {
 	var functions []function
-	for _, unit := range timeUnits {
-		whole := func(r *row) error { return r.putInterval(unit.size.times(r.int(0))) }
+	for _, unit := range calendar.Units {
+		whole := func(r *row) error { return r.putInterval(sizeOf(unit).times(r.int(0))) }
 		forms := []form{takes(anInt).gives(calendarInterval, whole)}
-		if unit.size.months == 0 {
+		if unit.Months == 0 {
 			forms = []form{
 				takes(anInt).gives(tuple.Duration, whole),
-				takes(aFloat).gives(tuple.Duration, func(r *row) error { return r.putScaled(unit.size.micros, r.float(0)) }),
+				takes(aFloat).gives(tuple.Duration, func(r *row) error { return r.putScaled(unit.Micros, r.float(0)) }),
 			}
 		}
-		functions = append(functions, define("to_"+unit.plural, "So many "+unit.plural+".", forms...))
+		functions = append(functions, define("to_"+unit.Plural, "So many "+unit.Plural+".", forms...))
 	}
 	return functions
 }

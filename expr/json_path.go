@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/weirstream/weir/internal/sql/syntax"
 )
 
 // jsonPath leads into a JSON value.
@@ -43,7 +45,7 @@ func parseJSONPath(spelled string) (jsonPath, error) {
 		match := pathStepPattern.FindStringSubmatch(rest)
 		switch {
 		case match == nil:
-			return nil, fmt.Errorf("cannot read the JSON path %s at %q", quoteString(abbreviate(spelled)), abbreviate(rest))
+			return nil, fmt.Errorf("cannot read the JSON path %s at %q", syntax.Quote(syntax.Abbreviate(spelled)), syntax.Abbreviate(rest))
 		case match[0] == ".*" || match[0] == "[*]":
 			path = append(path, pathStep{wildcard: true, byKey: rest[0] == '.'})
 		case rest[0] == '.':
@@ -61,7 +63,7 @@ func parseJSONPath(spelled string) (jsonPath, error) {
 func parseSinglePath(spelled string) (jsonPath, error) {
 	path, err := parseJSONPath(spelled)
 	if path.hasWildcard() {
-		return nil, fmt.Errorf("the JSON path %s has a *, which only a constant path of json_extract may have", quoteString(abbreviate(spelled)))
+		return nil, fmt.Errorf("the JSON path %s has a *, which only a constant path of json_extract may have", syntax.Quote(syntax.Abbreviate(spelled)))
 	}
 	return path, err
 }

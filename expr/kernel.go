@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -51,7 +53,7 @@ func kernelNode(text string, result tuple.Type, args []*node, rule nullRule, new
 func (n *node) kernelStart(rule nullRule, newKernel func() kernel) func([]step) step {
 	return func(steps []step) step {
 		run := newKernel()
-		c := &call{args: make([]*tuple.Vector, len(steps)), out: tuple.NewVector(n.typ), text: abbreviate(n.text), clock: n.clockOf()}
+		c := &call{args: make([]*tuple.Vector, len(steps)), out: tuple.NewVector(n.typ), text: syntax.Abbreviate(n.text), clock: n.clockOf()}
 		varies := !hasFixedSize(n.typ)
 		return func(f *frame, skip tuple.Bitmap) *tuple.Vector {
 			c.rows, c.failed, c.limit = f.batch.Len, &f.failed, f.limit

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -18,9 +20,7 @@ func lambdaDefinitions() []function {
 
 // defineWithLambda defines a function of a list and a lambda. A call that has both is bound by lambdaCall.
 func defineWithLambda(names, doc string) function {
-	f := define(names, doc, takes(aList, param{name: "lambda x: expression"}).binds("list", nil))
-	f.takesLambda = true
-	return f
+	return define(names, doc, takes(aList, param{name: "lambda x: expression"}).binds("list", nil))
 }
 
 // variable returns the innermost lambda's variable of that name, or nil.
@@ -33,20 +33,20 @@ func (b *binder) variable(name string) *node {
 	return nil
 }
 
-func (b *binder) lambdaCall(name string, s *syntax) (*node, error) {
-	list, lambda, depth := b.bind(s.args[0]), s.args[1], len(b.variables)
+func (b *binder) lambdaCall(name string, s *syntax.Expr) (*node, error) {
+	list, lambda, depth := b.bind(s.Args[0]), s.Args[1], len(b.variables)
 	if list == nil {
 		return nil, errReported
 	}
 	if list.typ.Kind() != tuple.KindList {
-		return nil, fmt.Errorf("%s needs a list, but %s is %s", name, abbreviate(list.text), list.typ)
+		return nil, fmt.Errorf("%s needs a list, but %s is %s", name, syntax.Abbreviate(list.text), list.typ)
 	}
 	variable := operation("#"+strconv.Itoa(depth+1), list.typ.Element(), nil, func([]step) step {
 		return func(f *frame, _ tuple.Bitmap) *tuple.Vector { return f.variables[depth] }
 	})
-	variable.name, variable.isVariable = lambda.text, true
+	variable.name, variable.isVariable = lambda.Text, true
 	b.variables = append(b.variables, variable)
-	body := b.bind(lambda.args[0])
+	body := b.bind(lambda.Args[0])
 	b.variables = b.variables[:depth]
 	if body == nil {
 		return nil, errReported

@@ -1,9 +1,11 @@
 package expr
 
+import "github.com/weirstream/weir/internal/sql/syntax"
+
 // Limits on expressions and on the values they make.
 const (
 	// MaxNesting is how deep operators, calls and brackets may lie in one another.
-	MaxNesting = 1000
+	MaxNesting = syntax.MaxNesting
 	// MaxTerms is how many operations and operands an expression may have.
 	MaxTerms = 100_000
 	// MaxGrowth is how many bytes repeat, lpad, replace and the like may add to a value.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -254,7 +256,7 @@ func bindSort(name string, args []*node) (*node, error) {
 
 func bindFlatten(name string, args []*node) (*node, error) {
 	if args[0].typ.Element().Kind() != tuple.KindList {
-		return nil, fmt.Errorf("flatten needs a list of lists, but %s is %s", abbreviate(args[0].text), args[0].typ)
+		return nil, fmt.Errorf("flatten needs a list of lists, but %s is %s", syntax.Abbreviate(args[0].text), args[0].typ)
 	}
 	return rowNode(name, args[0].typ.Element(), args, nullGivesNull, func(r *row) error {
 		lists, first, last := r.list(0)

@@ -3,6 +3,8 @@ package expr
 import (
 	"fmt"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/weirstream/weir/tuple"
@@ -64,7 +66,7 @@ func bindListSum(name string, args []*node) (*node, error) {
 	case tuple.KindDecimal:
 		return rowNode(name, decimalType(tuple.MaxPrecision, element.Scale()), args, nullGivesNull, sumDecimals), nil
 	default:
-		return nil, fmt.Errorf("%s needs a list of numbers, but %s is %s", name, abbreviate(args[0].text), args[0].typ)
+		return nil, fmt.Errorf("%s needs a list of numbers, but %s is %s", name, syntax.Abbreviate(args[0].text), args[0].typ)
 	}
 }
 

@@ -3,6 +3,7 @@ package expr
 import (
 	"slices"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -168,7 +169,7 @@ func constantStep(value *tuple.Vector) step {
 
 // callText spells an operator or function over args.
 func callText(name string, args []*node) string {
-	switch isOperator := infixPowers[name] > 0 || name == "is distinct from"; {
+	switch isOperator := syntax.IsOperator(name); {
 	case name == "is null":
 		return "(" + args[0].text + " is null)"
 	case isOperator && len(args) == 1:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple"
 )
@@ -52,18 +54,16 @@ type OrderKey struct {
 
 // CompileOrder checks the keys against scope. Its error is one or more [*Error].
 func CompileOrder(order OrderBy, scope Scope) (Ordering, error) {
-	b, p := newBinder(scope), newParser(scope.requote(SQL(order)))
-	var ordering Ordering
-	for more := true; more; more = p.take(",") {
-		tree, key := p.orderKey()
-		if p.err != nil {
-			b.add(p.err.Offset, p.err.Err)
-			break
+	b := newBinder(scope)
+	keys, err := syntax.ParseOrder(string(scope.requote(SQL(order))))
+	if err != nil {
+		return nil, &Error{Offset: err.Offset, Err: err.Err}
+	}
+	ordering := b.ordering(keys)
+	for i, key := range ordering {
+		if key.Program != nil && key.Program.root.value != nil {
+			b.add(keys[i].Value.Offset, errors.New("this key is the same for every row; name a column"))
 		}
-		if key.Program = b.program(tree, tuple.Type{}); key.Program != nil && key.Program.root.value != nil {
-			b.add(tree.offset, errors.New("this key is the same for every row; name a column"))
-		}
-		ordering = append(ordering, key)
 	}
 	if err := b.err(); err != nil {
 		return nil, err
@@ -71,14 +71,11 @@ func CompileOrder(order OrderBy, scope Scope) (Ordering, error) {
 	return ordering, nil
 }
 
-func (p *parser) orderKey() (tree *syntax, key OrderKey) {
-	tree = p.expression(0)
-	key.Descending = !p.take("asc") && p.take("desc")
-	key.NullsFirst = !p.take("nulls", "last") && p.take("nulls", "first")
-	if next := p.peek(); next.kind != tokenEnd && next.keyword() != "," {
-		p.expected(`"asc", "desc", "nulls first", "nulls last" or a comma`)
+func (b *binder) ordering(keys []syntax.OrderKey) (ordering Ordering) {
+	for _, key := range keys {
+		ordering = append(ordering, OrderKey{b.program(key.Value, tuple.Type{}), key.Descending, key.NullsFirst})
 	}
-	return tree, key
+	return ordering
 }
 
 // Reads returns the input columns that the keys read, in ascending order.

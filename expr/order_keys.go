@@ -32,14 +32,35 @@ func (e *KeyEncoder) Encode(b *tuple.Batch, failed *Failures) *tuple.Vector {
 	for i, evaluator := range e.evaluators {
 		e.values[i] = evaluator.Eval(b, failed)
 	}
-	e.keys.Reset()
-	for row := range b.Len {
-		for i, key := range e.ordering {
-			e.keys.Data = key.appendKey(e.keys.Data, e.values[i], row)
+	return e.ordering.encode(e.keys, e.values, b.Len)
+}
+
+func (o Ordering) encode(keys *tuple.Vector, values []*tuple.Vector, rows int) *tuple.Vector {
+	keys.Reset()
+	for row := range rows {
+		for i, key := range o {
+			keys.Data = key.appendKey(keys.Data, values[i], row)
 		}
-		e.keys.EndBytes()
+		keys.EndBytes()
 	}
-	return e.keys
+	return keys
+}
+
+// SortKey returns a program that gives the keys of a [KeyEncoder].
+func (o Ordering) SortKey() *Program {
+	args := make([]*node, len(o))
+	for i, key := range o {
+		args[i] = key.Program.root
+	}
+	return newProgram(operation("order by "+o.String(), tuple.Bytes, args, func(steps []step) step {
+		keys, values := tuple.NewVector(tuple.Bytes), make([]*tuple.Vector, len(steps))
+		return func(f *frame, skip tuple.Bitmap) *tuple.Vector {
+			for i, value := range steps {
+				values[i] = value(f, skip)
+			}
+			return o.encode(keys, values, f.batch.Len)
+		}
+	}))
 }
 
 // The byte before each value. No encoded value is a prefix of another, so that they can

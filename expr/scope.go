@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -91,7 +93,7 @@ func (s Scope) requote(sql SQL) SQL {
 	if err != nil || column.name != string(sql) {
 		return sql
 	}
-	if tree, err := parseExpression(sql); err == nil && (tree.kind == syntaxStar || newBinder(s).bind(tree) != nil) {
+	if tree, err := syntax.ParseExpr(string(sql)); err == nil && (tree.Kind == syntax.Star || newBinder(s).bind(tree) != nil) {
 		return sql
 	}
 	return Column(column.name)

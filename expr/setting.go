@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/setting"
 )
 
@@ -113,7 +115,7 @@ func splitAtComma(prefix string, first *setting.Node, rest []*setting.Node) erro
 	}
 	for _, next := range rest {
 		if next.Quoted {
-			text += ", " + quoteString(next.Text)
+			text += ", " + syntax.Quote(next.Text)
 		} else {
 			text += ", " + next.Text
 		}

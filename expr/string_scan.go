@@ -96,3 +96,5 @@ func nthPart(s []byte, separator byte, n int64) []byte {
 	}
 	return s[start:]
 }
+
+func isDigit(c byte) bool { return c-'0' < 10 }

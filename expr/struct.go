@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -30,11 +32,11 @@ func member(parent *node, name string) (*node, error) {
 		return n, err
 	}
 	if parent.typ.Kind() != tuple.KindStruct {
-		return nil, fmt.Errorf("%s is %s, which has no field %q", abbreviate(parent.text), parent.typ, name)
+		return nil, fmt.Errorf("%s is %s, which has no field %q", syntax.Abbreviate(parent.text), parent.typ, name)
 	}
 	i, err := suggest.Find("field", name, tuple.FieldNames(parent.typ.Fields()))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", abbreviate(parent.text), err)
+		return nil, fmt.Errorf("%s: %w", syntax.Abbreviate(parent.text), err)
 	}
 	return fieldNode(parent, i), nil
 }

@@ -103,12 +103,12 @@ func (r *row) putShifted(micros int64, span interval) error {
 }
 
 func parseUnit(name string) (interval, error) {
-	if unit, ok := intervalUnits[strings.ToLower(name)]; ok {
-		return unit.size, nil
+	if unit, ok := calendar.UnitNamed(strings.ToLower(name)); ok {
+		return sizeOf(unit), nil
 	}
 	var valid []string
-	for _, unit := range timeUnits {
-		valid = append(valid, strings.Fields(unit.aliases)[0])
+	for _, unit := range calendar.Units {
+		valid = append(valid, unit.Singular())
 	}
 	return interval{}, suggest.Unknown("unit", name, valid)
 }

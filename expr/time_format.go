@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/internal/timepattern"
 	"github.com/weirstream/weir/tuple"
@@ -88,7 +90,7 @@ var numericFields = [256]func(wall int64) int64{
 func parseTimeFormat(format string) (*timeFormat, error) {
 	pattern, err := timepattern.Parse(format)
 	if err != nil {
-		return nil, fmt.Errorf("the format %s %w", quoteString(abbreviate(format)), err)
+		return nil, fmt.Errorf("the format %s %w", syntax.Quote(syntax.Abbreviate(format)), err)
 	}
 	f := &timeFormat{Pattern: pattern, text: format, grain: calendar.Day}
 	for _, step := range f.Steps {

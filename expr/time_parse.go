@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/internal/calendar"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
@@ -56,7 +58,7 @@ func (r *row) putRead(lenient bool, formats ...*timeFormat) error {
 	if lenient {
 		return r.putNull()
 	}
-	return fmt.Errorf("%s is no time in the format %s", quoteString(abbreviate(r.string(0))), quoteString(abbreviate(formats[0].text)))
+	return fmt.Errorf("%s is no time in the format %s", syntax.Quote(syntax.Abbreviate(r.string(0))), syntax.Quote(syntax.Abbreviate(formats[0].text)))
 }
 
 // read reports whether s has the format, and returns its time and the clock that shows it.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weirstream/weir/internal/sql/syntax"
+
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -30,12 +32,12 @@ type Op struct {
 	Name string
 }
 
-var opKinds = map[syntaxKind]OpKind{syntaxCall: OpCall, syntaxCast: OpCast, syntaxField: OpField, syntaxStruct: OpStruct}
+var opKinds = map[syntax.Kind]OpKind{syntax.Call: OpCall, syntax.Cast: OpCast, syntax.Field: OpField, syntax.Struct: OpStruct}
 
 // origin is the syntax that a node was bound from, and what the parts of that were bound to.
 type origin struct {
-	syntax *syntax
-	bound  map[*syntax]*node
+	syntax *syntax.Expr
+	bound  map[*syntax.Expr]*node
 }
 
 // Op returns the root's operation. The casts that an argument gets by itself are not shown.
@@ -46,37 +48,34 @@ func (p *Program) Op() Op {
 	case n.origin.syntax == nil:
 		return Op{Kind: OpConstant}
 	default:
-		return Op{opKinds[n.origin.syntax.kind], n.origin.syntax.text}
+		return Op{opKinds[n.origin.syntax.Kind], n.origin.syntax.Text}
 	}
 }
 
 // Operands returns what the root works on. Those of a lambda are its largest parts that do not use its variable.
 func (p *Program) Operands() (operands []*Program) {
-	p.root.origin.replace(func(operand *node) *node {
+	p.root.origin.replace(func(operand *node) *syntax.Expr {
 		operands = append(operands, newProgram(operand))
-		return operand
+		return &syntax.Expr{}
 	})
 	return operands
 }
 
 // replace returns the syntax with other operands.
-func (o origin) replace(operand func(*node) *node) *syntax {
+func (o origin) replace(operand func(*node) *syntax.Expr) *syntax.Expr {
 	if o.syntax == nil {
 		return nil
 	}
-	copied := *o.syntax
-	copied.args = slices.Clone(copied.args)
-	for i, arg := range copied.args {
+	args := slices.Clone(o.syntax.Args)
+	for i, arg := range args {
 		if n := o.bound[arg]; n != nil && !n.readsVariable() {
-			copied.args[i] = boundSyntax(operand(n))
+			args[i] = operand(n)
 		} else {
-			copied.args[i] = origin{arg, o.bound}.replace(operand)
+			args[i] = origin{arg, o.bound}.replace(operand)
 		}
 	}
-	return &copied
+	return o.syntax.With(args...)
 }
-
-func boundSyntax(n *node) *syntax { return &syntax{kind: syntaxBound, node: n} }
 
 // Builder makes programs of others, and checks them as it would their SQL. After a mistake it
 // returns nil, which it takes as an operand too, so that only [Builder.Err] need be looked at.
@@ -116,30 +115,30 @@ func (b *Builder) Constant(value *tuple.Vector) *Program { return newProgram(con
 
 // Call applies a function or an operator. The operands of case are its conditions and results in turn, and then what else gives.
 func (b *Builder) Call(name string, operands ...*Program) *Program {
-	return b.apply(&syntax{kind: syntaxCall, text: name}, operands...)
+	return b.apply(&syntax.Expr{Kind: syntax.Call, Text: name}, operands...)
 }
 
 // Cast returns a value as another type. With lenient it gives null where that fails.
 func (b *Builder) Cast(value *Program, to tuple.Type, lenient bool) *Program {
-	cast := &syntax{kind: syntaxCast, text: "cast", target: to}
+	cast := &syntax.Expr{Kind: syntax.Cast, Text: "cast", Type: to}
 	if lenient {
-		cast.text = "try_cast"
+		cast.Text = "try_cast"
 	}
 	return b.apply(cast, value)
 }
 
-func (b *Builder) apply(s *syntax, operands ...*Program) *Program {
+func (b *Builder) apply(s *syntax.Expr, operands ...*Program) *Program {
 	if slices.Contains(operands, nil) {
 		return nil
 	}
+	binder := newBinder(b.scope)
 	for _, operand := range operands {
-		s.args = append(s.args, boundSyntax(operand.root))
+		s.Args = append(s.Args, binder.leaf(operand.root))
 	}
-	return b.bind(s)
+	return b.bind(binder, s)
 }
 
-func (b *Builder) bind(s *syntax) *Program {
-	binder := newBinder(b.scope)
+func (b *Builder) bind(binder *binder, s *syntax.Expr) *Program {
 	root := binder.bind(s)
 	if b.err = errors.Join(b.err, binder.err()); root == nil {
 		return nil
@@ -150,16 +149,16 @@ func (b *Builder) bind(s *syntax) *Program {
 // Rewrite builds a program anew from its leaves up. Rule is given each part once its operands
 // have been rewritten, and returns that part or what is to take its place.
 func (b *Builder) Rewrite(p *Program, rule func(*Program) *Program) *Program {
-	failed := false
-	rebuilt := p.root.origin.replace(func(operand *node) *node {
+	binder, failed := newBinder(b.scope), false
+	rebuilt := p.root.origin.replace(func(operand *node) *syntax.Expr {
 		if rewritten := b.Rewrite(newProgram(operand), rule); rewritten != nil {
-			return rewritten.root
+			return binder.leaf(rewritten.root)
 		}
 		failed = true
-		return operand
+		return binder.leaf(operand)
 	})
 	if rebuilt != nil && !failed {
-		p = b.bind(rebuilt)
+		p = b.bind(binder, rebuilt)
 	}
 	if failed || p == nil {
 		return nil

@@ -99,19 +99,15 @@ func (q *query) setPolicies(callNames []string) error {
 func (q *query) needsTimes() bool { return q.windows != nil || q.policies != nil || q.ordered }
 
 func (q *query) addCall(library agg.Library, use expr.AggregateCall) error {
-	args := agg.ArgumentsOf(use.Args)
-	plan, err := library.Bind(use.Name, args)
+	plan, inputs, err := library.Prepare(use)
 	if err != nil {
 		return err
-	}
-	if use.Distinct {
-		plan = agg.Distinct(plan, args)
 	}
 	added := call{Plan: plan, filter: everyRow}
 	if use.Filter != nil {
 		added.filter = q.columnOf(use.Filter, everyRow)
 	}
-	for _, arg := range use.Args[:plan.Inputs] {
+	for _, arg := range inputs {
 		added.inputs = append(added.inputs, q.columnOf(arg, added.filter))
 	}
 	q.calls, q.ordered, q.growing = append(q.calls, added), q.ordered || plan.Ordered, q.growing || plan.Growing

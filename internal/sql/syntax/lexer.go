@@ -1,7 +1,6 @@
-package expr
+package syntax
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -26,21 +25,16 @@ type token struct {
 	offset, end int
 }
 
-// syntaxErrorf reports the first thing in the text that cannot be read.
-func syntaxErrorf(offset int, format string, args ...any) *Error {
-	return &Error{Offset: offset, Err: fmt.Errorf(format, args...)}
-}
-
 // symbols lists each symbol before its prefixes.
-var symbols = strings.Fields(`->> !~~* !~~ ~~* ~~ !~ -> :: := || && <= >= <> != == << >> // ** ^@
-	+ - * / % ^ = < > & | ~ ( ) [ ] { } , . :`)
+var symbols = strings.Fields(`->> !~~* !~~ ~~* ~~ !~ -> :: := => || && <= >= <> != == << >> // ** ^@
+	+ - * / % ^ = < > & | ~ ( ) [ ] { } , . : ;`)
 
 var numberPattern = regexp.MustCompile(`^(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)([eE][+-]?\d+)?`)
 
 // tokenize returns the tokens of sql, the last of which is a tokenEnd.
 func tokenize(sql string) ([]token, *Error) {
 	if !utf8.ValidString(sql) {
-		return nil, syntaxErrorf(0, "the expression is not valid UTF-8")
+		return nil, Errorf(0, "the text is not valid UTF-8")
 	}
 	var tokens []token
 	for offset := 0; ; {
@@ -55,7 +49,7 @@ func tokenize(sql string) ([]token, *Error) {
 		case strings.HasPrefix(rest, "/*"):
 			comment, _, closed := strings.Cut(rest[2:], "*/")
 			if !closed {
-				return nil, syntaxErrorf(offset, "this comment has no closing */")
+				return nil, Errorf(offset, "this comment has no closing */")
 			}
 			offset += len(comment) + len("/**/")
 		default:
@@ -78,7 +72,7 @@ func scanToken(rest string, offset int) (token, *Error) {
 	case strings.HasPrefix(rest, "${"):
 		name, _, closed := strings.Cut(rest[2:], "}")
 		if !closed {
-			return token{}, syntaxErrorf(offset, "this ${ has no closing }")
+			return token{}, Errorf(offset, "this ${ has no closing }")
 		}
 		return token{tokenParam, name, offset, offset + len(name) + len("${}")}, nil
 	case first == '_' || unicode.IsLetter(first):
@@ -87,8 +81,8 @@ func scanToken(rest string, offset int) (token, *Error) {
 	case isDigit(rest[0]) || len(rest) > 1 && first == '.' && isDigit(rest[1]):
 		number := numberPattern.FindString(rest)
 		if word := leadingWord(rest[len(number):]); word != "" {
-			return token{}, syntaxErrorf(offset,
-				"%q is no number; write a duration as interval '5s', and such a name in double quotes", abbreviate(number+word))
+			return token{}, Errorf(offset,
+				"%q is no number; write a duration as interval '5s', and such a name in double quotes", Abbreviate(number+word))
 		}
 		return token{tokenNumber, strings.ReplaceAll(number, "_", ""), offset, offset + len(number)}, nil
 	}
@@ -97,7 +91,7 @@ func scanToken(rest string, offset int) (token, *Error) {
 			return token{tokenSymbol, symbol, offset, offset + len(symbol)}, nil
 		}
 	}
-	return token{}, syntaxErrorf(offset, "unexpected %q; text goes in single quotes, and an unusual name in double quotes", first)
+	return token{}, Errorf(offset, "unexpected %q; text goes in single quotes, and an unusual name in double quotes", first)
 }
 
 // scanQuoted reads up to the closing quote. A doubled quote stands for itself.
@@ -106,7 +100,7 @@ func scanQuoted(kind tokenKind, rest string, offset int) (token, *Error) {
 	for end := 1; ; end++ {
 		length := strings.Index(rest[end:], quote)
 		if length < 0 {
-			return token{}, syntaxErrorf(offset, "this %s has no closing %[1]s", quote)
+			return token{}, Errorf(offset, "this %s has no closing %[1]s", quote)
 		}
 		if end += length + 1; !strings.HasPrefix(rest[end:], quote) {
 			return token{kind, strings.ReplaceAll(rest[1:end-1], quote+quote, quote), offset, offset + end}, nil
@@ -123,4 +117,18 @@ func leadingWord(text string) string {
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-func quoteString(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+// Quote returns the literal of a string.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Abbreviate shortens text for a message.
+func Abbreviate(text string) string {
+	const longest = 80
+	if len(text) <= longest {
+		return text
+	}
+	end := longest
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}

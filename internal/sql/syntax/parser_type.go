@@ -1,4 +1,4 @@
-package expr
+package syntax
 
 import (
 	"maps"
@@ -22,7 +22,7 @@ var typeNames = func() map[string]tuple.Type {
 	add(tuple.Int, `int integer bigint smallint tinyint hugeint long short signed int1 int2 int4 int8 int16 int32 int64
 		int128 ubigint uinteger usmallint utinyint uhugeint uint8 uint16 uint32 uint64`)
 	add(tuple.Float, "float double real float4 float8")
-	add(decimalType(18, 3), "decimal numeric")
+	add(tuple.MustSchema("t: decimal(18,3)").Field(0).Type, "decimal numeric")
 	add(tuple.String, "string varchar text char bpchar character")
 	add(tuple.Bytes, "bytes blob bytea binary varbinary")
 	add(tuple.Date, "date")

@@ -1,6 +1,7 @@
-package expr
+package syntax
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -49,14 +50,17 @@ type parser struct {
 	next   int
 	depth  int
 	err    *Error
+	// queryDepth counts the queries around the present place. In a lone expression there can be none.
+	queryDepth int
 }
 
-func newParser(sql SQL) *parser {
-	tokens, err := tokenize(string(sql))
-	return &parser{sql: string(sql), tokens: tokens, err: err}
+func newParser(sql string) *parser {
+	tokens, err := tokenize(sql)
+	return &parser{sql: sql, tokens: tokens, err: err}
 }
 
-func parseExpression(sql SQL) (*syntax, *Error) {
+// ParseExpr reads one expression.
+func ParseExpr(sql string) (*Expr, *Error) {
 	p := newParser(sql)
 	tree := p.expression(0)
 	if p.peek().kind != tokenEnd {
@@ -65,18 +69,17 @@ func parseExpression(sql SQL) (*syntax, *Error) {
 	return tree, p.err
 }
 
-func parseSelections(sql SQL) ([]selection, *Error) {
+// ParseList reads expressions between commas, each of which may be named with as.
+func ParseList(sql string) ([]Item, *Error) {
 	p := newParser(sql)
-	var items []selection
+	var items []Item
 	for {
-		start := p.peek().offset
-		item := selection{value: p.expression(0)}
+		item := p.item()
 		if p.err != nil {
 			return nil, p.err
 		}
-		item.text = p.sql[start:p.tokens[p.next-1].end]
-		if item.value.kind != syntaxStar && p.take("as") {
-			item.alias = p.name()
+		if item.Value.Kind != Star && p.take("as") {
+			item.Alias = p.name()
 		}
 		items = append(items, item)
 		if more := p.take(","); p.peek().kind == tokenEnd {
@@ -85,6 +88,42 @@ func parseSelections(sql SQL) ([]selection, *Error) {
 			p.expected(`an operator, "as" or a comma`)
 		}
 	}
+}
+
+// ParseOrder reads the keys of an ORDER BY.
+func ParseOrder(sql string) ([]OrderKey, *Error) {
+	p := newParser(sql)
+	keys := p.orderKeys()
+	if p.peek().kind != tokenEnd {
+		p.expected(`"asc", "desc", "nulls first", "nulls last" or a comma`)
+	}
+	return keys, p.err
+}
+
+func (p *parser) item() Item {
+	start := p.peek().offset
+	return Item{Value: p.expression(0), Text: p.textFrom(start)}
+}
+
+// textFrom returns what has been read since an offset.
+func (p *parser) textFrom(start int) string {
+	if p.err != nil {
+		return ""
+	}
+	return p.sql[start:p.tokens[p.next-1].end]
+}
+
+func (p *parser) orderKeys() (keys []OrderKey) {
+	for more := true; more; more = p.take(",") {
+		keys = append(keys, p.direction(p.expression(0)))
+	}
+	return keys
+}
+
+func (p *parser) direction(value *Expr) OrderKey {
+	key := OrderKey{Value: value, Descending: !p.take("asc") && p.take("desc")}
+	key.NullsFirst = !p.take("nulls", "last") && p.take("nulls", "first")
+	return key
 }
 
 func (p *parser) peek() token { return p.ahead(0) }
@@ -139,16 +178,26 @@ func (p *parser) name() string {
 }
 
 func (p *parser) expected(what string) {
-	if t := p.peek(); t.kind == tokenEnd {
+	switch t := p.peek(); {
+	case t.kind != tokenEnd:
+		p.failf(t.offset, "expected %s, but found %q", what, Abbreviate(p.sql[t.offset:t.end]))
+	case p.queryDepth > 0:
+		p.failf(t.offset, "expected %s, but the statement ends", what)
+	default:
 		p.failf(t.offset, "expected %s, but the expression ends", what)
-	} else {
-		p.failf(t.offset, "expected %s, but found %q", what, abbreviate(p.sql[t.offset:t.end]))
+	}
+}
+
+// refuse fails if the keywords come next, which start something that Weir does not have.
+func (p *parser) refuse(advice string, keywords ...string) {
+	if offset := p.peek().offset; p.take(keywords...) {
+		p.failf(offset, "%s is not supported%s", strings.ToUpper(strings.Trim(strings.Join(keywords, " "), " (")), advice)
 	}
 }
 
 func (p *parser) failf(offset int, format string, args ...any) {
 	if p.err == nil {
-		p.err = syntaxErrorf(offset, format, args...)
+		p.err = Errorf(offset, format, args...)
 	}
 }
 
@@ -158,37 +207,46 @@ func (p *parser) checkNesting(depth, offset int) {
 	}
 }
 
-func (p *parser) build(kind syntaxKind, offset int, text string, args ...*syntax) *syntax {
-	s := &syntax{kind: kind, offset: offset, text: text, args: args}
-	for _, arg := range args {
-		s.height = max(s.height, arg.height+1)
-	}
+func (p *parser) build(kind Kind, offset int, text string, args ...*Expr) *Expr {
+	s := New(kind, offset, text, args...)
 	p.checkNesting(s.height, offset)
 	return s
 }
 
-func (p *parser) call(offset int, name string, args ...*syntax) *syntax {
-	return p.build(syntaxCall, offset, name, args...)
+func (p *parser) call(offset int, name string, args ...*Expr) *Expr {
+	return p.build(Call, offset, name, args...)
 }
 
-func (p *parser) negateIf(negated bool, s *syntax) *syntax {
+func (p *parser) negateIf(negated bool, s *Expr) *Expr {
 	if negated {
-		return p.call(s.offset, "not", s)
+		return p.call(s.Offset, "not", s)
 	}
 	return s
 }
 
 // expression reads operators that bind more tightly than power.
-func (p *parser) expression(power int) *syntax {
+func (p *parser) expression(power int) *Expr {
 	p.depth++
 	p.checkNesting(p.depth, p.peek().offset)
 	left := p.operand()
-	for infixPowers[p.peek().keyword()] > power {
+	for p.infixPower() > power {
 		left = p.infix(left)
 	}
 	p.depth--
 	return left
 }
+
+// infixPower is 0 if no operator comes next. In a query, at may be a name that follows without as.
+func (p *parser) infixPower() int {
+	word := p.peek().keyword()
+	if word == "at" && p.queryDepth > 0 && p.ahead(1).keyword() != "time" {
+		return 0
+	}
+	return infixPowers[word]
+}
+
+// IsOperator reports whether a call of that name is written between or before its arguments.
+func IsOperator(name string) bool { return infixPowers[name] > 0 || name == "is distinct from" }
 
 // separated calls item for each of a comma-separated list, up to and past closer.
 func (p *parser) separated(closer string, item func()) {
@@ -200,12 +258,12 @@ func (p *parser) separated(closer string, item func()) {
 	}
 }
 
-func (p *parser) expressions(closer string) (list []*syntax) {
+func (p *parser) expressions(closer string) (list []*Expr) {
 	p.separated(closer, func() { list = append(list, p.expression(0)) })
 	return list
 }
 
-func (p *parser) infix(left *syntax) *syntax {
+func (p *parser) infix(left *Expr) *Expr {
 	operator, offset := p.peek().keyword(), p.peek().offset
 	power := infixPowers[operator]
 	if power == powerMatch {
@@ -235,6 +293,10 @@ func (p *parser) infix(left *syntax) *syntax {
 	if name, ok := operatorFunctions[operator]; ok {
 		operator = name
 	}
+	if quantifier := p.peek().keyword(); power == powerCompare && p.ahead(1).keyword() == "(" && slices.Contains([]string{"any", "some", "all"}, quantifier) {
+		p.advance()
+		return p.quantified(offset, operator, quantifier == "all", left)
+	}
 	result := p.negateIf(negated, p.call(offset, operator, left, p.expression(power)))
 	if power == powerCompare && infixPowers[p.peek().keyword()] == powerCompare {
 		p.failf(p.peek().offset, "comparisons cannot be chained; write a < b and b < c")
@@ -242,13 +304,41 @@ func (p *parser) infix(left *syntax) *syntax {
 	return result
 }
 
-func (p *parser) is(offset int, left *syntax) *syntax {
+// Opposites has, for each comparison, the one that holds where it is false.
+var Opposites = map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+// quantified reads what follows any or all. It gives "x < all (…)" as "not x >= any (…)".
+func (p *parser) quantified(offset int, operator string, all bool, left *Expr) *Expr {
+	if all {
+		operator = Opposites[operator]
+	}
+	if p.startsQuery() {
+		return p.negateIf(all, p.subquery(offset, operator, left))
+	}
+	if operator != "=" {
+		p.failf(offset, "a list can be compared only with = any and <> all")
+	}
+	return p.negateIf(all, p.call(offset, "contains", p.operand(), left))
+}
+
+// subquery reads a query in parentheses.
+func (p *parser) subquery(offset int, how string, args ...*Expr) *Expr {
+	if p.queryDepth == 0 {
+		p.failf(p.peek().offset, "a subquery cannot stand in this expression; use an sql operator")
+	}
+	s := p.build(Subquery, offset, how, args...)
+	p.require("(")
+	s.Query = p.query()
+	return p.closed(s)
+}
+
+func (p *parser) is(offset int, left *Expr) *Expr {
 	negated := p.take("not")
 	switch word := p.peek().keyword(); {
 	case p.take("null"), p.take("unknown"):
 		return p.negateIf(negated, p.call(offset, "is null", left))
 	case p.take("true"), p.take("false"):
-		return p.negateIf(!negated, p.call(offset, "is distinct from", left, p.build(syntaxBool, offset, word)))
+		return p.negateIf(!negated, p.call(offset, "is distinct from", left, p.build(Bool, offset, word)))
 	case p.take("distinct", "from"):
 		return p.negateIf(negated, p.call(offset, "is distinct from", left, p.expression(powerIs)))
 	}
@@ -256,18 +346,21 @@ func (p *parser) is(offset int, left *syntax) *syntax {
 	return left
 }
 
-func (p *parser) match(left *syntax) *syntax {
+func (p *parser) match(left *Expr) *Expr {
 	switch word, offset := p.peek().keyword(), p.peek().offset; {
 	case p.take("between"):
 		low := p.expression(powerMatch)
 		p.require("and")
 		return p.call(offset, "between", left, low, p.expression(powerMatch))
+	case word == "in" && p.startsQueryAt(1):
+		p.advance()
+		return p.subquery(offset, "=", left)
 	case p.take("in", "("):
-		return p.call(offset, "in", append([]*syntax{left}, p.expressions(")")...)...)
+		return p.call(offset, "in", append([]*Expr{left}, p.expressions(")")...)...)
 	case p.take("in"):
 		return p.call(offset, "contains", p.expression(powerMatch), left)
 	case p.take("like"), p.take("ilike"):
-		args := []*syntax{left, p.expression(powerMatch)}
+		args := []*Expr{left, p.expression(powerMatch)}
 		if p.take("escape") {
 			args = append(args, p.expression(powerMatch))
 		}
@@ -281,8 +374,8 @@ func (p *parser) match(left *syntax) *syntax {
 	return left
 }
 
-func (p *parser) subscript(offset int, left *syntax) *syntax {
-	from, to := p.build(syntaxNumber, offset, "1"), p.build(syntaxNumber, offset, "-1")
+func (p *parser) subscript(offset int, left *Expr) *Expr {
+	from, to := p.build(Number, offset, "1"), p.build(Number, offset, "-1")
 	if !p.take(":") {
 		if from = p.expression(0); !p.take(":") {
 			p.require("]")
@@ -297,14 +390,14 @@ func (p *parser) subscript(offset int, left *syntax) *syntax {
 }
 
 // member reads what follows a dot: a field, a star, or a call with left as its first argument.
-func (p *parser) member(left *syntax) *syntax {
+func (p *parser) member(left *Expr) *Expr {
 	offset := p.peek().offset
-	if left.kind == syntaxName && p.take("*") {
-		return p.star(left.offset, left.text)
+	if left.Kind == Name && p.take("*") {
+		return p.star(left.Offset, left.Text)
 	}
 	name := p.name()
 	if p.take("(") {
 		return p.arguments(offset, strings.ToLower(name), left)
 	}
-	return p.build(syntaxField, offset, name, left)
+	return p.build(Field, offset, name, left)
 }
