@@ -25,7 +25,7 @@ linters:
     depguard:
       rules:
         tuple:
-          files: ["**/tuple/**", "**/setting/**", "**/internal/calendar/**", "**/internal/grid/**", "**/internal/jsontext/**", "**/internal/swar/**", "**/internal/timepattern/**", "**/internal/terminal/**", "!$test"]
+          files: ["**/tuple/**", "**/setting/**", "**/internal/calendar/**", "**/internal/facts/**", "**/internal/grid/**", "**/internal/jsontext/**", "**/internal/swar/**", "**/internal/timepattern/**", "**/internal/terminal/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
           allow:
@@ -51,6 +51,7 @@ linters:
             - github.com/weirstream/weir/tuple
             - github.com/weirstream/weir/setting
             - github.com/weirstream/weir/state
+            - github.com/weirstream/weir/internal/facts
         expr-and-window:
           files: ["**/expr/**", "**/window/**", "!$test"]
           list-mode: lax
@@ -94,8 +95,10 @@ linters:
             - github.com/weirstream/weir/connector
             - github.com/weirstream/weir/internal/calendar
             - github.com/weirstream/weir/internal/exec
+            - github.com/weirstream/weir/internal/facts
             - github.com/weirstream/weir/internal/sql
             - github.com/weirstream/weir/internal/fingerprint
+            - github.com/weirstream/weir/internal/prototype
             - github.com/weirstream/weir/internal/format
             - github.com/weirstream/weir/internal/grid
             - github.com/weirstream/weir/internal/statestore
@@ -115,6 +118,7 @@ linters:
             - github.com/weirstream/weir/setting
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/operator
+            - github.com/weirstream/weir/internal/facts
             - github.com/weirstream/weir/internal/statestore
             - github.com/weirstream/weir/internal/terminal
         checkpoint-and-storage:
@@ -153,7 +157,10 @@ linters:
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/expr
+            - github.com/weirstream/weir/ops$
             - github.com/weirstream/weir/internal/plan
+            - github.com/weirstream/weir/internal/prototype
+            - github.com/weirstream/weir/internal/sql
         admin:
           files: ["**/admin/**", "!$test"]
           list-mode: lax

@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/rejects"
 	"github.com/weirstream/weir/internal/runtime"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/staging"
 )
 
@@ -46,12 +47,18 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
 		Staging:     staging.Stage{},
 		Sort:        sorting.By,
-		Environment: config.environment(p.Functions),
+		Environment: config.environment(p),
 	}
 	recovery := p.findRecovery(config)
 	built, problems := p.build(settings, config, &recovery)
 	if built != nil {
 		problems = fileClashes(built)
+	}
+	if p.file != nil && len(p.file.Unused) > 0 && (config.Cluster == nil || config.Cluster.Role == operator.Submitter) {
+		unused := p.Graph
+		unused.Nodes, settings.Remembered = p.file.Unused, nil
+		_, more := plan.Build(p.name, unused, settings)
+		problems = append(problems, more...)
 	}
 	problems = p.locate(problems) // those that follow have no place in a file
 	if built != nil {
@@ -106,9 +113,13 @@ func (p *Pipeline) locate(problems []*Problem) []*Problem {
 				problems = append(problems, &Problem{Operator: node.Name, Err: errNoOperator})
 			}
 		}
-		return problems
+	} else {
+		problems = p.file.Report(problems)
 	}
-	return p.file.Report(problems)
+	for _, problem := range problems {
+		problem.PlaceInQuery()
+	}
+	return problems
 }
 
 // refusal is the error for problems that are found after the check, or nil if there are none.

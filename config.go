@@ -124,9 +124,9 @@ func (c Config) validate() error {
 // needsState reports whether the config has no meaning without checkpoints.
 func (c Config) needsState() bool { return c.Standby || c.From != "" || len(c.DropState) > 0 }
 
-func (c Config) environment(functions []operator.Function) operator.Environment {
+func (c Config) environment(p *Pipeline) operator.Environment {
 	return operator.Environment{
-		Functions: functions, Terminal: c.Terminal,
+		Functions: p.Functions, Operators: p.Operators, Terminal: c.Terminal,
 		Stdin: bufio.NewReader(c.Stdin), Stdout: &lockedWriter{writer: c.Stdout},
 	}
 }

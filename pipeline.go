@@ -21,6 +21,9 @@ type Pipeline struct {
 	operator.Graph
 	// Functions are the user's own, which expressions may call. [Load] takes the registry's.
 	Functions []operator.Function
+	// Operators are those that SQL may call as table functions; by default, the standard ones.
+	// [Load] takes the registry.
+	Operators operator.Registry
 
 	name string
 	file *pipefile.File // that it was loaded from, or nil
@@ -55,7 +58,7 @@ func LoadCaptured(path string, registry operator.Registry, params map[string]str
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{Graph: file.Graph, Functions: registry.Functions(), name: file.Name, file: file, path: path}, nil
+	return &Pipeline{Graph: file.Graph, Functions: registry.Functions(), Operators: registry, name: file.Name, file: file, path: path}, nil
 }
 
 // Name returns the pipeline's name.

@@ -3,6 +3,7 @@ package weir
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -63,6 +64,7 @@ func (r recovery) recall(origin string, settings *plan.Settings) (operators int)
 				remembered[op.Name], firstEdition[op.Name] = op.Remembered, op.FirstEdition || op.Settings == nil
 			}
 		}
+		maps.Copy(remembered, r.saved.Composites)
 	}
 	settings.Remembered, settings.FirstEdition = remembered, func(key string) bool { return firstEdition[key] }
 	return len(remembered)

@@ -66,12 +66,16 @@ func execute(registry operator.Registry, args []string, streams Streams, adopt f
 		a.console.report(slog.LevelError, fmt.Sprintf("%v\nSee '%s --help'.", err, command.CommandPath()))
 		return statusUsage
 	}
+	a.explainExit(exit)
+	return exit.status
+}
+
+func (a *app) explainExit(exit *exitError) {
 	if exit.cause != nil && exit.status == statusDone {
 		a.console.say("%v", exit.cause)
 	} else if exit.cause != nil {
 		a.console.report(slog.LevelError, exit.cause.Error())
 	}
-	return exit.status
 }
 
 // exitError ends a command with a status. Any other error is one of usage.
@@ -108,6 +112,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.console.out)
 	root.SetErr(a.console.err)
 	addLogFlags(root.PersistentFlags())
+	addGroup(root, "Queries:", a.sqlCommand())
 	addGroup(root, "Pipeline files:", a.initCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.explainCommand(), a.stateCommand(), a.lineageCommand(), a.schemaCommand(), a.operatorsCommand(), a.jsonSchemaCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.tapCommand(), a.sendCommand(),
 		stateCommand("suspend", "Suspend an operator or a pipeline", (*admin.Client).Suspend),

@@ -98,6 +98,13 @@ func (c *console) endProgress() {
 	c.finished = true
 }
 
+// resumeProgress lets another run show its progress.
+func (c *console) resumeProgress() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.finished = false
+}
+
 func (c *console) erase() {
 	if c.drawn > 0 {
 		_, _ = io.WriteString(c.screen, "\r"+strings.Repeat(" ", c.drawn+len(echoedInterrupt))+"\r")

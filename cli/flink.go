@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/flink"
 )
 
@@ -49,12 +50,12 @@ func (f *pipelineFlags) onFlink(command *cobra.Command) (bool, error) {
 	}
 }
 
-func (a *app) checkForFlink(ctx context.Context, path string, params map[string]string, f *pipelineFlags) (checked, error) {
+func (a *app) checkForFlink(ctx context.Context, path string, params map[string]string, capture *weir.Capture, f *pipelineFlags) (checked, error) {
 	c := f.config
 	if f.memory == "" {
 		c.Memory = 0 // this machine's says nothing of the cluster's
 	}
-	plan, err := flink.Check(ctx, path, a.registry, params, flink.Config{Config: c, Address: f.flink.address, WorkerBinary: f.flink.workerBinary, StateFolder: f.state})
+	plan, err := flink.Check(ctx, path, a.registry, params, flink.Config{Config: c, Address: f.flink.address, WorkerBinary: f.flink.workerBinary, StateFolder: f.state, Capture: capture})
 	if errors.Is(err, flink.ErrUnreachable) {
 		return checked{}, withStatus(statusFailed, err)
 	} else if err != nil {

@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/exec/file"
 	"github.com/weirstream/weir/internal/flink"
 	"github.com/weirstream/weir/internal/replay"
+	"github.com/weirstream/weir/ops"
 )
 
 // checked is a pipeline that has passed the check.
@@ -30,11 +32,14 @@ type pipelineFlags struct {
 	memory, stateMemory string
 	flink               flinkFlags
 	listen              listenFlags
+
+	// These are for SQL that is in no file: its text, and the format in which it prints rows.
+	script *string
+	format string
 }
 
-// pipelineCommand makes a command that loads and checks a pipeline file, and hands its plan to use.
-func (a *app) pipelineCommand(name, summary string, use func(context.Context, checked) error) *cobra.Command {
-	f := &pipelineFlags{config: weir.Config{
+func (a *app) newPipelineFlags() *pipelineFlags {
+	return &pipelineFlags{config: weir.Config{
 		Stdin:    a.console.in,
 		Stdout:   a.console.out,
 		Terminal: a.console.outIsTerminal,
@@ -42,6 +47,11 @@ func (a *app) pipelineCommand(name, summary string, use func(context.Context, ch
 
 		StateIfEndless: true,
 	}}
+}
+
+// pipelineCommand makes a command that loads and checks a pipeline file, and hands its plan to use.
+func (a *app) pipelineCommand(name, summary string, use func(context.Context, checked) error) *cobra.Command {
+	f := a.newPipelineFlags()
 	command := &cobra.Command{
 		Use:   name + " FILE",
 		Short: summary,
@@ -51,7 +61,7 @@ func (a *app) pipelineCommand(name, summary string, use func(context.Context, ch
 			}
 			return nil
 		},
-		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
+		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml", "sql"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(command *cobra.Command, args []string) error {
 			plan, err := a.check(command, args[0], f)
 			if err != nil {
@@ -75,19 +85,30 @@ func (a *app) check(command *cobra.Command, path string, f *pipelineFlags) (chec
 	if f.config.StateMemory, err = stateMemoryLimit(f.stateMemory, f.config.Memory); err != nil {
 		return checked{}, err
 	}
+	var capture *weir.Capture
+	if f.script != nil {
+		capture = new(weir.Capture)
+		capture.Provide(path, *f.script)
+	}
 	if onFlink, err := f.onFlink(command); err != nil {
 		return checked{}, err
 	} else if onFlink {
-		return a.checkForFlink(command.Context(), path, params, f)
+		return a.checkForFlink(command.Context(), path, params, capture, f)
 	}
 	if command.Flags().Changed("state") {
 		if err := openState(command.Context(), f.state, &f.config); err != nil {
 			return checked{}, err
 		}
 	}
-	pipeline, err := weir.Load(path, a.registry, params)
+	pipeline, err := weir.LoadCaptured(path, a.registry, params, capture)
 	if err != nil {
 		return checked{}, withStatus(statusUsage, err)
+	}
+	for i, node := range pipeline.Nodes {
+		if write, ok := node.Operator.(ops.Write); ok && write.Path == "-" && write.Format == "" {
+			write.Format = file.WriteFormat(f.format)
+			pipeline.Nodes[i].Operator = write
+		}
 	}
 	var again *replay.Replay
 	if f.replay != "" {

@@ -83,7 +83,7 @@ func (b *binder) bindAll(list []*syntax.Expr) ([]*node, error) {
 
 func (b *binder) resolve(s *syntax.Expr) (*node, error) {
 	if s.Over != nil {
-		return nil, errors.New("a window function cannot stand here; use an over or an sql operator")
+		return nil, errors.New("a window function cannot stand here; use an sql operator")
 	}
 	if g := b.grouping; g != nil && g.isAggregate(s) {
 		return g.aggregate(s, b.mistakes)
@@ -106,6 +106,9 @@ func (b *binder) resolve(s *syntax.Expr) (*node, error) {
 	case syntax.Name:
 		return b.name(s)
 	case syntax.Column:
+		if s.Type.Kind() == 0 {
+			return nil, errReported // where it was defined
+		}
 		return columnNode(s.ID, tuple.Field{Name: s.Text, Type: s.Type}), nil
 	case syntax.Field:
 		return b.field(s)

@@ -42,7 +42,8 @@ func (b *binder) parse(item Item) (*syntax.Expr, *syntax.Error) {
 }
 
 // CompileTree is [CompileAs] for Weir's own SQL planner, which has parsed the expression and resolved its columns.
-// The result may be an interval of months, and may fail for every row.
+// The result may be an interval of months, and may fail for every row. A column of no type stands for a mistake
+// that is known already; a tree that has one gives no program, and perhaps no error.
 func CompileTree(tree *syntax.Expr, want tuple.Type, scope Scope) (*Program, error) {
 	b := newBinder(scope)
 	root := b.bind(tree)

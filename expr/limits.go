@@ -7,7 +7,7 @@ const (
 	// MaxNesting is how deep operators, calls and brackets may lie in one another.
 	MaxNesting = syntax.MaxNesting
 	// MaxTerms is how many operations and operands an expression may have.
-	MaxTerms = 100_000
+	MaxTerms = syntax.MaxTerms
 	// MaxGrowth is how many bytes repeat, lpad, replace and the like may add to a value.
 	MaxGrowth = 1 << 20
 	// MaxValue is how many bytes a value may take, on the way to a result too, unless its row takes half as many.

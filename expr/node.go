@@ -125,6 +125,11 @@ func (n *node) certainFailure() error {
 	return nil
 }
 
+func (n *node) isVolatile() bool {
+	takesNothing := n.start != nil && len(n.args) == 0 && !n.isVariable && n.text != "event_time()"
+	return n.impure || takesNothing || slices.ContainsFunc(n.args, (*node).isVolatile)
+}
+
 func (n *node) reads() []int {
 	if n.isColumn {
 		return []int{n.column}

@@ -33,6 +33,21 @@ func (p *Program) Column() (int, bool) { return p.root.column, p.root.isColumn }
 // same for every row.
 func (p *Program) Constant() (*tuple.Vector, bool) { return p.root.value, p.root.value != nil }
 
+// Interval returns the months and the microseconds of a constant interval or duration.
+func (p *Program) Interval() (months, micros int64, ok bool) {
+	switch value := p.root.value; {
+	case value == nil || value.IsNull(0):
+	case value.Type.Kind() == tuple.KindDuration:
+		return 0, value.Ints[0], true
+	case value.Type.Equal(calendarInterval):
+		return value.Children[0].Ints[0], value.Children[1].Ints[0], true
+	}
+	return 0, 0, false
+}
+
+// IsVolatile reports whether the same row may give another result the next time, as with now().
+func (p *Program) IsVolatile() bool { return p.root.isVolatile() }
+
 // String returns a canonical text, which is equal for equal expressions.
 func (p *Program) String() string { return p.root.text }
 

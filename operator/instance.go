@@ -20,7 +20,7 @@ type Hook func(ctx context.Context) error
 // input is presented again to the next instance.
 type Instance struct {
 	// Batch processes rows of an input port, never none and never more than the batch
-	// size. It may return [Later], or a sink [ErrNoReader].
+	// size. It may return [Later] or [ErrNoReader].
 	Batch func(ctx context.Context, port int, b *tuple.Batch) error
 	// Row processes one row, in place of Batch. It may return [BadRow]. It may keep
 	// the row and its strings, unless ReuseRows gives them up to save a copy.
@@ -130,6 +130,8 @@ func (Later) Error() string { return "this callback cannot be put off until late
 
 // ErrNoReader is returned by a sink whose reader has gone, as with a closed pipe.
 // Its further input is discarded, and the run ends quietly once that is so for every sink.
+// Another operator returns it once it has had all the rows that it wants. Sources that feed
+// nothing else then end.
 var ErrNoReader = errors.New("nothing reads the output any more")
 
 // BadRow marks an error of [Instance.Row] as the fault of that row, which is then

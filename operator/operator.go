@@ -41,6 +41,8 @@ type Definition struct {
 	// Variadic gives each stream that is connected to the last input a port of its
 	// own, so that their schemas may differ. Unless it is the only input, it may have none.
 	Variadic bool
+	// Optional lets an only input that is variadic have none too.
+	Optional bool
 	// CallsOut says that it reaches outside the process, though it is neither a source nor
 	// a sink. `weir test` runs such an operator only if the test replaces it.
 	CallsOut bool

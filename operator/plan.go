@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
@@ -23,10 +24,15 @@ type Plan struct {
 	// later or again. The check refuses that on an endless stream, and in a deferred composite.
 	Stages bool
 
-	// Composite makes the operator a composite: the graph takes its place, and only
-	// NoParallelism counts besides. Deferred makes it one that is composed at run time, in place of New.
+	// Composite makes the operator a composite: the graph takes its place. Besides it only NoParallelism,
+	// Remember, Notes, Explanation, Blame and the Facts of Outputs count. Deferred makes it one that is
+	// composed at run time, in place of New.
 	Composite *Graph
 	Deferred  *Deferred
+	// Explanation says how a composite came by its graph. `weir explain` prints it.
+	Explanation string
+	// Blame, if set, makes a mistake of a composite's child one of the composite's own. It returns nil to leave it.
+	Blame func(child string, mistake *SettingError) *SettingError
 
 	// Remember is saved with the state, for the next run's typecheck. It suits what was
 	// inferred from an input that may have changed by then.
@@ -146,6 +152,8 @@ type Output struct {
 	Time   Timing
 	// Nanos is a source's [Stream.Nanos]. Other operators pass it on by copying the column.
 	Nanos *int
+	// Facts, if set, takes the place of those that follow from Origins.
+	Facts *facts.Stream
 	// Origins, if set, says for each column where it comes from. It lets pruning
 	// reach further back, and spares a shuffle by keys that the rows already have.
 	Origins []Origin

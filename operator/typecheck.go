@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -30,6 +31,8 @@ type Stream struct {
 	Sorted Sorting
 	// Model is set if it comes from a model port.
 	Model bool
+	// Facts is what else Weir's SQL planner knows of its rows.
+	Facts facts.Stream
 }
 
 // Environment is what a pipeline knows of the process around it.
@@ -38,6 +41,8 @@ type Environment struct {
 	Params func(name string) (*tuple.Vector, bool)
 	// Functions are the user's own, which expressions may call.
 	Functions []Function
+	// Operators are those that SQL may call as table functions; by default, the standard ones.
+	Operators Registry
 	// Resources is the files that lie beside the pipeline.
 	Resources fs.FS
 	// Stdin is buffered so that a typecheck can peek at it without taking anything.
@@ -68,6 +73,7 @@ type Typecheck struct {
 	Environment
 	Name   string   // of the operator in its pipeline
 	Inputs []Stream // by port
+	From   []Ref    // by port, the first stream that is connected to it
 	// Remembered is the [Plan.Remember] of the run that this one resumes, or nil.
 	Remembered map[string]string
 	// FirstEdition says that its state goes back to the first release; see [Typecheck.KeepsOldRule].

@@ -44,6 +44,9 @@ func (g Generate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	rules := g.Check(tc, generatedSchema, "")
 	plan := rules.Plan(supply)
+	if g.Count != nil {
+		plan.Outputs[0].Facts.Rows = float64(count)
+	}
 	plan.Source.Replays, plan.Source.Input = true, "the numbers"
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		instance := &generator{

@@ -47,7 +47,7 @@ type (
 func Standard() operator.Registry {
 	return operator.Registry{}.With(
 		Read{}, Write{}, Discard{}, Generate{}, Input{}, Tick{},
-		Filter{}, Map{}, Punctuate{}, Throttle{}, Aggregate{}, Top{},
+		Filter{}, Map{}, Limit{}, SQL{}, Punctuate{}, Throttle{}, Aggregate{}, Top{},
 		Join{}, Route{}, Unnest{}, Dedupe{}, Absence{},
 		Union{}, Repartition{}, Sort{}, Stage{}, MergeModels{}, FailingSource{}, FailingSink{},
 	)

@@ -11,7 +11,10 @@ import (
 
 // Unnest gives a row for each element of a list.
 type Unnest struct {
-	Column string `weir:"column,required" doc:"The list, whose place each element takes."`
+	Column    string   `weir:"column,required" doc:"The list, whose place each element takes."`
+	Beside    []string `weir:"beside" doc:"Further lists, which are taken apart in step with it. Those that are shorter give nulls."`
+	Position  string   `weir:"position" doc:"The name of a column to add, which has each element's place, from 1."`
+	KeepEmpty bool     `weir:"keep_empty" doc:"A row that has no elements appears once, with nulls."`
 }
 
 // Define implements [operator.Operator].
@@ -25,40 +28,75 @@ func (Unnest) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (u Unnest) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	in := tc.Inputs[0]
-	column, err := in.Schema.Find(u.Column)
-	if err == nil && in.Schema.Field(column).Type.Kind() != tuple.KindList {
-		err = fmt.Errorf("%s is no list; make it one in a map first, with a cast or string_split", in.Schema.Field(column))
-	}
-	if tc.Report("column", err) {
-		return operator.Plan{}, nil
-	}
 	fields, output := slices.Clone(in.Schema.Fields()), operator.InOrder(in)
-	fields[column].Type, output.Origins[column].Copied = fields[column].Type.Element(), false
+	var lists []int
+	takeApart := func(setting, name string) {
+		column, err := in.Schema.Find(name)
+		if err == nil && in.Schema.Field(column).Type.Kind() != tuple.KindList {
+			err = fmt.Errorf("%s is no list; make it one in a map first, with a cast or string_split", in.Schema.Field(column))
+		}
+		if !tc.Report(setting, err) {
+			lists = append(lists, column)
+			fields[column].Type, output.Origins[column].Copied = in.Schema.Field(column).Type.Element(), false
+		}
+	}
+	takeApart("column", u.Column)
+	for _, name := range u.Beside {
+		takeApart("beside", name)
+	}
+	if u.Position != "" {
+		fields, output.Origins = append(fields, tuple.Field{Name: u.Position, Type: tuple.Int}), append(output.Origins, operator.Origin{})
+	}
+	var err error
 	output.Schema, err = tuple.NewSchema(fields...)
+	tc.Report("position", err)
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: []int{column}}},
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: lists}},
 		Outputs: []operator.Output{output},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			return operator.Instance{Batch: (&unnester{c: c, column: column, output: c.NewBatch(0)}).process}, nil
+			return operator.Instance{Batch: (&unnester{c: c, lists: lists, keepsEmpty: u.KeepEmpty, output: c.NewBatch(0)}).process}, nil
 		},
-	}, err
+	}, nil
 }
 
 type unnester struct {
-	c              operator.Context
-	column         int
-	output         *tuple.Batch
-	rows, elements []int32
+	c          operator.Context
+	lists      []int
+	keepsEmpty bool
+	output     *tuple.Batch
+	// Each result is a row, and a place in its lists.
+	rows, places []int32
+	elements     []int32
+}
+
+func lengthAt(lists *tuple.Vector, row int) int {
+	if lists.IsNull(row) {
+		return 0
+	}
+	return lists.Offsets[row+1] - lists.Offsets[row]
+}
+
+// longest returns the length of a row's longest list.
+func (u *unnester) longest(b *tuple.Batch, row int) (length int) {
+	for _, column := range u.lists {
+		length = max(length, lengthAt(b.Columns[column], row))
+	}
+	return length
 }
 
 // process yields after a batch's worth of elements, since they multiply the other columns.
 func (u *unnester) process(_ context.Context, _ int, b *tuple.Batch) error {
-	lists, most, emitted := b.Columns[u.column], u.c.BatchSize(), 0
-	size, total := 0, 0
+	most, emitted, size, total := u.c.BatchSize(), 0, 0, 0
 	for row := range b.Len {
-		copied := b.RangeSize(row, row+1) - lists.RangeSize(row, row+1)
-		for i := lists.Offsets[row]; i < lists.Offsets[row+1] && !lists.IsNull(row); i++ {
-			u.rows, u.elements, emitted = append(u.rows, int32(row)), append(u.elements, int32(i)), emitted+1
+		copied, results := b.RangeSize(row, row+1), u.longest(b, row)
+		for _, column := range u.lists {
+			copied -= b.Columns[column].RangeSize(row, row+1)
+		}
+		if u.keepsEmpty {
+			results = max(results, 1)
+		}
+		for place := range int32(results) {
+			u.rows, u.places, emitted = append(u.rows, int32(row)), append(u.places, place), emitted+1
 			if size += copied; len(u.rows) < most && size < tuple.BatchBytes {
 				continue
 			}
@@ -82,8 +120,10 @@ func (u *unnester) emit(b *tuple.Batch) error {
 	for i, column := range u.output.Columns {
 		switch {
 		case column == nil:
-		case i == u.column:
-			column.AppendRows(b.Columns[i].Children[0], u.elements)
+		case i == len(b.Columns):
+			u.appendPositions(column, b)
+		case slices.Contains(u.lists, i):
+			u.appendElements(column, b.Columns[i])
 		default:
 			column.AppendRows(b.Columns[i], u.rows)
 		}
@@ -94,6 +134,28 @@ func (u *unnester) emit(b *tuple.Batch) error {
 	if len(b.Records) == b.Len {
 		tuple.Gather(&u.output.Records, b.Records, u.rows)
 	}
-	u.output.Len, u.rows, u.elements = len(u.rows), u.rows[:0], u.elements[:0]
+	u.output.Len, u.rows, u.places = len(u.rows), u.rows[:0], u.places[:0]
 	return u.c.Emit(0, u.output)
+}
+
+func (u *unnester) appendElements(to, lists *tuple.Vector) {
+	u.elements = u.elements[:0]
+	for i, row := range u.rows {
+		element := int32(-1)
+		if int(u.places[i]) < lengthAt(lists, int(row)) {
+			element = int32(lists.Offsets[row]) + u.places[i]
+		}
+		u.elements = append(u.elements, element)
+	}
+	to.AppendRowsOrNulls(lists.Children[0], u.elements)
+}
+
+func (u *unnester) appendPositions(to *tuple.Vector, b *tuple.Batch) {
+	for i, place := range u.places {
+		if place == 0 && u.longest(b, int(u.rows[i])) == 0 {
+			to.AppendNull()
+		} else {
+			to.Ints = append(to.Ints, int64(place)+1)
+		}
+	}
 }

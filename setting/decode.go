@@ -145,14 +145,14 @@ func (d *decoder) schema(node *Node, target reflect.Value) {
 
 func (d *decoder) structs(node *Node, targets ...reflect.Value) {
 	var names, missing []string
-	values := map[string]reflect.Value{}
+	values, verbatim := map[string]reflect.Value{}, map[string]bool{}
 	for _, target := range targets {
 		for _, f := range fieldsOf(target.Type()) {
 			if _, taken := values[f.name]; taken {
 				d.report(node, fmt.Errorf("%s declares the setting %q, but that name is taken", target.Type(), f.name))
 				continue
 			}
-			names, values[f.name] = append(names, f.name), target.FieldByIndex(f.index)
+			names, values[f.name], verbatim[f.name] = append(names, f.name), target.FieldByIndex(f.index), f.verbatim
 			if f.required && values[f.name].IsZero() {
 				missing = append(missing, f.name)
 			}
@@ -165,7 +165,7 @@ func (d *decoder) structs(node *Node, targets ...reflect.Value) {
 	for _, entry := range node.Entries {
 		name := entry.Key.Text
 		if value, known := values[name]; known {
-			d.value(entry.Value, value)
+			d.field(entry.Value, value, verbatim[name])
 		} else {
 			d.report(entry.Key, suggest.Unknown("setting", name, names))
 			name, _ = suggest.Nearest(name, names) // a misspelt setting is not also missing
@@ -174,6 +174,14 @@ func (d *decoder) structs(node *Node, targets ...reflect.Value) {
 	}
 	for _, name := range missing {
 		d.report(node, fmt.Errorf("the setting %q is required (%s)", name, formOf(values[name].Type())))
+	}
+}
+
+func (d *decoder) field(node *Node, target reflect.Value, verbatim bool) {
+	if verbatim && node.Shape == Scalar && target.Kind() == reflect.String {
+		target.SetString(node.Text)
+	} else {
+		d.value(node, target)
 	}
 }
 

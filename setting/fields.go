@@ -27,6 +27,7 @@ func implements(t, methods reflect.Type) bool { return reflect.PointerTo(t).Impl
 type field struct {
 	name, doc string
 	required  bool
+	verbatim  bool
 	typ       reflect.Type
 	index     []int // through embedded structs
 }
@@ -39,7 +40,7 @@ func fieldsOf(t reflect.Type) []field {
 		switch {
 		case tagged && f.IsExported():
 			name, option, _ := strings.Cut(tag, ",")
-			fields = append(fields, field{name, f.Tag.Get("doc"), option == "required", f.Type, f.Index})
+			fields = append(fields, field{name, f.Tag.Get("doc"), strings.Contains(option, "required"), strings.Contains(option, "verbatim"), f.Type, f.Index})
 		case f.Anonymous && f.Type.Kind() == reflect.Struct:
 			for _, inner := range fieldsOf(f.Type) {
 				inner.index = slices.Concat(f.Index, inner.index)

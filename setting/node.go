@@ -6,7 +6,8 @@
 //	}
 //
 // A field without a weir tag is no setting, and the fields of an embedded struct
-// count as the outer one's. A field's zero value is its default, so that a config
+// count as the outer one's. A string with the option verbatim keeps its ${…} as written.
+// A field's zero value is its default, so that a config
 // means the same in Go as in a file; a pointer tells "not set" from zero.
 package setting
 

@@ -1,6 +1,7 @@
 package tuple
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -196,6 +197,16 @@ func (v *Vector) appendOffsets(offsets []int, base int) {
 	for i, offset := range offsets[1:] {
 		added[i] = offset + shift
 	}
+}
+
+// AppendRowsOrNulls is [Vector.AppendRows] that adds a null for each row that is -1.
+func (v *Vector) AppendRowsOrNulls(source *Vector, rows []int32) {
+	for gap := slices.Index(rows, -1); gap >= 0; gap = slices.Index(rows, -1) {
+		v.AppendRows(source, rows[:gap])
+		v.AppendNull()
+		rows = rows[gap+1:]
+	}
+	v.AppendRows(source, rows)
 }
 
 // AppendRows adds the given rows of source, which has the same layout.

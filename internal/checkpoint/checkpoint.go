@@ -26,6 +26,8 @@ type Checkpoint struct {
 	// Origin identifies the pipeline that took it.
 	Origin    string     `json:"origin"`
 	Operators []Operator `json:"operators"`
+	// Composites has what each composite's typecheck is to find again, such as a query's plan.
+	Composites map[string]map[string]string `json:"composites,omitempty"`
 	// FirstReject describes the first row in the rejects file.
 	FirstReject string `json:"first_reject,omitempty"`
 

@@ -36,6 +36,8 @@ type Config struct {
 	// StateFolder holds checkpoints and savepoints, as a path or one of Flink's URLs; by
 	// default the cluster's. A finite pipeline is resumed only if it is set.
 	StateFolder string
+	// Capture, if set, has files that are not to be read from this machine.
+	Capture *weir.Capture
 }
 
 // Plan is a pipeline that has passed the check for a cluster.
@@ -62,7 +64,7 @@ func Check(ctx context.Context, path string, registry operator.Registry, params 
 	}
 	usual, _ := strconv.Atoi(p.settings["parallelism.default"])
 	p.submission = submission{
-		ID: strings.ToLower(rand.Text()[:12]), Path: path, Params: params,
+		ID: strings.ToLower(rand.Text()[:12]), Path: path, Params: params, Capture: *cmp.Or(config.Capture, new(weir.Capture)),
 		Parallelism: cmp.Or(config.Parallelism, usual, 1), BatchSize: config.BatchSize, Memory: config.Memory,
 		Fresh: config.Fresh, DropState: config.DropState,
 	}

@@ -53,7 +53,7 @@ func (s *submission) check(registry operator.Registry, cluster weir.Cluster) (*w
 
 // seal notes what the submitter's check has found.
 func (s *submission) seal(physical *plan.Plan) (err error) {
-	s.Capture.Sealed, s.Fingerprint, s.Remembered = true, fingerprint(physical), map[string]map[string]string{}
+	s.Capture.Sealed, s.Fingerprint, s.Remembered = true, fingerprint(physical), physical.Remembered()
 	for _, op := range physical.Operators {
 		s.Remembered[op.Key()] = op.Steps[0].Plan.Remember
 	}

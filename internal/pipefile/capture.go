@@ -35,6 +35,11 @@ func (c *Capture) ask(kind, subject string, find func(string) (string, error)) (
 	return answer, err
 }
 
+// Provide has a file read as some text, whether it exists or not.
+func (c *Capture) Provide(path, text string) {
+	_, _ = c.ask("file", path, func(string) (string, error) { return text, nil })
+}
+
 func (c *Capture) readFile(path string) (string, error) { return c.ask("file", path, readFile) }
 
 const variableKind = "variable"

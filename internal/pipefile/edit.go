@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/prototype"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
 )
@@ -35,14 +36,15 @@ func Edit(f *File, name string, config operator.Operator, settings map[string]st
 	return configure(config, edits, variables.text)
 }
 
-// configure returns a copy of prototype with the settings filled in.
-func configure(prototype operator.Operator, settings *setting.Node, variables setting.Variables) (operator.Operator, error) {
-	config, result := copyOf(prototype)
+// configure returns a copy of an operator with the settings filled in.
+func configure(original operator.Operator, settings *setting.Node, variables setting.Variables) (operator.Operator, error) {
 	var errs []error
-	for _, mistake := range setting.Decode(settings, variables, config.Interface()) {
-		errs = append(errs, mistake)
-	}
-	return result.Interface().(operator.Operator), errors.Join(errs...)
+	configured := prototype.Copy(original, func(config ...any) {
+		for _, mistake := range setting.DecodeShared(settings, variables, config...) {
+			errs = append(errs, mistake)
+		}
+	})
+	return configured, errors.Join(errs...)
 }
 
 func valueOf(text string) (*setting.Node, error) {

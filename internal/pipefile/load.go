@@ -24,8 +24,11 @@ type File struct {
 	// Graph has a nil Operator in each node with a mistake, so that the check can go on
 	// and [File.Report] can show all mistakes at once.
 	Graph operator.Graph
+	// Unused has a script's views that no sink reads, and those that feed them. They are checked, and not run.
+	Unused []operator.Node
 
-	top *body
+	top    *body   // of a script, only its registry and its parameters
+	script *script // or nil
 }
 
 // Params returns the names of the file's parameters, sorted.
@@ -51,12 +54,15 @@ type loader struct {
 	problems    []*plan.Problem
 }
 
-// Load reads the pipeline file at path, with params in place of its defaults. It
-// fails only if the file cannot be read or is no YAML mapping. Capture may be nil.
+// Load reads the pipeline file or the .sql script at path, with params in place of its defaults. It
+// fails only if the file cannot be read or parsed. Capture may be nil.
 func Load(path string, registry operator.Registry, params map[string]string, capture *Capture) (*File, error) {
 	text, err := capture.readFile(path)
 	if err != nil {
 		return nil, err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".sql") {
+		return loadScript(path, text, registry, params, capture)
 	}
 	return loadText(path, text, registry, params, capture)
 }

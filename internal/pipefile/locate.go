@@ -21,6 +21,9 @@ import (
 // Report places the check's problems in the files, and returns them with those of
 // loading, in the order of the files. A mistake in a definition is listed for one use only.
 func (f *File) Report(checked []*plan.Problem) []*plan.Problem {
+	if f.script != nil {
+		return f.script.report(checked)
+	}
 	for _, problem := range checked {
 		f.locate(problem)
 	}

@@ -3,10 +3,10 @@ package pipefile
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/prototype"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -30,22 +30,20 @@ func (b *body) node(entry setting.Entry) operator.Node {
 		b.report(settings, errors.New("expected the operator's settings, such as type and from, as a mapping"))
 		return node
 	}
-	prototype := b.prototype(settings)
-	if prototype == nil {
+	original := b.prototype(settings)
+	if original == nil {
 		if from := entryOf(settings, "from").Value; from != nil && !b.decode(from, (*links)(&node.From)) {
 			node.From = nil
 		}
 		return node
 	}
 
-	if used, ok := prototype.(composite); ok {
+	if used, ok := original.(composite); ok {
 		arguments := used.newArguments()
-		b.decodeSettings(&node, settings, arguments)
+		b.decodeSettings(&node, settings, arguments.Interface())
 		node.Operator = b.use(used.definition, entry, b.bind(used.definition, arguments))
 	} else {
-		config, result := copyOf(prototype)
-		b.decodeSettings(&node, settings, config)
-		node.Operator = result.Interface().(operator.Operator)
+		node.Operator = prototype.Copy(original, func(config ...any) { b.decodeSettings(&node, settings, config...) })
 	}
 	if b.scope.usesFailed(settings) {
 		node.Operator = nil
@@ -54,13 +52,9 @@ func (b *body) node(entry setting.Entry) operator.Node {
 }
 
 // decodeSettings fills the node's links and options, and what config points to.
-func (b *body) decodeSettings(node *operator.Node, settings *setting.Node, config reflect.Value) {
+func (b *body) decodeSettings(node *operator.Node, settings *setting.Node, config ...any) {
 	var wired wiring
-	targets := []any{&wired, &node.Options}
-	if config.Elem().Kind() == reflect.Struct {
-		targets = append(targets, config.Interface())
-	}
-	for _, mistake := range setting.DecodeShared(settings, b.scope.text, targets...) {
+	for _, mistake := range setting.DecodeShared(settings, b.scope.text, append([]any{&wired, &node.Options}, config...)...) {
 		if b.tree.sites[mistake.Node] == nil { // a custom type made the node up
 			mistake.Node = settings
 		}
@@ -88,25 +82,13 @@ func (b *body) prototype(settings *setting.Node) operator.Operator {
 	if !b.decode(typeNode, &typeName) {
 		return nil
 	}
-	prototype, err := b.registry.Lookup(typeName)
+	original, err := b.registry.Lookup(typeName)
 	if err != nil && b.incomplete {
 		b.report(typeNode, errReported) // it may be in the file that could not be included
 	} else if err != nil {
 		b.report(typeNode, err)
 	}
-	return prototype
-}
-
-// copyOf returns a pointer to a copy of prototype, and that copy in the form that
-// prototype has: a value or a pointer.
-func copyOf(prototype operator.Operator) (pointer, result reflect.Value) {
-	original := reflect.ValueOf(prototype)
-	pointer = reflect.New(reflect.Indirect(original).Type())
-	pointer.Elem().Set(reflect.Indirect(original))
-	if original.Kind() == reflect.Pointer {
-		return pointer, pointer
-	}
-	return pointer, pointer.Elem()
+	return original
 }
 
 // links is the from setting.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -109,20 +110,54 @@ func (p *Plan) export(c *connector, links []operator.Link) (exports map[string][
 }
 
 // expand plans a composite's children in its place.
-func (p *Plan) expand(op *Operator, graph operator.Graph, sources [][]*OutPort) (ok bool) {
+func (p *Plan) expand(op *Operator, planned *operator.Plan, sources [][]*OutPort) (ok bool) {
 	if op.scope.depth == maxNesting {
 		p.report(op.Name, "", fmt.Errorf("composites are nested more than %d deep; does one contain itself?", maxNesting))
 		return false
 	}
-	first := len(p.Operators)
-	if op.exports, ok = p.addGraph(graph, op.inside(sources)); !ok {
+	first, known := len(p.Operators), len(p.problems)
+	op.composite = planned
+	if op.exports, ok = p.addGraph(*planned.Composite, op.inside(sources)); !ok {
+		op.takeBlame(p.problems[known:])
 		return false
+	}
+	for port, output := range planned.Outputs {
+		if ports := op.exports[op.Definition.Outputs[port]]; output.Facts != nil && len(ports) == 1 {
+			ports[0].Facts = *output.Facts
+		}
+	}
+	for _, note := range planned.Notes {
+		p.note(op, "%s", note)
 	}
 	op.exports[operator.ErrorsPort] = slices.DeleteFunc(openErrors(p.Operators[first:]), func(port *OutPort) bool {
 		return slices.ContainsFunc(op.Definition.Outputs, func(name string) bool { return slices.Contains(op.exports[name], port) })
 	})
 	p.composites = append(p.composites, op)
 	return true
+}
+
+// takeBlame gives a composite those of its children's problems that it claims.
+func (o *Operator) takeBlame(problems []*Problem) {
+	for _, problem := range problems {
+		child, isChild := strings.CutPrefix(problem.Operator, o.Name+"/")
+		if !isChild || o.composite.Blame == nil {
+			continue
+		}
+		if own := o.composite.Blame(child, &operator.SettingError{Setting: problem.Setting, Err: problem.Err}); own != nil {
+			problem.Operator, problem.Setting, problem.Err = o.Name, own.Setting, own.Err
+		}
+	}
+}
+
+// Remembered returns what the composites' typechecks are to find again, by name.
+func (p *Plan) Remembered() map[string]map[string]string {
+	remembered := map[string]map[string]string{}
+	for _, op := range p.composites {
+		if op.composite != nil && op.composite.Remember != nil {
+			remembered[op.Key()] = op.composite.Remember
+		}
+	}
+	return remembered
 }
 
 var errTooLarge = errors.New("the pipeline has more than " + fmt.Sprint(maxOperators) + " operators, counting those in composites")

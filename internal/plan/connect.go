@@ -14,6 +14,7 @@ import (
 // feed is what an input is connected to: an operator's output, or what feeds the
 // composite around it. It is neither if the link is broken, which has been reported.
 type feed struct {
+	name  operator.Ref
 	from  *Operator
 	port  string
 	ports []*OutPort
@@ -113,7 +114,7 @@ func (c *connector) link(op *Operator) {
 			op.feeds[port] = append(op.feeds[port], from)
 		}
 	}
-	if last := len(inputs) - 1; op.Definition.Variadic && last > 0 && len(op.feeds[last]) == 0 {
+	if last := len(inputs) - 1; op.Definition.Variadic && (last > 0 || op.Definition.Optional) && len(op.feeds[last]) == 0 {
 		op.feeds = op.feeds[:last]
 	}
 	for port, feeds := range op.feeds {
@@ -137,7 +138,7 @@ func (c *connector) countError(op *Operator) error {
 
 func (c *connector) resolve(op *Operator, setting string, stream operator.Ref) feed {
 	if ports := c.inputs[string(stream)]; ports != nil {
-		return feed{ports: ports}
+		return feed{name: stream, ports: ports}
 	}
 	name, port, _ := strings.Cut(string(stream), ".")
 	from := c.byName[name]
@@ -153,7 +154,7 @@ func (c *connector) resolve(op *Operator, setting string, stream operator.Ref) f
 		c.report(op.Name, setting, err)
 		return feed{}
 	}
-	return feed{from: from, port: port}
+	return feed{name: stream, from: from, port: port}
 }
 
 // sort orders the operators depth first, and reports and cuts each cycle.

@@ -50,7 +50,7 @@ func (p *Plan) addDeferred(op *Operator, whole *Step, sources [][]*OutPort) (ok 
 		if err != nil {
 			p.report(op.Name, "", err)
 		}
-		return err == nil && p.expand(op, graph, sources)
+		return err == nil && p.expand(op, &operator.Plan{Composite: &graph}, sources)
 	}
 	d := &deferred{op: op, compose: whole.Plan.Deferred.Compose, single: whole.isSingle()}
 	op.deferred = d

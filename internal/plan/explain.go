@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+
+	"github.com/weirstream/weir/operator"
 )
 
 // Explanation is a plan as people see it: without plumbing, and with the reason for each part.
@@ -50,6 +53,8 @@ type ExplainedComposite struct {
 	Type     string   `json:"type"`
 	Deferred bool     `json:"deferred,omitempty"`
 	Children []string `json:"children,omitempty"`
+	// How says how it came by them, as a query's plan does.
+	How string `json:"how,omitempty"`
 }
 
 // Explain describes the plan as it is before deferred composites are composed.
@@ -154,7 +159,8 @@ func (p *Plan) explainComposites() (composites []ExplainedComposite) {
 		parent := op.scope.parent
 		children[parent] = append(children[parent], op.Name)
 		if op.exports != nil {
-			composites = append(composites, ExplainedComposite{op.Name, op.Definition.Type, op.deferred != nil, children[op]})
+			how := cmp.Or(op.composite, &operator.Plan{}).Explanation
+			composites = append(composites, ExplainedComposite{op.Name, op.Definition.Type, op.deferred != nil, children[op], how})
 		}
 	}
 	return composites

@@ -16,6 +16,9 @@ type StreamInfo struct {
 // every output of a composite after those of its children.
 func (p *Plan) Streams() (streams []StreamInfo) {
 	for _, op := range p.written() {
+		if op.isInQuery() {
+			continue
+		}
 		for i, name := range op.shownOutputs() {
 			ports, _ := op.ports(name) // it has each port that it defines
 			stream, _ := merged(ports) // and the check has passed
@@ -51,4 +54,10 @@ func (p *Plan) written() []*Operator {
 	written := slices.DeleteFunc(p.addressable(), func(op *Operator) bool { return op.Why != "" || op.Partition() != Every })
 	slices.SortStableFunc(written, func(a, b *Operator) int { return last[a] - last[b] })
 	return written
+}
+
+// isInQuery reports whether a composite around the operator explains it, as a query does the steps of its plan.
+func (o *Operator) isInQuery() bool {
+	parent := o.scope.parent
+	return parent != nil && (parent.composite != nil && parent.composite.Explanation != "" || parent.isInQuery())
 }

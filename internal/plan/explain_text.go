@@ -15,6 +15,11 @@ const composedLater = "composed at run time"
 // Text lays the explanation out for reading.
 func (e Explanation) Text() string {
 	var blocks []string
+	for _, composite := range e.Composites {
+		if composite.How != "" {
+			blocks = append(blocks, composite.Name+" "+composite.How)
+		}
+	}
 	for i, stage := range e.Stages {
 		block := stage.title(i) + "\n"
 		for _, step := range stage.Steps {

@@ -35,6 +35,8 @@ type Operator struct {
 	checked bool
 	single  bool                  // it is, or is inside, a composite that has one partition
 	exports map[string][]*OutPort // a composite's outputs
+	// composite is the plan of one whose children take its place.
+	composite *operator.Plan
 	// deferred is the deferred composite that it is, or is a door of.
 	deferred *deferred
 	// arrange replaces what its first input needs, in an operator that the planner added.
@@ -157,6 +159,20 @@ func (o *Operator) IsSink() bool { return len(o.Definition.Outputs) == 0 }
 
 // Last returns the step whose outputs are the operator's.
 func (o *Operator) Last() *Step { return o.Steps[len(o.Steps)-1] }
+
+// Readers returns the operators that take its rows, but for the rejects sink.
+func (o *Operator) Readers() (readers []*Operator) {
+	for _, step := range o.Steps {
+		for _, port := range step.Ports() {
+			for _, edge := range port.Edges {
+				if reader := edge.To.Step.Operator; reader != o && !reader.IsRejects {
+					readers = append(readers, reader)
+				}
+			}
+		}
+	}
+	return readers
+}
 
 // inputName is the name of a port, which the streams of a variadic input share.
 func (o *Operator) inputName(port int) string {

@@ -13,7 +13,7 @@ type Pace struct {
 }
 
 // Paces returns the pace of each source that has one. A source that feeds an input which
-// is to be read first never waits, so no two can wait for each other.
+// is to be read first has no peers, and none waits for an input that waits for it.
 func (p *Plan) Paces() map[*Operator]*Pace {
 	upstream := map[*Step][]*Operator{}
 	sourcesOf := func(in *InPort) (sources []*Operator) {
@@ -22,7 +22,7 @@ func (p *Plan) Paces() map[*Operator]*Pace {
 		}
 		return sources
 	}
-	paces := map[*Operator]*Pace{}
+	paces, waitsFor := map[*Operator]*Pace{}, map[*Operator][]*Operator{}
 	var urgent []*Operator
 	for _, step := range p.Steps() {
 		if step.IsSource() {
@@ -44,15 +44,22 @@ func (p *Plan) Paces() map[*Operator]*Pace {
 			}
 		}
 		for _, in := range step.In {
+			if !in.Needs.First {
+				continue
+			}
+			awaited := sourcesOf(in)
+			for i := 0; i < len(awaited); i++ {
+				awaited = union(awaited, waitsFor[awaited[i]])
+			}
 			for _, source := range upstream[step] {
-				if in.Needs.First {
-					paces[source].After = append(paces[source].After, in)
+				if !slices.Contains(awaited, source) {
+					paces[source].After, waitsFor[source] = append(paces[source].After, in), union(waitsFor[source], awaited)
 				}
 			}
 		}
 	}
 	for _, source := range urgent {
-		delete(paces, source)
+		paces[source].Peers = nil
 	}
 	return paces
 }

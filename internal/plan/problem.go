@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/setting"
@@ -14,6 +15,24 @@ type Problem struct {
 	Operator string           // "" for the pipeline as a whole
 	Setting  string           // a path such as "window.every", "from" or ""
 	Err      error
+	// Excerpt is the line of SQL that has the mistake, and one with a caret.
+	Excerpt string
+}
+
+// inQuery is an error at a place in some SQL.
+type inQuery interface {
+	error
+	Excerpt() (line, column int, shown string)
+}
+
+// PlaceInQuery gives a mistake in a query its excerpt, and if no file has the query, its position there.
+func (p *Problem) PlaceInQuery() {
+	if mistake, ok := errors.AsType[inQuery](p.Err); ok && p.Excerpt == "" {
+		line, column, shown := mistake.Excerpt()
+		if p.Excerpt = shown; p.Position.Line == 0 {
+			p.Position = setting.Position{File: p.Setting, Line: line, Column: column}
+		}
+	}
 }
 
 func (p *Problem) Error() string {
@@ -26,7 +45,7 @@ func (p *Problem) Error() string {
 			prefix += part + ": "
 		}
 	}
-	return terminal.Line(prefix) + p.Err.Error()
+	return strings.TrimSuffix(terminal.Line(prefix)+p.Err.Error()+"\n"+p.Excerpt, "\n")
 }
 
 func (p *Problem) Unwrap() error { return p.Err }

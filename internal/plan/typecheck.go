@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
@@ -38,8 +39,11 @@ func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
 		tc.Report("from", err)
 		tc.Inputs = append(tc.Inputs, stream)
 	}
+	for _, feeds := range op.feeds {
+		tc.From = append(tc.From, feeds[0].name)
+	}
 	var steps []*Step
-	var composite *operator.Graph
+	var composite *operator.Plan
 	if !tc.Failed() {
 		steps, composite = op.planSteps(tc, op.Operator)
 	}
@@ -64,7 +68,7 @@ func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
 	switch {
 	case tc.Failed():
 	case composite != nil:
-		op.checked = p.expand(op, *composite, sources)
+		op.checked = p.expand(op, composite, sources)
 	case op.Partition() == Every && !p.meetNeeds(op, steps[0], sources):
 	case steps[0].Plan.Deferred != nil:
 		op.checked = p.addDeferred(op, steps[0], sources)
@@ -115,15 +119,18 @@ func checkInputs(tc *operator.Typecheck, step *Step, sources [][]*OutPort) {
 func merged(ports []*OutPort) (operator.Stream, error) {
 	first := ports[0]
 	var streams []operator.Stream
-	for _, port := range ports {
+	known := first.Facts
+	for i, port := range ports {
 		if !port.Schema.Equal(first.Schema) {
 			return operator.Stream{}, fmt.Errorf("streams into one input need one schema, but %s has {%s} and %s has {%s}",
 				first.Step.Operator.Name, first.Schema, port.Step.Operator.Name, port.Schema)
 		}
-		streams = append(streams, port.Stream)
+		if streams = append(streams, port.Stream); i > 0 {
+			known = known.Union(port.Facts)
+		}
 	}
 	stream := combined(streams)
-	if stream.Schema = first.Schema; len(ports) == 1 {
+	if stream.Schema, stream.Facts = first.Schema, known; len(ports) == 1 {
 		stream.Sorted, stream.Model = first.Sorted, first.Model
 	}
 	stream.Watermarked = stream.Watermarked && stream.Timed
@@ -149,8 +156,8 @@ func combined(streams []operator.Stream) operator.Stream {
 }
 
 // planSteps runs a typecheck, and makes its steps or returns a composite's
-// graph. It reports to tc.
-func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (steps []*Step, composite *operator.Graph) {
+// plan. It reports to tc.
+func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (steps []*Step, composite *operator.Plan) {
 	for name, secret := range setting.Secrets(config) {
 		if _, err := secret.Reveal(); err != nil && tc.Role != operator.Submitter {
 			tc.Report(name, err)
@@ -164,7 +171,7 @@ func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (
 	first, err := runTypecheck(tc, config)
 	if tc.Report("", err); tc.Failed() || first.Composite != nil {
 		o.single = o.single || first.Parallelism == operator.NoParallelism
-		return nil, first.Composite
+		return nil, &first
 	}
 	if source := &first.Source; source.Replays && source.Input == "" {
 		source.Input = inputOf(config)
@@ -296,7 +303,7 @@ func (o *Operator) newStep(index int, declared operator.Plan, inputs []operator.
 		out.Timed = output.Time == operator.Timed || output.Time == operator.TimedAsInput && base.Timed && !output.Model
 		out.Watermarked = out.Watermarked && out.Timed
 		out.OutOfOrder = out.OutOfOrder && out.Timed && len(output.Sorted) == 0 && (step.IsSource() || output.Time == operator.TimedAsInput)
-		out.Nanos = nanosAfter(output, inputs)
+		out.Nanos, out.Facts = nanosAfter(output, inputs), factsAfter(output, inputs)
 		out.LostNanos = out.LostNanos && out.Nanos == nil && output.Time == operator.TimedAsInput
 		step.Out = append(step.Out, out)
 	}
@@ -319,4 +326,26 @@ func nanosAfter(output operator.Output, inputs []operator.Stream) *int {
 		return &copies[0]
 	}
 	return nil
+}
+
+// factsAfter carries what is known of an only input to the columns that copy its own.
+func factsAfter(output operator.Output, inputs []operator.Stream) (known facts.Stream) {
+	if output.Facts != nil {
+		return *output.Facts
+	}
+	if len(inputs) != 1 {
+		return known
+	}
+	known.Rows = inputs[0].Facts.Rows
+	for i, origin := range output.Origins {
+		if !origin.Copied {
+			continue
+		}
+		known.Edit(i, func(column *facts.Column) {
+			if *column = inputs[0].Facts.Columns[origin.Columns[0]]; output.Time != operator.TimedAsInput {
+				column.Time = nil
+			}
+		})
+	}
+	return known
 }

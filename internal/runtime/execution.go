@@ -226,11 +226,26 @@ func (e *Execution) nodeFinished() {
 	}
 }
 
-// readerLost ends the execution quietly once none of its sinks has a reader.
-func (e *Execution) readerLost(sink *vertex) {
-	sink.readerLost.Store(true)
-	if !slices.ContainsFunc(e.declared, func(v *vertex) bool { return v.IsSink() && !v.readerLost.Load() }) {
+// readerLost notes that an operator wants no more rows. The execution ends quietly once that is so for every sink.
+func (e *Execution) readerLost(v *vertex) {
+	if v.readerLost.Store(true); !v.IsSink() {
+		e.endUnreadSources()
+	} else if !slices.ContainsFunc(e.declared, func(v *vertex) bool { return v.IsSink() && !v.readerLost.Load() }) {
 		e.cancel()
+	}
+}
+
+// endUnreadSources ends those whose rows reach only operators that have had enough.
+func (e *Execution) endUnreadSources() {
+	unread := map[*plan.Operator]bool{}
+	for _, v := range slices.Backward(e.vertices) {
+		readers := v.Readers()
+		unread[v.Operator] = !v.IsSink() && v.readerLost.Load() ||
+			len(readers) > 0 && !slices.ContainsFunc(readers, func(reader *plan.Operator) bool { return !unread[reader] })
+		if unread[v.Operator] && v.IsSource() {
+			v.readerLost.Store(true)
+			v.wakeTasks()
+		}
 	}
 }
 

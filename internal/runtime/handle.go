@@ -120,7 +120,7 @@ func (n *node) finish() (done bool) {
 	if !n.flushedAtEnd && !n.hadFinished && !n.flush() {
 		return false
 	}
-	if n.flushedAtEnd = true; inst.hooks.Finish != nil && !n.discarding && !n.hadFinished {
+	if n.flushedAtEnd = true; inst.hooks.Finish != nil && !n.discarding && !n.isCutShort() {
 		if _, done := n.attempt(&n.input.retry, func() error { return inst.hooks.Finish(inst.ctx) }); !done {
 			return false
 		}

@@ -54,7 +54,7 @@ type node struct {
 // ending is how far a node has come towards its end.
 type ending struct {
 	hadFinished             bool // in the checkpoint that it was restored from
-	discarding              bool // it is a sink that has no reader
+	discarding              bool // it wants no more rows
 	finishing, flushedAtEnd bool
 	finished                atomic.Bool
 }
@@ -129,7 +129,7 @@ func (n *node) advance(now time.Time) (worked bool) {
 	resumed := first != nil && (room || first.kind == barrierMessage || hurried && !first.begun) &&
 		!n.waiting(n.input.retry, now) && n.resumeParked()
 	worked = resumed
-	running := room && n.instance.isRunning() && !n.finishing && !n.hadFinished && !n.source.isPaused()
+	running := room && n.instance.isRunning() && !n.finishing && !n.isCutShort() && !n.source.isPaused()
 	if running {
 		worked = n.instance.goroutines.serve() || worked
 		worked = n.instance.runDue(now) || worked
@@ -171,8 +171,13 @@ func (n *node) catchUp() bool {
 	return true
 }
 
+// isCutShort reports whether the node is to end with no more work.
+func (n *node) isCutShort() bool {
+	return n.hadFinished || n.source != nil && n.vertex.readerLost.Load()
+}
+
 func (n *node) hasNothingLeft() bool {
-	return n.hadFinished || !slices.Contains(n.input.closed, false) && n.source.isExhausted() &&
+	return n.isCutShort() || !slices.Contains(n.input.closed, false) && n.source.isExhausted() &&
 		n.instance.goroutines.allReturned() && n.instance.tasks.allowsFinish()
 }
 
@@ -228,7 +233,7 @@ func (n *node) attempt(wait *delay, callback func() error) (rows int, done bool)
 		}
 		return later.Done, false
 	}
-	if errors.Is(err, operator.ErrNoReader) && n.vertex.IsSink() {
+	if errors.Is(err, operator.ErrNoReader) && n.source == nil {
 		n.loseReader()
 		return 0, true
 	}

@@ -78,7 +78,7 @@ func (v *vertex) savedAt(b *barrier) checkpoint.Operator {
 }
 
 func (e *Execution) checkpointOf(b *barrier) *checkpoint.Checkpoint {
-	saved := &checkpoint.Checkpoint{Number: b.greatest, Origin: e.run.config.Origin}
+	saved := &checkpoint.Checkpoint{Number: b.greatest, Origin: e.run.config.Origin, Composites: e.plan.Remembered()}
 	if first := e.firstReject.Load(); first != nil {
 		saved.FirstReject = *first
 	}

@@ -8,7 +8,6 @@ package join
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/expr"
@@ -31,7 +30,7 @@ func opposite(side int) int { return 1 - side }
 type Join struct {
 	Keys   Keys      `weir:"keys" doc:"The columns that must be equal. A null matches nothing. With none, the join runs in one partition."`
 	Match  Match     `weir:"match,required" doc:"Which right rows a left row meets: those within a range of its time, the latest as of its time, those in its window, those of a finite table, or those of any time."`
-	Kind   Kind      `weir:"kind" doc:"Whose unmatched rows appear too, beside nulls; by default nobody's."`
+	Kind   Kind      `weir:"kind" doc:"By default each pair gives a row. With left, right or full, so does each unmatched row of that side, beside nulls. With semi, each left row that has a match appears once, and with anti each that has none; right_semi and right_anti do that for the right side. With left_any, each left row appears once, beside any one match or nulls."`
 	Where  expr.SQL  `weir:"where" doc:"A further condition on left.x and right.y. It is part of the match, as in SQL's ON."`
 	Select expr.List `weir:"select" doc:"The output's columns, over left.x and right.y. By default the left's, and then the right's without its keys, with right_ before a name that is taken."`
 
@@ -39,20 +38,6 @@ type Join struct {
 	// the right's, as an [expr.Builder] numbers them in a scope with the two sides.
 	WhereProgram *expr.Program
 }
-
-// Kind says whose unmatched rows a join gives. The zero value means Inner.
-type Kind string
-
-// The kinds.
-const (
-	Inner Kind = "inner"
-	Left  Kind = "left"
-	Right Kind = "right"
-	Full  Kind = "full"
-)
-
-// Choices lists the kinds, for package setting.
-func (Kind) Choices() []string { return []string{"inner", "left", "right", "full"} }
 
 // Define implements [operator.Operator].
 func (Join) Define() operator.Definition {
@@ -71,9 +56,9 @@ type plan struct {
 	// named and namedKeys are the columns and the keys as the user knows them; see [converted].
 	named     [2]*tuple.Schema
 	namedKeys [2][]int
-	outer     [2]bool // whether the side's unmatched rows appear
-	timed     bool    // whether the results have event times
-	timing    timing
+	shown
+	timed  bool // whether the results have event times
+	timing timing
 	projection
 	kept [2]state.Spec
 }
@@ -111,22 +96,6 @@ func (j converted) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		State: p.kept[:], Notes: p.notes(), New: p.newInstance,
 		Retired: []string{"ended sides", "open sides"}, // in checkpoint format 1
 	}, nil
-}
-
-func (p *plan) checkKind(tc *operator.Typecheck, kind Kind) {
-	switch kind {
-	case "", Inner, Left, Right, Full:
-		p.outer = [2]bool{kind == Left || kind == Full, kind == Right || kind == Full}
-	default:
-		tc.Report("kind", errors.New("it must be inner, left, right or full"))
-	}
-	for side, outer := range p.outer {
-		other := opposite(side)
-		if outer && p.inputs[other].Endless && (p.timing.form == always || p.timing.form == table && side == right) {
-			tc.Report("kind", fmt.Errorf("a %s row is known to be unmatched only when the %s side ends, and that is endless; "+
-				"choose another kind, or a match by time", sideNames[side], sideNames[other]))
-		}
-	}
 }
 
 func (p *plan) needs(side int) operator.Input {

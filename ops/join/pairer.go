@@ -147,8 +147,11 @@ func (p *pairer) keepResults() {
 			if candidate++; verdicts != nil && (verdicts.IsNull(candidate) || !verdicts.Bools[candidate]) {
 				continue
 			}
+			isRepeat := p.isSated(left, l) || p.isSated(right, r)
 			p.noteMatch(left, l)
-			p.noteMatch(right, r)
+			if p.noteMatch(right, r); isRepeat || p.noPairs {
+				continue
+			}
 		}
 		p.pending[left][kept], p.pending[right][kept] = l, p.pending[right][i]
 		kept++
@@ -156,8 +159,13 @@ func (p *pairer) keepResults() {
 	p.pending.truncate(kept)
 }
 
+// isSated reports whether a row has had the one match that counts.
+func (p *pairer) isSated(side int, row int32) bool {
+	return p.once[side] && p.sources[side].matched()[row]
+}
+
 func (p *pairer) noteMatch(side int, row int32) {
-	if p.outer[side] {
+	if p.tracks(side) {
 		p.sources[side].noteMatch(row)
 	}
 }
@@ -214,20 +222,10 @@ func (p *pairer) gather(into *tuple.Batch, pairs pairList) {
 	columns := into.Columns
 	for side, rows := range pairs {
 		from := p.sources[side].columns()
-		for rest := rows; len(rest) > 0; {
-			run := slices.Index(rest, none)
-			if run < 0 {
-				run = len(rest)
+		for i, column := range columns[:len(from)] {
+			if column != nil {
+				column.AppendRowsOrNulls(from[i], rows)
 			}
-			for i, column := range columns[:len(from)] {
-				if column == nil {
-					continue
-				}
-				if column.AppendRows(from[i], rest[:run]); run < len(rest) {
-					column.AppendNull()
-				}
-			}
-			rest = rest[min(run+1, len(rest)):]
 		}
 		columns = columns[len(from):]
 	}

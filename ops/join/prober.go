@@ -129,12 +129,20 @@ func (p *prober) probeOf(side int, b *tuple.Batch, row, key int32, isFirst bool)
 func (p *prober) probe(side int, row int32, probe *statestore.Probe) (done bool) {
 	partners := p.sides[opposite(side)].byKey
 	p.resume = nil
-	for partner := partners.First(probe); partner != none; partner = partners.Next(partner, probe.Last) {
+	// Without a condition one partner settles a row, and a table's rows of one key are all matched together.
+	isPlain := p.where == nil && p.timing.nanos == [2]*int{}
+	partner := partners.First(probe)
+	if isPlain && partner != none && p.timing.form == table && p.pairs.isSated(right, partner) && probe.From.Serial == 0 {
+		return true
+	}
+	for ; partner != none; partner = partners.Next(partner, probe.Last) {
 		if p.pairs.steps < -leastTurn {
 			p.resume = new(partners.PositionOf(partner))
 			return false
 		}
-		p.pairs.offer(side, row, partner)
+		if p.pairs.offer(side, row, partner); p.once[side] && (isPlain || p.pairs.isSated(side, row)) {
+			return true
+		}
 	}
 	if next, cut := partners.Unread(); cut {
 		p.resume = new(next)

@@ -87,6 +87,14 @@ func (p *plan) defaultSelect(tc *operator.Typecheck, scope expr.Scope) (list exp
 	b, taken := expr.NewBuilder(scope), map[string]bool{}
 	defer func() { tc.Report("select", b.Err()) }()
 	column := func(side, i int) *expr.Program { return b.Column(side*p.named[left].Len() + i) }
+	for side := range p.named {
+		if p.hides(opposite(side)) {
+			for i, name := range p.named[side].Names() {
+				list = append(list, expr.Item{Name: name, Program: column(side, i)})
+			}
+			return list
+		}
+	}
 	for i, name := range p.inputs[left].Schema.Names() {
 		value := column(left, i)
 		if key := slices.Index(p.keys[left], i); key >= 0 && p.outer[right] {

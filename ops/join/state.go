@@ -28,11 +28,14 @@ func (p *plan) declareRows(side int) (state.Spec, error) {
 	if p.outer[side] {
 		meaning += ", with unmatched " + sideNames[side] + " rows"
 	}
+	if p.once[side] {
+		meaning += ", each matched once"
+	}
 	if !p.inputs[side].Timed {
 		meaning += ", with no event time"
 	}
 	spec := state.Spec{Name: sideNames[side] + " rows", Scope: state.Keyed, Schema: schema, Keys: len(keyNames), Meaning: meaning}
-	if spec = spec.ByColumnName(); p.outer[side] { // which rows have had a match depends on where
+	if spec = spec.ByColumnName(); p.tracks(side) { // which rows have had a match depends on where
 		if spec.Meaning += ", where "; p.where == nil {
 			spec.Meaning += "true"
 		} else {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/calendar"
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -122,14 +124,12 @@ func checkInstant(sql expr.SQL, t tuple.Type) error {
 
 // Plan returns a plan with the source's output and time rules, for the caller to complete.
 func (r *Rules) Plan(supply Supply) operator.Plan {
-	output := operator.Output{Schema: r.schema, Time: operator.Untimed}
+	output := operator.Output{Schema: r.schema, Time: operator.Untimed, Facts: new(facts.Stream)}
 	if r.settings.EventTime != "" {
 		output.Time = operator.Timed
 	}
-	if r.eventTime != nil && r.eventTime.Type().Equal(tuple.TimestampNanos) {
-		if column, plain := r.eventTime.Column(); plain {
-			output.Nanos = &column
-		}
+	if r.eventTime != nil {
+		r.describeTimeColumn(&output)
 	}
 	source := operator.Source{MaxDelay: r.settings.MaxDelay, MaxAhead: r.settings.MaxAhead, MaxJump: r.settings.MaxJump, Replays: supply == Stored}
 	if supply != Stored {
@@ -137,4 +137,20 @@ func (r *Rules) Plan(supply Supply) operator.Plan {
 		source.IdleTimeout, source.FollowClock = r.settings.IdleTimeout, r.settings.FollowClock
 	}
 	return operator.Plan{Outputs: []operator.Output{output}, Source: source}
+}
+
+// describeTimeColumn says which column the event time is, if it is one.
+func (r *Rules) describeTimeColumn(output *operator.Output) {
+	column, plain := r.eventTime.Column()
+	switch kind := r.eventTime.Type().Kind(); {
+	case !plain:
+	case kind == tuple.KindDate && r.settings.clock.IsUTC():
+		output.Facts.SetTime(column, &facts.Time{Bucket: &facts.Bucket{Grid: facts.Days}})
+	case kind == tuple.KindDate:
+		output.Facts.SetTime(column, &facts.Time{Least: -calendar.Day, Most: calendar.Day})
+	default:
+		if output.Facts.SetTime(column, &facts.Time{}); kind == tuple.KindTimestampNanos {
+			output.Nanos = &column
+		}
+	}
 }

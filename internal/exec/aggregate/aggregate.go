@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/window"
@@ -165,7 +166,7 @@ func (q *query) secondStep(grouping string) operator.Plan {
 	groups := q.declareGroups(grouping, state.Unkeyed, q.keys)
 	output := operator.Output{Schema: q.output, OwnMarks: true, Time: operator.Untimed, Origins: make([]operator.Origin, q.output.Len())}
 	if q.windows != nil {
-		output.Time = operator.Timed
+		output.Time, output.Facts = operator.Timed, q.describeBounds()
 	}
 	for key := range q.keys {
 		input.Distribution, input.Keys, groups.Scope = operator.ByHash, append(input.Keys, key), state.Keyed
@@ -178,6 +179,20 @@ func (q *query) secondStep(grouping string) operator.Plan {
 		plan.Inputs = append(plan.Inputs, input)
 	}
 	return plan
+}
+
+// describeBounds says how window_start and window_end follow the results' event times.
+func (q *query) describeBounds() *facts.Stream {
+	var known facts.Stream
+	switch g := q.windows.NewGrid(); {
+	case q.gap > 0, g.Months && g.Offset != 0:
+		known.SetTime(1, &facts.Time{Least: 1, Most: 1})
+	default:
+		start, end := facts.WindowBounds(facts.NewGrid(g.Hop, g.Offset+g.FirstMonth, g.Months, q.windows.Zone), g.Size)
+		known.SetTime(0, start)
+		known.SetTime(1, end)
+	}
+	return &known
 }
 
 func (q *query) policyStep(grouping string) operator.Plan {

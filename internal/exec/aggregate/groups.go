@@ -4,13 +4,11 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/accumulate"
 	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/tuple"
 )
-
-// blockRows is how many groups are moved at a time, so that their partials stay in the cache.
-const blockRows = 1024
 
 type (
 	pane  = statestore.Pane[*groups]
@@ -86,7 +84,7 @@ func (f *feeder) addRows(to *panes, b *tuple.Batch) (added int) {
 func mergePane(into, from *pane) error {
 	f := into.State.feeder
 	for next := 0; next < from.Span(); {
-		f.block, next = from.Scan(next, blockRows, f.block[:0])
+		f.block, next = from.Scan(next, accumulate.BlockRows, f.block[:0])
 		f.ids = into.Pin(from.Keys(), f.block, f.ids[:0])
 		if err := into.State.mergeGroups(f.ids, from.State, f.block); err != nil {
 			return err
@@ -97,9 +95,10 @@ func mergePane(into, from *pane) error {
 
 // add takes in rows of a batch of evaluated columns.
 func (g *groups) add(selected agg.Selection, b *tuple.Batch, times []int64) {
-	g.passing, g.rows = g.passing[:0], g.rows+len(selected.Rows)
+	g.rows += len(selected.Rows)
+	g.Begin()
 	for i, accumulator := range g.accumulators {
-		g.feedPassing(accumulator, &g.q.calls[i], selected, b, times)
+		g.FeedSame(accumulator, &g.q.calls[i].Call, selected, b, times)
 	}
 }
 
@@ -148,18 +147,9 @@ func (g *groups) Retain(ids []int32) error {
 
 // retainCall moves some groups of one call to an empty accumulator, which takes the place of its own.
 func (g *groups) retainCall(call int, ids []int32, to agg.Accumulator) error {
-	from, places := g.accumulators[call], statestore.UpTo(len(ids))
-	to.Grow(len(ids))
-	for block := range slices.Chunk(ids, blockRows) {
-		form := g.q.calls[call].own(g.emptyForms())
-		from.Export(block, form)
-		if err := to.Merge(agg.Selection{Rows: statestore.UpTo(len(block)), IDs: places[:len(block)]}, form); err != nil {
-			return err
-		}
-		places = places[len(block):]
-	}
+	from := g.accumulators[call]
 	g.accumulators[call] = to
-	return nil
+	return accumulate.Move(to, from, ids, g.q.calls[call].own(g.emptyForms()))
 }
 
 func (g *groups) Reset() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/exec/accumulate"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/window"
@@ -76,7 +77,7 @@ func (p *preparer) evaluate(b *tuple.Batch) (done int) {
 	for i, column := range p.q.columns {
 		for row, cause := range p.projector.FailuresOf(i) {
 			passes := func(filter int) bool {
-				return filter == everyRow || rows.Columns[filter].Bools[row] && !rows.Columns[filter].IsNull(row)
+				return filter == accumulate.EveryRow || rows.Columns[filter].Bools[row] && !rows.Columns[filter].IsNull(row)
 			}
 			if slices.ContainsFunc(column.guards, passes) {
 				failed.Add(row, cause)
@@ -109,8 +110,8 @@ func (p *preparer) flush(_ context.Context, t int64) error {
 
 func (p *preparer) addPartials(from *pane) (err error) {
 	for next := 0; next < from.Span() && err == nil; {
-		p.block, next = from.Scan(next, blockRows, p.block[:0])
-		if err = from.AppendSaved(p.partials, p.block); err == nil && p.partials.Len >= blockRows {
+		p.block, next = from.Scan(next, accumulate.BlockRows, p.block[:0])
+		if err = from.AppendSaved(p.partials, p.block); err == nil && p.partials.Len >= accumulate.BlockRows {
 			err = p.emitPartials()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/accumulate"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -38,20 +39,19 @@ type column struct {
 	guards []int
 }
 
-// everyRow is the filter of a call that has none.
-const everyRow = -1
-
 type call struct {
-	agg.Plan
-	inputs  []int // among the query's columns
-	filter  int   // likewise, or everyRow
-	partial int   // where its partial form starts, among those of all calls
+	accumulate.Call     // over the query's columns
+	partial         int // where its partial form starts, among those of all calls
+}
+
+func newCall(plan agg.Plan) call {
+	return call{Call: accumulate.Call{Plan: plan, Filter: accumulate.EveryRow}}
 }
 
 func newQuery(c compiled, when timing, input operator.Stream) (*query, error) {
 	q := &query{timing: when, timed: input.Timed, keys: len(c.by), selected: c.selected, grouped: c.grouped}
 	for _, key := range c.by {
-		q.columns = append(q.columns, column{key.Name, key.Program, []int{everyRow}})
+		q.columns = append(q.columns, column{key.Name, key.Program, []int{accumulate.EveryRow}})
 	}
 	for _, use := range c.calls {
 		if err := q.addCall(c.library, use); err != nil {
@@ -60,17 +60,17 @@ func newQuery(c compiled, when timing, input operator.Stream) (*query, error) {
 	}
 	names := c.callNames()
 	if q.policies == nil || q.policies.Tumbles() {
-		q.calls, names = append(q.calls, call{Plan: lackingPlan(), filter: everyRow}), append(names, lackingName)
+		q.calls, names = append(q.calls, newCall(lackingPlan())), append(names, lackingName)
 	}
 	if q.every > 0 {
-		q.calls, names = append(q.calls, call{Plan: changesPlan(), filter: everyRow}), append(names, changesName)
+		q.calls, names = append(q.calls, newCall(changesPlan())), append(names, changesName)
 	}
 	if q.policies != nil {
 		return q, q.setPolicies(names)
 	}
 	if q.windows != nil {
 		if gap, sessions := q.windows.Gap(); sessions {
-			q.gap, q.calls, names = gap, append(q.calls, call{Plan: spanPlan(), filter: everyRow}), append(names, spanName)
+			q.gap, q.calls, names = gap, append(q.calls, newCall(spanPlan())), append(names, spanName)
 		}
 	}
 	// A session may close on the rows of a pane that is still open, so none can be held back.
@@ -82,7 +82,7 @@ func newQuery(c compiled, when timing, input operator.Stream) (*query, error) {
 // setPolicies moves the policy window from the input to the evaluated rows.
 func (q *query) setPolicies(callNames []string) error {
 	for _, delta := range q.policies.Deltas() {
-		q.deltas = append(q.deltas, q.columnOf(delta, everyRow))
+		q.deltas = append(q.deltas, q.columnOf(delta, accumulate.EveryRow))
 	}
 	if err := q.setSchemas(callNames); err != nil {
 		return err
@@ -103,12 +103,12 @@ func (q *query) addCall(library agg.Library, use expr.AggregateCall) error {
 	if err != nil {
 		return err
 	}
-	added := call{Plan: plan, filter: everyRow}
+	added := newCall(plan)
 	if use.Filter != nil {
-		added.filter = q.columnOf(use.Filter, everyRow)
+		added.Filter = q.columnOf(use.Filter, accumulate.EveryRow)
 	}
 	for _, arg := range inputs {
-		added.inputs = append(added.inputs, q.columnOf(arg, added.filter))
+		added.Args = append(added.Args, q.columnOf(arg, added.Filter))
 	}
 	q.calls, q.ordered, q.growing = append(q.calls, added), q.ordered || plan.Ordered, q.growing || plan.Growing
 	return nil

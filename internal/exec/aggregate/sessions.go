@@ -3,6 +3,7 @@ package aggregate
 import (
 	"slices"
 
+	"github.com/weirstream/weir/internal/exec/accumulate"
 	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/tuple"
@@ -23,7 +24,7 @@ type sessions struct {
 	spills  int                  // of the panes, when it was closed
 
 	due, successors, moved, movedTo []int32
-	firsts                          [blockRows]int64
+	firsts                          [accumulate.BlockRows]int64
 }
 
 func (s *sessions) Fire(watermark int64) (more bool, err error) {
@@ -91,7 +92,7 @@ func (s *sessions) endOnDisk() int64 {
 
 // finish takes some groups that end by t out of the closing pane. It carries each forward, or adds it to the results.
 func (s *sessions) finish(t int64) error {
-	due := s.pending.Take(min(t, s.endOnDisk()), min(s.out.room(), blockRows))
+	due := s.pending.Take(min(t, s.endOnDisk()), min(s.out.room(), accumulate.BlockRows))
 	s.due, s.taken = s.due[:0], s.taken+len(due)
 	for _, group := range due {
 		s.due = append(s.due, group.ID)

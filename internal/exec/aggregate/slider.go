@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/accumulate"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -19,13 +20,13 @@ const (
 )
 
 // slider is the second step for a sliding policy window. Its only state is the window's
-// rows. Most calls are answered from [sums] of them. A call whose groups are large
+// rows. Most calls are answered from [accumulate.Sums] of them. A call whose groups are large
 // reads all the rows again at each firing.
 type slider struct {
 	policyResults
 	groups *groups // the ids are sums, or for a call that rereads, places in due
 
-	sums               sums
+	sums               accumulate.Sums
 	summaries          []summary // by partition
 	joins, rereadsSome bool      // some call does
 
@@ -42,7 +43,6 @@ func (q *query) newSlider(_ context.Context, c operator.Context) (operator.Insta
 	s := &slider{policyResults: policyResults{results: newResults(q, c)}, groups: newFeeder(q).newGroups(nil)}
 	s.rereadsSome = slices.ContainsFunc(q.calls, func(c call) bool { return c.rereads() })
 	s.joins = slices.ContainsFunc(q.calls, func(c call) bool { return !c.rereads() })
-	s.sums.count = noSum + 1
 	var err error
 	s.window, err = q.policies.Open(c, window.Listener{Evict: s.evict, Trigger: s.trigger, Fired: s.afterFiring(s.settle), Settle: s.settle})
 	if err != nil {
@@ -62,7 +62,7 @@ func (s *slider) trigger(p window.Partition) error {
 	if p.Len() == 0 {
 		return nil
 	}
-	slots, whole := p.Slots(), noSum
+	slots, whole := p.Slots(), accumulate.NoSum
 	s.source = slots.Batch
 	if s.joins {
 		for int(p.TableID()) >= len(s.summaries) {
@@ -92,8 +92,8 @@ func (s *slider) settle() error {
 		s.grouped.Len = len(s.due)
 	}
 	s.due, s.reread = s.due[:0], agg.Selection{Rows: s.reread.Rows[:0], IDs: s.reread.IDs[:0]}
-	s.sums.done()
-	if int(s.sums.count) > 3*len(s.kept)+len(s.summaries)+leastDeadSums {
+	s.sums.Done()
+	if int(s.sums.Last) > 3*len(s.kept)+len(s.summaries)+leastDeadSums {
 		if err := s.collect(); err != nil {
 			return err
 		}
@@ -105,14 +105,12 @@ func (s *slider) answer(i int) error {
 	c, accumulator := &s.q.calls[i], s.groups.accumulators[i]
 	if c.rereads() {
 		accumulator.Grow(len(s.due))
-		s.groups.feed(accumulator, c, s.reread, s.source)
+		s.groups.Feed(accumulator, &c.Call, s.reread, s.source)
 		s.addCall(i, accumulator, statestore.UpTo(len(s.due)))
 		accumulator.Reset()
 		return nil
 	}
-	accumulator.Grow(int(s.sums.count))
-	s.groups.feed(accumulator, c, s.sums.leaves, s.source)
-	if err := agg.JoinGroups(accumulator, s.sums.joins, c.own(s.groups.emptyForms())); err != nil {
+	if err := s.sums.Make(&s.groups.Feeder, accumulator, &c.Call, s.source, c.own(s.groups.emptyForms())); err != nil {
 		return err
 	}
 	s.addCall(i, accumulator, s.due)
@@ -122,7 +120,7 @@ func (s *slider) answer(i int) error {
 // collect drops the sums that are no longer remembered.
 func (s *slider) collect() error {
 	inUse := make([]bool, len(s.summaries))
-	s.kept = append(s.kept[:0], noSum)
+	s.kept = append(s.kept[:0], accumulate.NoSum)
 	for p := range s.window.InMemory() {
 		if id := int(p.TableID()); id < len(inUse) && s.summaries[id].layout == p.Slots().Layout {
 			inUse[id], s.kept = true, s.summaries[id].renumber(s.kept)
@@ -146,9 +144,9 @@ func (s *slider) collect() error {
 		s.spare[i] = from
 		from.Reset()
 	}
-	if s.sums.count > 8*leastDeadSums {
+	if s.sums.Last > 8*leastDeadSums {
 		s.spare = nil // large ones are not worth their memory
 	}
-	s.sums.count = int32(len(s.kept))
+	s.sums.Last = int32(len(s.kept) - 1)
 	return nil
 }

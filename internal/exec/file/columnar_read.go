@@ -38,7 +38,11 @@ func (r Read) examineColumnar(tc *operator.Typecheck, e *examined, name string) 
 	}
 	if e.options.Inferred && e.found.schema == nil {
 		inferrer := columnar.Inferrer{Fixed: e.options.Fixed, Optional: e.options.Optional}
-		if err = all.eachDescription(e.columnar, name, inferrer.Add); err == nil {
+		describe := func(f columnar.File) error {
+			e.size.addFile(f)
+			return inferrer.Add(f.Columns())
+		}
+		if err = all.eachDescription(e.columnar, name, describe); err == nil {
 			e.found.schema, err = inferrer.Schema()
 		}
 		if tc.Report("path", err) || tc.Report("path", r.addFolderColumns(e)) {
@@ -49,7 +53,7 @@ func (r Read) examineColumnar(tc *operator.Typecheck, e *examined, name string) 
 		e.options.Schema = e.found.schema
 	}
 	if !e.options.Inferred || len(e.options.Fixed) > 0 {
-		tc.Report("path", all.eachDescription(e.columnar, name, func(columns []columnar.Stored) error { return columnar.Check(columns, e.options) }))
+		tc.Report("path", all.eachDescription(e.columnar, name, func(f columnar.File) error { return columnar.Check(f.Columns(), e.options) }))
 	}
 }
 
@@ -66,8 +70,8 @@ func (r Read) refuseTextSettings(tc *operator.Typecheck, name string) {
 	refuse("encoding", r.Encoding != "")
 }
 
-// eachDescription gives visit the columns of each file.
-func (all files) eachDescription(f columnar.Format, name string, visit func([]columnar.Stored) error) error {
+// eachDescription opens each file for visit.
+func (all files) eachDescription(f columnar.Format, name string, visit func(columnar.File) error) error {
 	for _, stored := range all {
 		if err := checkNotArchived(stored.path, name); err != nil {
 			return err
@@ -78,7 +82,7 @@ func (all files) eachDescription(f columnar.Format, name string, visit func([]co
 		}
 		opened, err := f.Open(source, stored.size)
 		if err == nil {
-			err = visit(opened.Columns())
+			err = visit(opened)
 		}
 		if err = errors.Join(err, source.Close()); err != nil {
 			return fileio.Named(stored.path, err)

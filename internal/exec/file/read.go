@@ -111,6 +111,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	plan.Remember = r.remember(e.found)
 	stored, _ := in.(files)
+	e.size.estimate(stored, options.Schema, plan.Outputs[0].Facts)
 	if plan.Source.Independent = tc.OnCluster() && len(stored) > 1; tc.OnCluster() {
 		plan.Remember[listKey] = stored.list()
 	}

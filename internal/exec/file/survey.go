@@ -18,6 +18,7 @@ type examined struct {
 	columnar columnar.Format // nil for text; if it is set, format has only a name
 	options  format.DecodeOptions
 	found    findings
+	size     size
 }
 
 // examine finds what the settings leave open, or recalls it. It reports mistakes to tc,
@@ -78,6 +79,7 @@ func (e *examined) survey() (err error) {
 		alone := len(e.in.paths()) <= 1
 		err = e.in.sample(e.format, false, func(chunk format.Chunk) error {
 			inferrer.Add(chunk)
+			e.size.addText(chunk.Data)
 			if seen += len(chunk.Data); !e.options.Inferred && seen >= glanceSize {
 				if found, ambiguity := inferrer.Notation(); ambiguity == nil && (found.Decimal == e.options.Notation.Decimal || found.Unmarked == nil && alone) {
 					return errSeenEnough

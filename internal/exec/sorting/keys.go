@@ -18,11 +18,13 @@ func orderingOf(sorting operator.Sorting, scope expr.Scope) (expr.Ordering, erro
 	return ordering, b.Err()
 }
 
-// plainKeys returns the leading keys that are columns, which is what a plan can promise.
+// plainKeys returns the leading keys that are columns or the event time, which is what a plan can promise.
 func plainKeys(ordering expr.Ordering) (sorting operator.Sorting) {
 	for _, key := range ordering {
 		column, plain := key.Program.Column()
-		if !plain {
+		if key.Program.Op() == (expr.Op{Kind: expr.OpCall, Name: "event_time"}) {
+			column = operator.EventTime
+		} else if !plain {
 			break
 		}
 		sorting = append(sorting, operator.SortKey{Column: column, Descending: key.Descending, NullsFirst: key.NullsFirst})

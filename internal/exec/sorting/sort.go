@@ -20,7 +20,7 @@ import (
 //
 //	sorting.Sort{OrderBy: "price desc, id"}
 type Sort struct {
-	OrderBy expr.OrderBy `weir:"order_by" doc:"The keys, such as n desc, id. The input must then be finite. Without it, rows leave in event-time order as the watermark allows."`
+	OrderBy expr.OrderBy `weir:"order_by" doc:"The keys, such as n desc, id. The input must then be finite, unless the first is event_time(). Without it, rows leave in event-time order as the watermark allows."`
 }
 
 // Define implements [operator.Operator].
@@ -46,10 +46,10 @@ func (s Sort) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		}
 		return planSorting(tc, operator.Sorting{byTime}, operator.NeedOrder)
 	}
-	if tc.Inputs[0].Endless {
+	ordering, err := expr.CompileOrder(s.OrderBy, scopeOf(tc))
+	if in := tc.Inputs[0]; in.Endless && (!in.Watermarked || !followsTime(plainKeys(ordering))) {
 		tc.Report("order_by", errors.New("the input is endless, so no row could ever leave; without order_by, rows are sorted by event time"))
 	}
-	ordering, err := expr.CompileOrder(s.OrderBy, scopeOf(tc))
 	if tc.Report("order_by", err); tc.Failed() {
 		return operator.Plan{}, nil
 	}

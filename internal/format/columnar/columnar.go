@@ -36,6 +36,11 @@ type File interface {
 	Columns() []Stored
 	// Groups returns the number of row groups.
 	Groups() int
+	// Rows returns how many there are, or 0 if only reading would tell.
+	Rows() int64
+	// Range returns the least and the greatest raw value that a group has in a column of
+	// integers, if the file says. Nulls do not count.
+	Range(group, column int) (least, greatest int64, ok bool)
 	// OpenGroup prepares to read some columns, given by distinct indexes. It reads nothing yet.
 	OpenGroup(group int, columns []int) (Group, error)
 }

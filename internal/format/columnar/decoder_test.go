@@ -190,3 +190,7 @@ func TestPiecesStaySmallWhenValuesTurnLarge(t *testing.T) {
 		}
 	}
 }
+
+func (oneValue) Rows() int64 { return 1 }
+
+func (oneValue) Range(int, int) (least, greatest int64, ok bool) { return 0, 0, false }

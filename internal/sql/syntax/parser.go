@@ -209,7 +209,9 @@ func (p *parser) checkNesting(depth, offset int) {
 
 func (p *parser) build(kind Kind, offset int, text string, args ...*Expr) *Expr {
 	s := New(kind, offset, text, args...)
-	p.checkNesting(s.height, offset)
+	if p.checkNesting(s.height, offset); s.size > MaxTerms && p.queryDepth > 0 {
+		p.failf(offset, "the expression has more than %d terms", MaxTerms)
+	}
 	return s
 }
 

@@ -96,6 +96,7 @@ func (p *parser) query() *Query {
 	}
 	p.refuse("; compare with lower() to ignore case", "collate")
 	p.limits(q)
+	q.End = q.Offset + len(p.textFrom(q.Offset))
 	return q
 }
 

@@ -55,7 +55,7 @@ func (p *parser) statement() *Statement {
 			p.failf(p.peek().offset, "rows are inserted into a sink, as in INSERT INTO write(path := 'out.csv') SELECT …")
 		}
 		s.Verb, s.Sink = Insert, p.tableFunction()
-		p.statementQuery(s)
+		s.Query = p.query()
 	case p.take("copy"):
 		p.copy(s)
 	case p.take("show", "tables"), p.take("show", "views"):
@@ -66,32 +66,27 @@ func (p *parser) statement() *Statement {
 	case p.take("explain"):
 		p.refuse("; 'weir status' shows the figures of a run", "analyze")
 		s.Verb = Explain
-		p.statementQuery(s)
+		s.Query = p.query()
 	case p.take("set", "variable"):
 		s.Verb, s.Name = SetVariable, Alias{Offset: p.peek().offset, Name: p.name()}
 		p.require("=")
 		s.Value = p.expression(0)
 	default:
 		p.refuse("; SET VARIABLE gives a parameter its default", "set")
-		p.statementQuery(s)
+		s.Query = p.query()
 	}
 	return s
-}
-
-func (p *parser) statementQuery(s *Statement) {
-	s.Query = p.query()
-	s.QueryEnd = s.Query.Offset + len(p.textFrom(s.Query.Offset))
 }
 
 // queryOrTable reads a query, or a table that stands for all its rows.
 func (p *parser) queryOrTable(s *Statement) {
 	offset := p.peek().offset
 	if slices.Contains([]string{"select", "from", "with", "values", "table", "("}, p.peek().keyword()) {
-		p.statementQuery(s)
+		s.Query = p.query()
 		return
 	}
 	s.Query = &Query{Offset: offset, Body: &Select{Offset: offset, Items: p.everything(offset), From: p.table()}}
-	s.QueryEnd = offset + len(p.textFrom(offset))
+	s.Query.End, s.IsTable = offset+len(p.textFrom(offset)), true
 }
 
 func (p *parser) create(s *Statement) {
@@ -103,7 +98,7 @@ func (p *parser) create(s *Statement) {
 	if s.Name = p.namedColumns(); !p.take("as") {
 		p.expected(`"as" and a query`)
 	}
-	p.statementQuery(s)
+	s.Query = p.query()
 }
 
 // copy gives the statement as an insert into write.
@@ -124,6 +119,11 @@ func (p *parser) copy(s *Statement) {
 		} else {
 			option.Value = p.expression(0)
 		}
-		s.Sink.Settings = append(s.Sink.Settings, option)
+		if option.Value.Kind == Name {
+			option.Value.Text = strings.ToLower(option.Value.Text)
+		}
+		if option.Name != "header" || option.Value.Text != "true" { // CSV always has one
+			s.Sink.Settings = append(s.Sink.Settings, option)
+		}
 	})
 }

@@ -80,7 +80,9 @@ func (p *parser) bareTable() Table {
 		}
 		return inner
 	case first.kind == tokenString || first.kind == tokenParam:
-		return &Function{Offset: first.offset, Name: "read", Settings: []Setting{{first.offset, "path", p.path()}}, Alias: p.alias()}
+		f := &Function{Offset: first.offset, Name: "read", Settings: []Setting{{first.offset, "path", p.path()}}}
+		f.End, f.Alias = f.Offset+len(p.textFrom(f.Offset)), p.alias()
+		return f
 	case !first.isName() || clauseWords[first.keyword()]:
 		p.expected("a view, a path in single quotes, a table function or a subquery")
 	case p.ahead(1).keyword() == "(":
@@ -114,15 +116,26 @@ func (p *parser) path() *Expr {
 
 func (p *parser) tableFunction() *Function {
 	f := &Function{Offset: p.peek().offset, Name: strings.ToLower(p.name())}
-	p.require("(")
+	p.queryDepth++
+	defer func() { p.queryDepth-- }()
+	if p.require("("); p.queryDepth > MaxQueryNesting {
+		p.failf(f.Offset, "queries are nested more than %d deep", MaxQueryNesting)
+	}
 	p.separated(")", func() {
-		if t := p.peek(); t.isName() && slices.Contains([]string{":=", "=>", "="}, p.ahead(1).keyword()) {
+		switch t := p.peek(); {
+		case t.isName() && slices.Contains([]string{":=", "=>", "="}, p.ahead(1).keyword()):
 			p.next += 2
 			f.Settings = append(f.Settings, Setting{t.offset, strings.ToLower(t.text), p.expression(0)})
-		} else {
+		case f.Name == "read" || f.Name == "write" || strings.HasPrefix(f.Name, "read_"):
+			f.Settings = append(f.Settings, Setting{t.offset, "path", p.path()})
+		case f.IsOperator() || len(f.Inputs) < builtInInputs[f.Name]:
+			_ = p.ahead(1).isName() && p.take("table")
+			f.Inputs = append(f.Inputs, p.bareTable())
+		default:
 			f.Args = append(f.Args, p.expression(0))
 		}
 	})
+	f.End = f.Offset + len(p.textFrom(f.Offset))
 	return f
 }
 

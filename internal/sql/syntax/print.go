@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,6 +19,12 @@ func (e *Expr) String() string {
 // reservedWords are those that an expression takes for something other than a name.
 var reservedWords = wordSet(`null true false not case and or when then else end as from select in is distinct interval array exists
 	current_timestamp current_date at isnull notnull between like ilike similar escape with values lambda order filter over`)
+
+// Keywords returns the words of queries and statements, for completion.
+func Keywords() []string {
+	return slices.Concat(slices.Collect(maps.Keys(reservedWords)), slices.Collect(maps.Keys(notAliases)),
+		strings.Fields("create view replace drop copy insert describe explain partition exclude preceding following unbounded"))
+}
 
 // QuoteName returns a name as an expression has to spell it.
 func QuoteName(name string) string {
@@ -76,6 +84,9 @@ func (p *printer) expr(e *Expr, least int) {
 	}
 	switch e.Kind {
 	case Name, Column:
+		for _, table := range e.Names {
+			p.put(QuoteName(table), ".")
+		}
 		p.put(QuoteName(e.Text))
 	case Number, Bool:
 		p.put(e.Text)

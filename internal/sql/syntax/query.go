@@ -1,13 +1,20 @@
 package syntax
 
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
 // Query is a whole query.
 type Query struct {
-	Offset  int
-	With    []CTE
-	Body    Body
-	OrderBy []OrderKey // a Star stands for ALL
-	Limit   *Expr
-	Skip    *Expr // OFFSET
+	Offset, End int
+	With        []CTE
+	Body        Body
+	OrderBy     []OrderKey // a Star stands for ALL
+	Limit       *Expr
+	Skip        *Expr // OFFSET
 }
 
 // CTE is a query that WITH has named.
@@ -71,15 +78,47 @@ type Named struct {
 	Alias      Alias
 }
 
+// Stream returns NAME or NAME.PORT.
+func (n *Named) Stream() string { return strings.TrimSuffix(n.Name+"."+n.Port, ".") }
+
 // Function is a table function. A path in quotes is a call of read.
 type Function struct {
-	Offset   int
-	Name     string // in lower case
-	Args     []*Expr
-	Settings []Setting
-	Alias    Alias
-	Ordinal  bool // WITH ORDINALITY
+	Offset, End int
+	Name        string // in lower case
+	Inputs      []Table
+	Args        []*Expr // of those that SQL has built in
+	Settings    []Setting
+	Alias       Alias
+	Ordinal     bool // WITH ORDINALITY
 }
+
+// builtInInputs has the table functions that are no operators, with how many tables each takes.
+var builtInInputs = map[string]int{"range": 0, "generate_series": 0, "unnest": 0, "tumble": 1, "hop": 1, "session": 1}
+
+// IsOperator reports whether it calls an operator, as all do but the few that SQL has built in.
+func (f *Function) IsOperator() bool {
+	_, isBuiltIn := builtInInputs[f.Name]
+	return !isBuiltIn
+}
+
+// Table returns the name that its rows go by without an alias: that of its file, its table or its topic, or else its own.
+func (f *Function) Table() string {
+	for _, s := range f.Settings {
+		if value := s.Value; slices.Contains([]string{"path", "table", "topic", "subject"}, s.Name) {
+			for value.IsCall("||") {
+				value = value.Args[1]
+			}
+			stem, _, _ := strings.Cut(path.Base(strings.ReplaceAll(value.Text, `\`, "/")), ".")
+			if value.Kind != Call && stem != "" && leadingWord(strings.ReplaceAll(stem, "-", "_")) == strings.ReplaceAll(stem, "-", "_") && stem != "-" {
+				return stem
+			}
+		}
+	}
+	return f.Name
+}
+
+// BuiltInFunctions returns the names of the table functions that are no operators.
+func BuiltInFunctions() []string { return slices.Sorted(maps.Keys(builtInInputs)) }
 
 // Setting is a named argument.
 type Setting struct {
@@ -131,7 +170,7 @@ type Statement struct {
 	Name              Alias
 	Replace, IfExists bool
 	Query             *Query
-	QueryEnd          int
+	IsTable           bool // the query's text is only what would follow FROM
 	Sink              *Function
 	Value             *Expr
 }

@@ -17,6 +17,8 @@ import (
 const (
 	// MaxNesting is how deep operators, calls and brackets may lie in one another.
 	MaxNesting = 1000
+	// MaxTerms is how many operations and operands an expression may have.
+	MaxTerms = 100_000
 	// MaxQueryNesting is how deep queries may.
 	MaxQueryNesting = 64
 )
@@ -39,7 +41,7 @@ const (
 	Lambda   // lambda Text: Args[0]
 	Star     // Text.*, with Changes
 	Subquery // Query; Text is scalar, exists, or the operator of Args[0] op any (Query)
-	Column   // a name that has been resolved: ID, Text and Type
+	Column   // a name that has been resolved: ID, Text and Type, and in Names its table if it has one
 	Bound    // stands for something that the tree's user has bound
 )
 
@@ -151,28 +153,6 @@ func (e *Expr) Height() int { return e.height }
 
 // IsCall reports whether it calls one of the named functions or operators.
 func (e *Expr) IsCall(names ...string) bool { return e.Kind == Call && slices.Contains(names, e.Text) }
-
-// Walk yields the node and those of its arguments, each before its own.
-func (e *Expr) Walk(yield func(*Expr) bool) { e.walk(yield) }
-
-func (e *Expr) walk(yield func(*Expr) bool) bool {
-	return yield(e) && !slices.ContainsFunc(e.Args, func(arg *Expr) bool { return !arg.walk(yield) })
-}
-
-// Replace returns the tree with the outermost nodes replaced for which with does not give nil.
-func (e *Expr) Replace(with func(*Expr) *Expr) *Expr {
-	if replaced := with(e); replaced != nil {
-		return replaced
-	}
-	args := make([]*Expr, len(e.Args))
-	for i, arg := range e.Args {
-		args[i] = arg.Replace(with)
-	}
-	if slices.Equal(args, e.Args) {
-		return e
-	}
-	return e.With(args...)
-}
 
 // Error is a mistake at a place in the text.
 type Error struct {

@@ -1,0 +1,65 @@
+package file
+
+import (
+	"bytes"
+
+	"github.com/weirstream/weir/internal/exec/file/fileio"
+	"github.com/weirstream/weir/internal/facts"
+	"github.com/weirstream/weir/internal/format/columnar"
+	"github.com/weirstream/weir/tuple"
+)
+
+// What is assumed of files that were not looked into.
+const (
+	usualValueSize   = 8
+	usualCompression = 4
+)
+
+// size is what examining the input has shown of how much it holds.
+type size struct {
+	sampledBytes, sampledLines int
+	rows                       int64               // that footers count
+	ranges                     map[string][2]int64 // of the columns of integers, by name
+}
+
+func (s *size) addText(text []byte) {
+	s.sampledBytes, s.sampledLines = s.sampledBytes+len(text), s.sampledLines+bytes.Count(text, []byte{'\n'})
+}
+
+func (s *size) addFile(f columnar.File) {
+	if s.rows += f.Rows(); s.ranges == nil {
+		s.ranges = map[string][2]int64{}
+	}
+	for column, stored := range f.Columns() {
+		for group := range f.Groups() {
+			least, greatest, ok := f.Range(group, column)
+			if before, seen := s.ranges[stored.Name]; ok && seen {
+				s.ranges[stored.Name] = [2]int64{min(least, before[0]), max(greatest, before[1])}
+			} else if ok {
+				s.ranges[stored.Name] = [2]int64{least, greatest}
+			}
+		}
+	}
+}
+
+// estimate sets the number of rows, and of the values in each column.
+func (s *size) estimate(all files, schema *tuple.Schema, known *facts.Stream) {
+	for i, name := range schema.Names() {
+		if span, ok := s.ranges[name]; ok {
+			known.Edit(i, func(c *facts.Column) { c.Distinct = float64(span[1]) - float64(span[0]) + 1 })
+		}
+	}
+	if known.Rows = float64(s.rows); s.rows > 0 {
+		return
+	}
+	rowSize := float64(usualValueSize * max(schema.Len(), 1))
+	if s.sampledLines > 0 {
+		rowSize = float64(s.sampledBytes) / float64(s.sampledLines)
+	}
+	for _, f := range all {
+		if fileio.IsArchive(f.path) {
+			f.size *= usualCompression
+		}
+		known.Rows += max(float64(f.size)/rowSize, 1)
+	}
+}
