@@ -204,7 +204,7 @@ func (b *binder) call(s *syntax.Expr) (*node, error) {
 	} else if s.Text == "event_time" && !b.scope.Timed {
 		return nil, errors.New("event_time() needs rows that have an event time; set event_time on their source")
 	}
-	if !known {
+	if isOwn {
 		return own.apply(args)
 	}
 	return f.apply(args)
@@ -220,7 +220,7 @@ func (b *binder) builtIns() map[string]function {
 // commonAggregates lets a misplaced aggregate be told from a misspelt function.
 var commonAggregates = []string{
 	"count", "sum", "avg", "min", "max", "first", "last", "arg_min", "arg_max", "stddev", "variance",
-	"median", "list", "string_agg", "approx_count_distinct", "approx_quantile",
+	"median", "list", "string_agg", "approx_count_distinct", "approx_quantile", "mode", "corr", "histogram",
 }
 
 func (b *binder) unknownFunction(name string) error {

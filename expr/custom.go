@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/sql/syntax"
-
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -73,18 +71,6 @@ func (f Func) Pure() Func {
 
 // FunctionName implements [operator.Function].
 func (f Func) FunctionName() string { return f.name }
-
-// CheckFunctionName returns an error if expressions cannot call a user's function
-// by that name, or if a built-in scalar function has it.
-func CheckFunctionName(name string) error {
-	if _, taken := functionsByName()[name]; taken {
-		return errors.New("a built-in function has that name")
-	}
-	if tree, err := syntax.ParseExpr(name + "(x)"); err != nil || tree.Kind != syntax.Call || tree.Text != name {
-		return errors.New("its name must be a plain word that is not part of SQL's syntax")
-	}
-	return nil
-}
 
 func (f Func) apply(args []*node) (*node, error) {
 	if f.err != nil {

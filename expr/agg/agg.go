@@ -45,6 +45,11 @@ type Plan struct {
 	Bulky bool
 
 	New func() Accumulator
+
+	// inOrder, if set, binds the call with an ORDER BY, whose sort key follows the inputs.
+	inOrder bindFunc
+	// descending, if set, is the plan of the call with an ORDER BY that starts with a descending key.
+	descending func() Plan
 }
 
 // Selection is some rows of a batch, in arrival order: Rows[i] belongs to the group IDs[i].

@@ -45,12 +45,9 @@ func bind(sql expr.SQL, rows *tuple.Batch) (plan agg.Plan, inputs []*tuple.Vecto
 	if err != nil {
 		return plan, nil, err
 	}
-	args := agg.ArgumentsOf(calls[0].Args)
-	if plan, err = agg.Standard().Bind(calls[0].Name, args); calls[0].Distinct {
-		plan = agg.Distinct(plan, args)
-	}
-	for _, arg := range calls[0].Args[:plan.Inputs] {
-		inputs = append(inputs, arg.NewEvaluator().Eval(rows, &expr.Failures{}))
+	plan, programs, err := agg.Standard().Prepare(calls[0])
+	for _, program := range programs {
+		inputs = append(inputs, program.NewEvaluator().Eval(rows, &expr.Failures{}))
 	}
 	return plan, inputs, err
 }
@@ -127,6 +124,20 @@ func TestResults(t *testing.T) {
 			"approx_quantile(x, 0.99)": "9000 int", "approx_quantile(x, 0.5)": "12 int",
 			"arg_max_null(nullif(x, 9000), x)": "null int", "arg_max(nullif(x, 9000), x)": "15 int", "arg_min_null(x, nullif(x, 11))": "12 int",
 		}},
+		{"int", "3; null; 1; 8; 3; 8; 5", results{
+			"mode(x)": "3 int", "mode(x order by x desc)": "8 int", "mode(distinct x)": "1 int", "approx_top_k(x, 3)": "[3,8,1] list<int>",
+			"max(x, 3)": "[8,8,5] list<int>", "min(distinct x, 9)": "[1,3,5,8] list<int>", "arg_max(x, x % 2, 2)": "[1,3] list<int>",
+			"arbitrary(x order by x desc)": "8 int", "last(x order by x)": "null int", "listagg(x, '' order by x)": `"133588" string`,
+			"bit_and(x | 2)": "2 int", "bit_or(x)": "15 int", "bit_xor(x)": "4 int", "mad(x)": "2.0 float", "product(x)": "2880.0 float",
+			"quantile_disc(x, [0, 0.5] order by x desc)": "[8,5] list<int>", "quantile_cont(x, 0.25 order by x desc)": "7.25 float",
+			"regr_count(x, nullif(x, 8))": "4 int", "weighted_avg(x, x - x)": "null float", "geomean(x - 1)": "fails: a geometric mean needs positive numbers",
+			"json_group_array(x)": "[3,null,1,8,3,8,5] json", "json_group_object(nullif(x, 3), nullif(x, 8))": `{"1":1,"8":null,"8":null,"5":5} json`,
+		}},
+		{"double", "1e300; 1e300; 1e-300; 1e-300", results{"product(x / x * 2 ^ (3 * log10(x)))": "1.0 float"}},
+		{"double", "1e100; 1; -1e100; 2", results{"fsum(x)": "3.0 float", "favg(x)": "0.75 float", "weighted_avg(x, 2)": "0.75 float"}},
+		{"double", "'inf'; 1", results{"fsum(x)": `"Infinity" float`, "product(x)": `"Infinity" float`, "covar_pop(x, 1)": `"NaN" float`}},
+		{"date", "'2020-01-01'; '2020-01-04'", results{"mad(x)": `"1d12h" duration`}},
+		{"decimal(3,2)", "1.25; 2.50; 7.01; 9", results{"mad(x)": "2.88 decimal(3,2)"}},
 		{"int", "null; 7", results{"any_value(x)": "7 int", "stddev(x)": "null float", "stddev_pop(x)": "0.0 float"}},
 		{"int", most + ";" + most + ";" + least + ";" + least, results{
 			"sum(x)": "-2 int", "avg(x)": "-0.5 float", "min(x)": "-9223372036854775808 int", "max(x)": most + " int",
@@ -178,7 +189,11 @@ func TestMistakes(t *testing.T) {
 	rows := columnOf(t, "text", nil)
 	for sql, want := range map[expr.SQL]string{
 		"sum(x)":                        "sum takes a number, a duration or a bool, not string",
-		"min(x, x)":                     "min takes 1 argument, not 2",
+		"min(x, x, x)":                  "min takes 1 argument, not 3",
+		"min(x, x)":                     "min takes a constant from 1 to 100000 as the number of values",
+		"approx_top_k(x, 0)":            "constant from 1 to 100000",
+		"corr(1, x)":                    "corr takes a number, not string",
+		"bit_or(x)":                     "bit_or takes an int, not string",
 		"arg_min(x)":                    "arg_min takes 2 arguments, not 1",
 		"count_if(x)":                   "count_if takes a condition, not string",
 		"string_agg(x, x)":              "constant string as its separator",
@@ -236,5 +251,24 @@ func TestReplacedValuesAreFreed(t *testing.T) {
 		if got, size := result.StringAt(0), accumulator.Size(); got != column.StringAt(rows.Len-1) || size > 16<<10 {
 			t.Errorf("%s = %s, and takes %d bytes", sql, got, size)
 		}
+	}
+}
+
+func TestLeadersDropTheOtherRows(t *testing.T) {
+	column := tuple.NewVector(tuple.Int)
+	for i := range int64(50_000) {
+		column.Ints = append(column.Ints, i*7919%50_000)
+	}
+	plan, inputs, err := bind("arg_min(-x, x, 3)", batchOf(t, column))
+	if err != nil {
+		t.Fatal(err)
+	}
+	accumulator, result := plan.New(), tuple.NewVector(plan.Result)
+	for from := 0; from < column.Len(); from += 50 {
+		add(accumulator, plan, inputs, from, from+50)
+	}
+	accumulator.Result(group, result, &expr.Failures{})
+	if got, size := string(text.Append(nil, result, 0)), accumulator.Size(); got != "[0,-1,-2]" || size > 32<<10 {
+		t.Errorf("got %s, in %d bytes", got, size)
 	}
 }

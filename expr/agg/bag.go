@@ -117,15 +117,15 @@ func (b *bag) Size() int {
 	return size
 }
 
-// finisher appends the result for some rows of values, which it may reorder. There
+// finisher appends the result for some rows of the inputs, which it may reorder. There
 // is at least one.
-type finisher func(values *tuple.Vector, rows []int32, result *tuple.Vector)
+type finisher func(inputs []*tuple.Vector, rows []int32, result *tuple.Vector)
 
-// holisticPlan is for an aggregate of one input that needs all of a group's rows at once.
-func holisticPlan(input, result tuple.Type, ordered bool, finish finisher) Plan {
-	types := []tuple.Type{input}
+// holisticPlan is for an aggregate that needs all of a group's rows at once.
+func holisticPlan(inputs []Argument, result tuple.Type, ordered bool, finish finisher) Plan {
+	types := typesOf(inputs)
 	return Plan{
-		Inputs: 1, Partial: bagPartial(types, ordered), Result: result, Ordered: ordered, Growing: true,
+		Inputs: len(types), Partial: bagPartial(types, ordered), Result: result, Ordered: ordered, Growing: true,
 		New: func() Accumulator { return &holistic{newBag(types, ordered), finish} },
 	}
 }
@@ -160,6 +160,6 @@ func (a *holistic) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
 				return cmp.Or(cmp.Compare(a.times[x], a.times[y]), cmp.Compare(x, y))
 			})
 		}
-		a.finish(a.columns[0], entries, result)
+		a.finish(a.columns, entries, result)
 	}
 }

@@ -14,16 +14,9 @@ import (
 // Distinct returns the plan that applies inner, which was bound to args, to each
 // distinct input of a group once. Where order matters, an input stands at its first place.
 func Distinct(inner Plan, args []Argument) Plan {
-	types := make([]tuple.Type, inner.Inputs)
-	for i := range types {
-		types[i] = args[i].Type
-	}
-	// Accumulators share their buffers, since a run may hold 100,000s of them.
-	buffers := &sync.Pool{New: func() any {
-		return &distinctBuffers{pairs: newVectors(append([]tuple.Type{tuple.Bytes}, types...))}
-	}}
-	plan := inner
-	plan.Partial, plan.Growing = bagPartial(types, inner.Ordered), true
+	types := typesOf(args[:inner.Inputs])
+	plan, buffers := inner, newDistinctBuffers(types)
+	plan.Partial, plan.Growing, plan.inOrder = bagPartial(types, inner.Ordered), true, nil
 	plan.New = func() Accumulator {
 		a := &distinct{bag: newBag(types, inner.Ordered), newInner: inner.New, buffers: buffers}
 		if !inner.Ordered && !inner.Growing {
@@ -51,8 +44,15 @@ type distinctBuffers struct {
 	fresh           Selection
 }
 
-// lookUp sets entries to the entry of each row, which is past the bag's end if it is new.
-func (b *distinctBuffers) lookUp(seen *statestore.Keys, selected Selection, inputs []*tuple.Vector) {
+// newDistinctBuffers returns a pool for a plan's accumulators to share, since a run may hold 100,000s of them.
+func newDistinctBuffers(inputs []tuple.Type) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		return &distinctBuffers{pairs: newVectors(append([]tuple.Type{tuple.Bytes}, inputs...))}
+	}}
+}
+
+// lookUp sets entries to the entry of each row, and fresh to the rows that add one to those that are held.
+func (b *distinctBuffers) lookUp(seen *statestore.Keys, held int, selected Selection, inputs []*tuple.Vector) {
 	n := len(selected.Rows)
 	for len(b.places) < n {
 		b.places = append(b.places, int32(len(b.places)))
@@ -63,6 +63,13 @@ func (b *distinctBuffers) lookUp(seen *statestore.Keys, selected Selection, inpu
 		b.encode(selected, inputs)
 	}
 	b.entries = seen.Insert(&b.keys, b.places[:n], b.entries[:0])
+	fresh := Selection{b.fresh.Rows[:0], b.fresh.IDs[:0]}
+	for i, entry := range b.entries {
+		if int(entry) == held+len(fresh.Rows) {
+			fresh.Rows, fresh.IDs = append(fresh.Rows, selected.Rows[i]), append(fresh.IDs, selected.IDs[i])
+		}
+	}
+	b.fresh = fresh
 }
 
 func (b *distinctBuffers) encode(selected Selection, inputs []*tuple.Vector) {
@@ -88,16 +95,9 @@ func (a *distinct) Grow(groups int) {
 func (a *distinct) Add(selected Selection, inputs []*tuple.Vector, times []int64) {
 	b := a.buffers.Get().(*distinctBuffers)
 	defer a.buffers.Put(b)
-	b.lookUp(&a.seen, selected, inputs)
-	fresh := Selection{b.fresh.Rows[:0], b.fresh.IDs[:0]}
-	for i, entry := range b.entries {
-		if int(entry) == len(a.previous)+len(fresh.Rows) {
-			fresh.Rows, fresh.IDs = append(fresh.Rows, selected.Rows[i]), append(fresh.IDs, selected.IDs[i])
-		}
-	}
-	b.fresh = fresh
-	if a.bag.Add(fresh, inputs, times); a.running != nil {
-		a.running.Add(fresh, inputs, times)
+	b.lookUp(&a.seen, len(a.previous), selected, inputs)
+	if a.bag.Add(b.fresh, inputs, times); a.running != nil {
+		a.running.Add(b.fresh, inputs, times)
 	}
 	if !a.ordered {
 		return

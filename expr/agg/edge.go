@@ -19,10 +19,14 @@ func bindEdge(which edge, keepsNulls bool) bindFunc {
 		if err := wantArguments(args, 1); err != nil {
 			return Plan{}, err
 		}
-		input := args[0].Type
+		input, toward := args[0].Type, least
+		if which == lastEdge {
+			toward = greatest
+		}
 		return Plan{
 			Inputs: 1, Partial: []tuple.Type{input, tuple.Int}, Result: input, KeepsNulls: keepsNulls, Ordered: true,
-			New: func() Accumulator { return &edges{values: statestore.NewCells(input, 1), which: which} },
+			New:     func() Accumulator { return &edges{values: statestore.NewCells(input, 1), which: which} },
+			inOrder: bindArgExtreme(toward, keepsNulls), // which keeps one row, and not all
 		}, nil
 	}
 }

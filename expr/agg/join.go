@@ -63,10 +63,10 @@ func (a *floatSums) join(joins []Join) {
 	}
 }
 
-func (a *spreads) join(joins []Join) {
+func (a *summaries[S, P]) join(joins []Join) {
 	for _, j := range joins {
-		if a.Of[j.Into] = a.Of[j.Left]; a.Of[j.Right].count > 0 {
-			a.Of[j.Into].add(a.Of[j.Right])
+		if a.Of[j.Into] = a.Of[j.Left]; !a.isEmpty(j.Right) {
+			P(&a.Of[j.Into]).add(a.Of[j.Right])
 		}
 	}
 }

@@ -13,8 +13,9 @@ import (
 
 // fractions is the second argument of a quantile function.
 type fractions struct {
-	values []float64
-	list   bool // it was a list, and so is the result
+	values  []float64
+	list    bool // it was a list, and so is the result
+	fromTop bool // they count from the greatest value
 }
 
 var errFraction = errors.New("takes a constant from 0 to 1, or a list of them, as its second argument")
@@ -63,15 +64,23 @@ func (f fractions) appendResult(result *tuple.Vector, appendOne func(fraction fl
 	result.EndList()
 }
 
+// reversible returns the plan for some fractions, which a descending ORDER BY turns round.
+func reversible(planOf func(Argument, fractions) Plan, input Argument, f fractions) Plan {
+	plan := planOf(input, f)
+	f.fromTop = true
+	plan.descending = func() Plan { return planOf(input, f) }
+	return plan
+}
+
 func bindMedian(args []Argument) (Plan, error) {
 	if err := wantArguments(args, 1); err != nil {
 		return Plan{}, err
 	}
 	input, half := args[0].Type, fractions{values: []float64{0.5}}
 	if isNumber(input) || isTemporal(input) {
-		return continuousPlan(input, half), nil
+		return continuousPlan(args[0], half), nil
 	}
-	return discretePlan(input, half), nil
+	return discretePlan(args[0], half), nil
 }
 
 func bindQuantileCont(args []Argument) (Plan, error) {
@@ -82,7 +91,7 @@ func bindQuantileCont(args []Argument) (Plan, error) {
 	if input := args[0].Type; !isNumber(input) && !isTemporal(input) {
 		return Plan{}, wrongType("a number, a time or a duration", input)
 	}
-	return continuousPlan(args[0].Type, f), nil
+	return reversible(continuousPlan, args[0], f), nil
 }
 
 func bindQuantileDisc(args []Argument) (Plan, error) {
@@ -90,15 +99,18 @@ func bindQuantileDisc(args []Argument) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	return discretePlan(args[0].Type, f), nil
+	return reversible(discretePlan, args[0], f), nil
 }
 
-func discretePlan(input tuple.Type, f fractions) Plan {
-	return holisticPlan(input, f.resultOf(input), false, func(values *tuple.Vector, rows []int32, result *tuple.Vector) {
+func discretePlan(input Argument, f fractions) Plan {
+	return holisticPlan([]Argument{input}, f.resultOf(input.Type), false, func(inputs []*tuple.Vector, rows []int32, result *tuple.Vector) {
 		f.appendResult(result, func(fraction float64, target *tuple.Vector) {
 			rank := discreteRank(fraction, len(rows))
-			placeRank(values, rows, rank)
-			target.AppendRows(values, rows[rank:rank+1])
+			if f.fromTop {
+				rank = len(rows) - 1 - rank
+			}
+			placeRank(inputs[0], rows, rank)
+			target.AppendRows(inputs[0], rows[rank:rank+1])
 		})
 	})
 }
@@ -109,23 +121,36 @@ func discreteRank(fraction float64, values int) int {
 	return max(1, values-int(n-float64(n*fraction))) - 1 // the conversion rules out a fused subtraction
 }
 
-func continuousPlan(input tuple.Type, f fractions) Plan {
-	element, _ := between(input)
+// interpolatedType is that of a continuous quantile.
+func interpolatedType(input tuple.Type) tuple.Type {
 	if input.Kind() == tuple.KindInt {
-		element = tuple.Float
+		return tuple.Float
 	}
-	return holisticPlan(input, f.resultOf(element), false, func(values *tuple.Vector, rows []int32, result *tuple.Vector) {
+	result, _ := between(input)
+	return result
+}
+
+func continuousPlan(input Argument, f fractions) Plan {
+	return holisticPlan([]Argument{input}, f.resultOf(interpolatedType(input.Type)), false, func(inputs []*tuple.Vector, rows []int32, result *tuple.Vector) {
 		f.appendResult(result, func(fraction float64, target *tuple.Vector) {
-			whole, part := math.Modf(float64(len(rows)-1) * fraction)
-			below, above := int(whole), int(whole)
-			placeRank(values, rows, below)
-			if part > 0 {
-				above++
-				placeRank(values, rows[above:], 0)
+			if f.fromTop {
+				fraction = 1 - fraction
 			}
-			interpolate(values, rows[below], rows[above], part, target)
+			appendContinuous(inputs[0], rows, fraction, target)
 		})
 	})
+}
+
+// appendContinuous appends a quantile of some rows, which it reorders.
+func appendContinuous(values *tuple.Vector, rows []int32, fraction float64, target *tuple.Vector) {
+	whole, part := math.Modf(float64(len(rows)-1) * fraction)
+	below, above := int(whole), int(whole)
+	placeRank(values, rows, below)
+	if part > 0 {
+		above++
+		placeRank(values, rows[above:], 0)
+	}
+	interpolate(values, rows[below], rows[above], part, target)
 }
 
 // interpolate appends the value that lies the given part of the way from one row

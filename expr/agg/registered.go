@@ -12,10 +12,11 @@ import (
 // FunctionName implements [operator.Function].
 func (f Function) FunctionName() string { return f.Name }
 
-// LibraryOf returns the built-in functions and the user's own.
+// LibraryOf returns the user's own functions, and the built-in ones whose names no function of theirs has.
 func LibraryOf(tc *operator.Typecheck) Library {
 	library := Standard()
 	for _, f := range tc.Functions {
+		library = slices.DeleteFunc(library, func(builtIn Function) bool { return builtIn.Name == f.FunctionName() })
 		if aggregate, ok := f.(Function); ok {
 			library = append(library, aggregate)
 		}
@@ -26,13 +27,11 @@ func LibraryOf(tc *operator.Typecheck) Library {
 // CheckNames returns an error for each of a user's functions, scalar or aggregate,
 // whose name is taken or cannot be called.
 func CheckNames(functions []operator.Function) (mistakes []error) {
-	builtIn, seen := Standard().names(), map[string]bool{}
+	seen := map[string]bool{}
 	for _, f := range functions {
 		name := f.FunctionName()
 		err := expr.CheckFunctionName(name)
-		if slices.Contains(builtIn, name) {
-			err = errors.New("a built-in aggregate has that name")
-		} else if seen[name] {
+		if seen[name] {
 			err = errors.New("another function has that name")
 		}
 		if seen[name] = true; err != nil {

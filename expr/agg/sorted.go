@@ -15,15 +15,17 @@ func (l Library) Prepare(call expr.AggregateCall) (plan Plan, inputs []*expr.Pro
 	if plan, err = l.Bind(call.Name, args); err != nil {
 		return plan, nil, err
 	}
+	if plan.descending != nil && call.Order != nil && call.Order[0].Descending {
+		plan = plan.descending()
+	}
 	if inputs = slices.Clone(call.Args[:plan.Inputs]); call.Distinct {
 		plan = Distinct(plan, args)
 	}
-	if call.Order == nil || !plan.Ordered {
+	if call.Order == nil || !plan.Ordered && plan.inOrder == nil {
 		return plan, inputs, nil
 	}
-	inputs = append(inputs, call.Order.SortKey())
-	if extreme, ok := map[string]string{"first": "arg_min_null", "last": "arg_max_null", "any_value": "arg_min"}[call.Name]; ok && !call.Distinct {
-		plan, err = l.Bind(extreme, ArgumentsOf(inputs)) // which keeps one row, and not all
+	if inputs = append(inputs, call.Order.SortKey()); plan.inOrder != nil {
+		plan, err = plan.inOrder(ArgumentsOf(inputs))
 		return plan, inputs, err
 	}
 	return sortedPlan(plan, ArgumentsOf(inputs)), inputs, nil
@@ -31,10 +33,7 @@ func (l Library) Prepare(call expr.AggregateCall) (plan Plan, inputs []*expr.Pro
 
 // sortedPlan gives inner a group's rows in the order of one further input, which is bytes.
 func sortedPlan(inner Plan, args []Argument) Plan {
-	types := make([]tuple.Type, len(args))
-	for i, arg := range args {
-		types[i] = arg.Type
-	}
+	types := typesOf(args)
 	return Plan{
 		Inputs: len(types), Partial: bagPartial(types, false), Result: inner.Result, KeepsNulls: inner.KeepsNulls, Growing: true,
 		New: func() Accumulator { return &sorted{holistic{bag: newBag(types, false)}, inner.New} },

@@ -72,6 +72,15 @@ func AppendJSON(dst []byte, v *tuple.Vector, row int) []byte {
 	return append(Append(append(dst, '"'), v, row), '"')
 }
 
+// AppendJSONKey appends a row of v as the key of a JSON object, which is a string of its plain text.
+func AppendJSONKey(dst []byte, v *tuple.Vector, row int) []byte {
+	if v.Type.Kind() == tuple.KindString {
+		return AppendJSONString(dst, v.BytesAt(row))
+	}
+	var buffer [40]byte
+	return AppendJSONString(dst, Append(buffer[:0], v, row))
+}
+
 // AppendRowJSON appends a row as one JSON object, without its pruned columns.
 func AppendRowJSON(dst []byte, row tuple.Row) []byte {
 	return appendObject(dst, row.Batch.Schema.Fields(), row.Batch.Columns, row.Index)

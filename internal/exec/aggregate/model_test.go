@@ -74,6 +74,11 @@ func firstOfEach(values []int64) (distinct []int64) {
 	return distinct
 }
 
+func twiceMedian(values []int64) int64 {
+	slices.Sort(values)
+	return values[len(values)/2] + values[(len(values)-1)/2]
+}
+
 func joined(values []int64) string {
 	return cmp.Or(strings.Trim(fmt.Sprint(values), "[]"), null)
 }
@@ -100,15 +105,57 @@ var modelCalls = []modelCall{
 	{"approx_quantile(v, 1)", ofValues(slices.Max)},
 	{"approx_count_distinct(v)", func(v []*int64) string { return fmt.Sprint(len(firstOfEach(nonNull(v)))) }},
 	{"sum(distinct v)", ofValues(func(v []int64) int64 { return sum(firstOfEach(v)) })},
-	{"(2 * median(v))::int", ofValues(func(v []int64) int64 {
-		slices.Sort(v)
-		return v[len(v)/2] + v[(len(v)-1)/2]
-	})},
+	{"(2 * median(v))::int", ofValues(twiceMedian)},
 	{"first(v)", func(v []*int64) string { return show(append(v, nil)[0]) }},
 	{"last(v::text)", func(v []*int64) string { return show(append([]*int64{nil}, v...)[len(v)]) }},
 	{"any_value(v)", ofValues(func(v []int64) int64 { return v[0] })},
 	{"string_agg(v, ' ')", func(v []*int64) string { return joined(nonNull(v)) }},
 	{"string_agg(distinct v, ' ')", func(v []*int64) string { return joined(firstOfEach(nonNull(v))) }},
+	{"(covar_pop(v, abs(v)) * count(v) * count(v))::int", ofValues(func(v []int64) int64 {
+		var products, sizes int64
+		for _, value := range v {
+			products, sizes = products+value*max(value, -value), sizes+max(value, -value)
+		}
+		return products*int64(len(v)) - sum(v)*sizes
+	})},
+	{"coalesce(round(kurtosis_pop(v) * var_pop(v) ^ 2 + 3 * var_pop(v) ^ 2 + pi()), 3)::int", func(values []*int64) string {
+		v, fourths := nonNull(values), 0.0
+		for _, value := range v {
+			fourths += math.Pow(float64(value)-float64(sum(v))/float64(len(v)), 4) / float64(len(v))
+		}
+		return fmt.Sprint(int64(math.Round(fourths + math.Pi)))
+	}},
+	{"(weighted_avg(v, 3) * count(v))::int", ofValues(sum)},
+	{"log2(product(2 ^ (v % 4)))::int", ofValues(func(v []int64) (total int64) {
+		for _, value := range v {
+			total += value % 4
+		}
+		return total
+	})},
+	{"bit_xor(v)", ofValues(func(v []int64) (bits int64) {
+		for _, value := range v {
+			bits ^= value
+		}
+		return bits
+	})},
+	{"mode(v)", ofValues(func(v []int64) int64 {
+		counts := map[int64]int{}
+		for _, value := range v {
+			counts[value]++
+		}
+		return slices.MinFunc(v, func(a, b int64) int { return cmp.Or(counts[b]-counts[a], int(a-b)) })
+	})},
+	{"(4 * mad(v))::int", ofValues(func(v []int64) int64 {
+		median := twiceMedian(v)
+		for i, value := range v {
+			v[i] = max(2*value-median, median-2*value)
+		}
+		return twiceMedian(v)
+	})},
+	{"array_to_string(min(v, 3), ' ')", func(values []*int64) string {
+		v := slices.Sorted(slices.Values(nonNull(values)))
+		return joined(v[:min(3, len(v))])
+	}},
 	// Wide values give sessions a backlog within a few rows.
 	{"replace(string_agg(v || '" + padding + "', ' '), '.', '')", func(v []*int64) string { return joined(nonNull(v)) }},
 }
