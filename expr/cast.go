@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -116,6 +117,8 @@ func valueConverter(from, to tuple.Type, lenient bool) converter {
 			return listConverter(element)
 		}
 		return nil
+	case from.Kind() == tuple.KindStruct && to.IsMap():
+		return structToMapConverter(from, to, lenient)
 	case pair == [2]tuple.Kind{tuple.KindStruct, tuple.KindStruct}:
 		return structConverter(from, to, lenient)
 	default:
@@ -138,8 +141,30 @@ func listConverter(element converter) converter {
 				return err
 			}
 		}
+		if out.Type.IsMap() {
+			return out.EndMap()
+		}
 		out.EndList()
 		return nil
+	}
+}
+
+// structToMapConverter makes a key of each field's name.
+func structToMapConverter(from, to tuple.Type, lenient bool) converter {
+	names, values := tuple.NewVector(tuple.String), make([]converter, len(from.Fields()))
+	for k, field := range from.Fields() {
+		if values[k] = newConverter(field.Type, to.Value(), lenient); values[k] == nil {
+			return nil
+		}
+		names.AppendString(field.Name)
+	}
+	return func(out, in *tuple.Vector, i int) error {
+		for k, convert := range values {
+			if err := cmp.Or(readText(out.Keys(), names.BytesAt(k), lenient), convert(out.Values(), in.Children[k], i)); err != nil {
+				return err
+			}
+		}
+		return out.EndMap()
 	}
 }
 

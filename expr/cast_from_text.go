@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"regexp"
@@ -196,7 +197,14 @@ func readJSONValue(out *tuple.Vector, value []byte, lenient bool) error {
 		out.EndJSON()
 	case kind == tuple.KindString:
 		out.AppendBytes(jsonText(value))
-	case kind == tuple.KindList && value[0] == '[':
+	case out.Type.IsMap() && value[0] == '{':
+		for key, member := range jsonChildren(value) {
+			if err := cmp.Or(readText(out.Keys(), jsonText(key), lenient), readJSON(out.Values(), member, lenient)); err != nil {
+				return err
+			}
+		}
+		return out.EndMap()
+	case kind == tuple.KindList && !out.Type.IsMap() && value[0] == '[':
 		for _, element := range jsonChildren(value) {
 			if err := readJSON(out.Children[0], element, lenient); err != nil {
 				return err

@@ -37,6 +37,9 @@ func appendSQLText(dst []byte, v *tuple.Vector, i int) []byte {
 	case tuple.KindBytes:
 		return appendEscapedBytes(dst, v.BytesAt(i))
 	case tuple.KindList:
+		if v.Type.IsMap() {
+			return appendMapText(dst, v, i)
+		}
 		dst = append(dst, '[')
 		for k := v.Offsets[i]; k < v.Offsets[i+1]; k++ {
 			dst = appendNestedText(appendSeparator(dst, k > v.Offsets[i], ", "), v.Children[0], k)
@@ -52,6 +55,15 @@ func appendSQLText(dst []byte, v *tuple.Vector, i int) []byte {
 	default:
 	}
 	return text.Append(dst, v, i)
+}
+
+func appendMapText(dst []byte, v *tuple.Vector, i int) []byte {
+	dst = append(dst, '{')
+	for k := v.Offsets[i]; k < v.Offsets[i+1]; k++ {
+		dst = appendNestedText(appendSeparator(dst, k > v.Offsets[i], ", "), v.Keys(), k)
+		dst = appendNestedText(append(dst, '='), v.Values(), k)
+	}
+	return append(dst, '}')
 }
 
 func appendSeparator(dst []byte, needed bool, separator string) []byte {

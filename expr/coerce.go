@@ -39,7 +39,7 @@ func settle(shape tuple.Type) tuple.Type {
 	case shape.Equal(untyped):
 		return tuple.Int
 	case shape.Kind() == tuple.KindList:
-		return tuple.ListOf(settle(shape.Element()))
+		return shape.WithElement(settle(shape.Element()))
 	case shape.Kind() == tuple.KindStruct:
 		fields := slices.Clone(shape.Fields())
 		for i := range fields {
@@ -66,7 +66,11 @@ func implicitCost(from, to tuple.Type) (int, bool) {
 		return costWidening, true
 	case from.Kind() == tuple.KindDuration:
 		return costWidening, to.Equal(calendarInterval)
-	case pair == [2]tuple.Kind{tuple.KindList, tuple.KindList}:
+	case from.IsMap() && to.IsMap():
+		key, keyOK := implicitCost(from.Key(), to.Key())
+		value, valueOK := implicitCost(from.Value(), to.Value())
+		return max(key, value), keyOK && valueOK
+	case pair == [2]tuple.Kind{tuple.KindList, tuple.KindList} && !to.IsMap():
 		return implicitCost(from.Element(), to.Element())
 	default:
 		cost, ok := implicitCosts[pair]
@@ -129,6 +133,15 @@ func unify(nodes []*node) ([]*node, error) {
 	return unified, nil
 }
 
+// likePartOf casts value to the type that it has in common with a part of whole, such as its elements.
+func likePartOf(whole *node, what string, part tuple.Type, value *node) (*node, error) {
+	shape, err := commonShape([]*node{{typ: settle(part), loose: part, text: what + " of " + whole.text}, value})
+	if err != nil {
+		return nil, err
+	}
+	return castOperand(value, settle(shape))
+}
+
 // commonShape may leave parts untyped.
 func commonShape(nodes []*node) (tuple.Type, error) {
 	hasDecimal := slices.ContainsFunc(nodes, func(n *node) bool { return n.typ.Kind() == tuple.KindDecimal })
@@ -185,6 +198,9 @@ func commonType(a, b tuple.Type, jsonIsText bool) (tuple.Type, bool) {
 		return tuple.TimestampNanos, true
 	case pair == [2]tuple.Kind{tuple.KindList, tuple.KindList}:
 		element, ok := commonType(a.Element(), b.Element(), jsonIsText)
+		if ok && b.IsMap() {
+			return a.WithElement(element), true
+		}
 		return tuple.ListOf(element), ok
 	case pair == [2]tuple.Kind{tuple.KindStruct, tuple.KindStruct}:
 		return commonStructType(a, b, jsonIsText)

@@ -29,6 +29,7 @@ var fixtureColumns = [][2]string{
 	{"l", `[[3, 1, 2], [], [null, 7, 7], null, [2]]::bigint[][]`},
 	{"words", `[['b', 'a'], [], ['x y', null, 'it''s', ''], null, ['null']]`},
 	{"st", `[{a: 1, b: 'x'}, {a: null, b: 'y,z'}, {a: 3, b: null}, null, {a: 5, b: ''}]::struct(a bigint, b varchar)[]`},
+	{"m", `[map {'b': 2, 'a': 1}, map {}, map {'x=y': null, 'a': 7, '': 0}, null, map {'1e3': 2}]::map(varchar, bigint)[]`},
 	{"j", `['{"a":1,"b":{"c":[10,"x\ny",null]},"k.d":true}', '[1,-2,{"a":2.5}]', '"text"', null, '{"a":null}']::json[]`},
 }
 

@@ -48,6 +48,7 @@ func functionGroups() []functionGroup {
 		{"Patterns", slices.Concat(likeOperators(), regexpFunctions())},
 		{"Time", slices.Concat(timeFunctions(), timeFormatFunctions(), datePartFunctions(), intervalFunctions())},
 		{"Lists and structs", slices.Concat(listFunctions(), listSummaryFunctions(), lambdaDefinitions(), structFunctions())},
+		{"Maps", mapFunctions()},
 		{"JSON", jsonFunctions()},
 		{"Earlier rows", (*running)(nil).definitions()},
 	}
@@ -234,6 +235,7 @@ type param struct {
 	name     string
 	typ      tuple.Type
 	kind     tuple.Kind
+	isMap    bool               // any other list takes a map as its entries
 	constant bool               // it must be a constant string
 	check    func(string) error // of a constant string
 
@@ -252,12 +254,14 @@ var (
 	anInterval = typed(calendarInterval)
 	aDecimal   = param{name: "decimal", kind: tuple.KindDecimal}
 	aList      = param{name: "list", kind: tuple.KindList}
+	aMap       = param{name: "map", kind: tuple.KindList, isMap: true}
 	aStruct    = param{name: "struct", kind: tuple.KindStruct}
 	aZone      = param{name: "zone", typ: tuple.String, check: func(name string) error {
 		_, err := loadZone(name)
 		return err
 	}}
 	anyValue = param{name: "value"}
+	aKey     = param{name: "key"}
 )
 
 func typed(t tuple.Type) param { return param{name: typeName(t), typ: t} }
@@ -275,6 +279,8 @@ func (p param) cost(arg *node) (int, bool) {
 		return costWidening, true
 	case p.typ.Kind() != 0:
 		return coercionCost(arg, p.typ)
+	case p.kind == tuple.KindList && isList(arg) && p.isMap != arg.typ.IsMap():
+		return costLossy, !p.isMap
 	case p.kind == 0 || p.kind == arg.typ.Kind():
 		return 0, true
 	case arg.isUntyped():
@@ -292,9 +298,15 @@ func (p param) convert(arg *node) (*node, error) {
 		exact, _ := exactDecimalType(arg)
 		return castNode(arg, exact, false)
 	case p.kind == tuple.KindList && arg.isUntyped():
-		list := nullConstant(tuple.ListOf(tuple.Int))
-		list.loose = tuple.ListOf(untyped)
-		return list, nil
+		shape := tuple.ListOf(untyped)
+		if p.isMap {
+			shape = tuple.MapOf(untyped, untyped)
+		}
+		null := nullConstant(settle(shape))
+		null.loose = shape
+		return null, nil
+	case p.kind == tuple.KindList && !p.isMap:
+		return asList(arg), nil
 	case p.typ.Kind() == 0:
 		return arg, nil
 	}

@@ -49,7 +49,7 @@ func checkResults(t *testing.T, program *expr.Program, batch *tuple.Batch) {
 // TestEveryFunctionSurvivesAnyArguments calls each function on all pairs, and some triples, of awkward values.
 func TestEveryFunctionSurvivesAnyArguments(t *testing.T) {
 	batch, scope := fixture(t), fixtureScope(t)
-	values := []string{"big", "odd", "wide", "s", "t", "span", "l", "j", "null", "'day'"}
+	values := []string{"big", "odd", "wide", "s", "t", "span", "l", "m", "j", "null", "'day'"}
 	argumentLists := []string{""}
 	for _, a := range values {
 		argumentLists = append(argumentLists, a)

@@ -38,7 +38,7 @@ func (b *binder) lambdaCall(name string, s *syntax.Expr) (*node, error) {
 	if list == nil {
 		return nil, errReported
 	}
-	if list.typ.Kind() != tuple.KindList {
+	if list = asList(list); !isList(list) {
 		return nil, fmt.Errorf("%s needs a list, but %s is %s", name, syntax.Abbreviate(list.text), list.typ)
 	}
 	variable := operation("#"+strconv.Itoa(depth+1), list.typ.Element(), nil, func([]step) step {

@@ -18,7 +18,7 @@ func listFunctions() []function {
 		define("list_extract list_element array_extract", "An element, from 1, or from the end if negative, as with `x[i]`.",
 			takes(aList, index).binds("value", givingElement(element)),
 			takes(aString, index).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(1)) }),
-			fieldByName(), jsonByIndex(aJSON, tuple.JSON), jsonByPath(aJSON, tuple.JSON)),
+			valueByKey(), fieldByName(), jsonByIndex(aJSON, tuple.JSON), jsonByPath(aJSON, tuple.JSON)),
 		define("list_slice array_slice", "The elements between two positions, ends included, as with `x[from:to]`.",
 			takes(aList, from, to).binds("list", keepingType(func(r *row) error {
 				elements, first, last := r.list(0)
@@ -107,17 +107,12 @@ func (r *row) putCharacters(from, to int64) error {
 // the value and the elements.
 func unifiedWithElements(k int, bind bindFunc) bindFunc {
 	return func(name string, args []*node) (*node, error) {
-		list, value := args[1-k], args[k]
-		element := &node{typ: list.typ.Element(), loose: list.shape().Element(), text: "an element of " + list.text}
-		shape, err := commonShape([]*node{element, value})
-		if err != nil {
+		var err error
+		list := args[1-k]
+		if args[k], err = likePartOf(list, "an element", list.shape().Element(), args[k]); err != nil {
 			return nil, err
 		}
-		common := settle(shape)
-		if args[1-k], err = castNode(list, tuple.ListOf(common), false); err != nil {
-			return nil, err
-		}
-		if args[k], err = castOperand(value, common); err != nil {
+		if args[1-k], err = castNode(list, tuple.ListOf(args[k].typ), false); err != nil {
 			return nil, err
 		}
 		return bind(name, args)
@@ -145,12 +140,22 @@ func bindListPosition(name string, args []*node) (*node, error) {
 // positionInList returns where the second argument is in the first, from 1, or else 0.
 func (r *row) positionInList() int64 {
 	elements, first, last := r.list(0)
+	return int64(max(0, indexOf(elements, first, last, r.args[1], r.i)-first+1))
+}
+
+// indexOf returns the first of some rows that equals row i of wanted, or else -1.
+func indexOf(values *tuple.Vector, first, last int, wanted *tuple.Vector, i int) int {
 	for k := first; k < last; k++ {
-		if tuple.Compare(elements, k, r.args[1], r.i) == 0 {
-			return int64(k-first) + 1
+		if tuple.Compare(values, k, wanted, i) == 0 {
+			return k
 		}
 	}
-	return 0
+	return -1
+}
+
+func listLength(r *row) error {
+	_, first, last := r.list(0)
+	return r.putInt(int64(last - first))
 }
 
 // bindOverlap stops at the first element of the second list whose presence in the first is deciding.

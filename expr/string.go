@@ -25,10 +25,7 @@ func stringFunctions() []function {
 			takes(aString.named("separator"), anyValue).more(anyValue).binds("string", asText(seesNulls, concatWithSeparator))),
 		define("length len char_length character_length array_length", "The number of characters or elements.",
 			one.runs(tuple.Int, nullGivesNull, lengths),
-			takes(aList).gives(tuple.Int, func(r *row) error {
-				_, from, to := r.list(0)
-				return r.putInt(int64(to - from))
-			})),
+			takes(aList).gives(tuple.Int, listLength)),
 		define("strlen octet_length", "The number of bytes.", one.gives(tuple.Int, byteLength), takes(someBytes).gives(tuple.Int, byteLength)),
 		define("upper ucase", "In upper case.", one.runs(tuple.String, nullGivesNull, changingCase(true))),
 		define("lower lcase", "In lower case.", one.runs(tuple.String, nullGivesNull, changingCase(false))),
@@ -47,7 +44,7 @@ func stringFunctions() []function {
 			takes(aString, aString.named("from"), aString.named("to")).gives(tuple.String, replace)),
 		define("translate", "Each character in from replaced by its counterpart in to, or dropped.",
 			takes(aString, aString.named("from"), aString.named("to")).gives(tuple.String, translate)),
-		define("contains", "Whether the first holds the second.", stringTest(strings.Contains), listContains()),
+		define("contains", "Whether the first holds the second.", stringTest(strings.Contains), listContains(), mapContains()),
 		define("starts_with prefix", "Whether the first starts with the second.", stringTest(strings.HasPrefix)),
 		define("ends_with suffix", "Whether the first ends with the second.", stringTest(strings.HasSuffix)),
 		define("strpos instr", "Where the second first occurs in the first, from 1; else 0.", two.gives(tuple.Int, position)),
@@ -82,7 +79,7 @@ func isList(n *node) bool { return n.typ.Kind() == tuple.KindList }
 func bindJoinOperator(name string, args []*node) (*node, error) {
 	switch {
 	case slices.ContainsFunc(args, isList):
-		return unified(keepingType(concatLists))(name, args)
+		return unified(keepingType(concatLists))(name, asLists(args))
 	case args[0].typ.Equal(tuple.Bytes) && args[1].typ.Equal(tuple.Bytes):
 		return keepingType(concat)(name, args)
 	default:
@@ -92,7 +89,7 @@ func bindJoinOperator(name string, args []*node) (*node, error) {
 
 func bindConcat(name string, args []*node) (*node, error) {
 	if slices.ContainsFunc(args, isList) {
-		return unified(bindListConcat)(name, args)
+		return unified(bindListConcat)(name, asLists(args))
 	}
 	return asText(seesNulls, concat)(name, args)
 }

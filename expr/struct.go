@@ -31,6 +31,13 @@ func member(parent *node, name string) (*node, error) {
 		}
 		return n, err
 	}
+	if parent.typ.IsMap() {
+		n, err := valueByKey().bind("map_extract_value", []*node{parent, stringConstant(name)})
+		if err == nil {
+			n.name = name
+		}
+		return n, err
+	}
 	if parent.typ.Kind() != tuple.KindStruct {
 		return nil, fmt.Errorf("%s is %s, which has no field %q", syntax.Abbreviate(parent.text), parent.typ, name)
 	}

@@ -86,7 +86,7 @@ type fieldChanges struct{ added, removed []string }
 // apply returns v as a vector of another type, or nil if they differ in more than their structs' fields.
 // A new field is null, which a codec for state reads as zero.
 func (c *fieldChanges) apply(v *tuple.Vector, want tuple.Type, path string) *tuple.Vector {
-	if exact := tuple.MadeExact(v, want); exact != nil || v.Type.Kind() != want.Kind() {
+	if exact := tuple.MadeExact(v, want); exact != nil || v.Type.Kind() != want.Kind() || v.Type.IsMap() != want.IsMap() {
 		return exact
 	}
 	changed := tuple.NewVector(want)

@@ -2,7 +2,7 @@ package state
 
 import "reflect"
 
-// sampled is how many elements of a long slice are looked at to estimate its size.
+// sampled is how many elements of a long slice or map are looked at to estimate its size.
 const sampled = 64
 
 // pointsAnywhere reports whether values of a type that state can hold may refer to other memory.
@@ -39,6 +39,13 @@ func referredSize(value reflect.Value) (size int) {
 			size = size * n / looks
 		}
 		size += value.Cap() * int(value.Type().Elem().Size())
+	case reflect.Map:
+		looks := 0
+		for entries := value.MapRange(); looks < sampled && entries.Next(); looks++ {
+			size += referredSize(entries.Key()) + referredSize(entries.Value())
+		}
+		const slack = 2 // a hash table is about half full
+		size = size*value.Len()/max(looks, 1) + slack*value.Len()*int(value.Type().Key().Size()+value.Type().Elem().Size())
 	case reflect.Struct:
 		for field, part := range value.Fields() {
 			if field.IsExported() && field.Tag.Get("weir") != "-" {

@@ -13,7 +13,8 @@ import (
 // A field is the column of its name in snake case (BidPrice is bid_price), or of
 // the name in its `weir:"…"` tag; the tag "-" leaves it out. Fields may be bools,
 // integers, floats, strings, []byte, json.RawMessage, time.Time, time.Duration,
-// structs, and slices of these. A pointer stands for a value that may be null.
+// structs, and slices and maps of these. A map's entries are written in the order of
+// their keys. A pointer stands for a value that may be null.
 type Codec[T any] struct {
 	schema  *Schema
 	members []member
@@ -138,7 +139,7 @@ func fits(have, want Type) bool {
 	case KindTimestamp:
 		return have.kind == KindTimestamp || have.kind == KindTimestampNanos || have.kind == KindDate
 	case KindList:
-		return have.kind == KindList && fits(have.Element(), want.Element())
+		return have.kind == KindList && (have.isMap || !want.isMap) && fits(have.Element(), want.Element())
 	case KindStruct:
 		for _, field := range want.children {
 			if at := have.fieldIndex(field.Name); at < 0 || !fits(have.children[at].Type, field.Type) {

@@ -130,7 +130,7 @@ func MadeExact(v *Vector, want Type) *Vector {
 		for _, micros := range v.Ints {
 			exact.Children[0].Ints = append(exact.Children[0].Ints, micros*int64(time.Microsecond))
 		}
-	case have.kind != want.kind || len(have.children) != len(want.children) || len(have.children) == 0:
+	case have.kind != want.kind || have.isMap != want.isMap || len(have.children) != len(want.children) || len(have.children) == 0:
 		return nil
 	default:
 		for i, child := range want.children {

@@ -2,6 +2,7 @@ package tuple
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -76,6 +77,8 @@ func conversionByKind(goType reflect.Type, depth nesting) (conversion, error) {
 		return conversion{Bytes, true, encodeBytes, loadBytes}, nil
 	case goType.Kind() == reflect.Slice:
 		return sliceConversion(goType, depth)
+	case goType.Kind() == reflect.Map:
+		return mapConversion(goType, depth)
 	case goType.Kind() == reflect.Pointer:
 		return pointerConversion(goType, depth)
 	case goType.Kind() == reflect.Struct:
@@ -127,6 +130,40 @@ func sliceConversion(goType reflect.Type, depth nesting) (conversion, error) {
 		return nil
 	}
 	return conversion{ListOf(element.columnType), true, encode, load}, err
+}
+
+func mapConversion(goType reflect.Type, depth nesting) (conversion, error) {
+	key, err := conversionOf(goType.Key(), depth.deeper())
+	if err != nil {
+		return conversion{}, err
+	}
+	element, err := conversionOf(goType.Elem(), depth.deeper())
+	encode := func(v *Vector, value reflect.Value) error {
+		if depth.exact && value.IsNil() {
+			v.AppendNull()
+			return nil
+		}
+		unsorted := NewVector(v.Type)
+		for k, e := range value.Seq2() {
+			if err := cmp.Or(key.encode(unsorted.Keys(), k), element.encode(unsorted.Values(), e)); err != nil {
+				return err
+			}
+		}
+		v.Children[0].AppendRows(unsorted.Children[0], unsorted.Keys().AppendSortedRows(nil, 0, value.Len()))
+		return v.EndMap()
+	}
+	load := func(v *Vector, i int, value reflect.Value) error {
+		value.Set(reflect.MakeMapWithSize(goType, v.Offsets[i+1]-v.Offsets[i]))
+		for at := v.Offsets[i]; at < v.Offsets[i+1]; at++ {
+			k, e := reflect.New(goType.Key()).Elem(), reflect.New(goType.Elem()).Elem()
+			if err := cmp.Or(key.decode(v.Keys(), at, k), element.decode(v.Values(), at, e)); err != nil {
+				return err
+			}
+			value.SetMapIndex(k, e)
+		}
+		return nil
+	}
+	return conversion{MapOf(key.columnType, element.columnType), true, encode, load}, err
 }
 
 func structConversion(goType reflect.Type, depth nesting) (conversion, error) {

@@ -13,7 +13,7 @@ import (
 
 func TestTypesReadBack(t *testing.T) {
 	for _, text := range []string{
-		"int", "timestamp(9)", "decimal(18,2)", "list<list<json>>", `struct<a: bool, "b ""c""": list<date>>`,
+		"int", "timestamp(9)", "decimal(18,2)", "list<list<json>>", "map<int, map<string, bool>>", `struct<a: bool, "b ""c""": list<date>>`,
 	} {
 		if parsed, err := tuple.ParseType(text); err != nil || parsed.String() != text {
 			t.Errorf("%s read as %v, %v", text, parsed, err)
@@ -23,7 +23,7 @@ func TestTypesReadBack(t *testing.T) {
 
 func TestBadTypesSayWhy(t *testing.T) {
 	for text, want := range map[string]string{
-		"flaot": `"float"`, "decimal": "precision and scale", "decimal(40,2)": "1 to 38", "list": "element type",
+		"flaot": `"float"`, "decimal": "precision and scale", "decimal(40,2)": "1 to 38", "list": "element type", "map<int>": "keys and values",
 		"struct<a: int, a: int>": "two columns", "int int": "unexpected", strings.Repeat("list<", 1000): "nested",
 	} {
 		if _, err := tuple.ParseType(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -69,6 +69,7 @@ type quote struct {
 	Age      time.Duration
 	Open     *bool
 	Levels   []level
+	Sizes    map[string]*level
 	Raw      []byte
 	Extra    json.RawMessage
 }
@@ -77,6 +78,10 @@ func randomQuote(r *rand.Rand) quote {
 	q := quote{
 		BidPrice: r.Float64(), ID: uint16(r.Uint32()), At: time.UnixMicro(r.Int64N(1e15)).UTC(),
 		Age: time.Duration(r.IntN(1000)) * time.Millisecond, Levels: make([]level, r.IntN(4)), Raw: []byte{byte(r.Uint32())},
+	}
+	q.Sizes = map[string]*level{}
+	for range r.IntN(4) {
+		q.Sizes[strings.Repeat("k", r.IntN(9))] = []*level{nil, {Size: r.Int32()}}[r.IntN(2)]
 	}
 	if r.IntN(2) == 0 {
 		q.Open, q.Extra = new(r.IntN(2) == 0), json.RawMessage(`{"a":1}`)
@@ -95,7 +100,7 @@ func TestBatchesCopyLikeSlices(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if names := strings.Join(codec.Schema().Names(), " "); names != "bid_price key at age open levels raw extra" {
+	if names := strings.Join(codec.Schema().Names(), " "); names != "bid_price key at age open levels sizes raw extra" {
 		t.Fatalf("columns are %s", names)
 	}
 	r := rand.New(rand.NewPCG(1, 2))
@@ -149,6 +154,24 @@ func TestCodecRefusesWhatItWouldLose(t *testing.T) {
 	n.Set(builder, 300)
 	if err := codec.Decode(builder.Row(), &value); err == nil || !strings.Contains(err.Error(), "does not fit") {
 		t.Errorf("300 gave %v", err)
+	}
+}
+
+func TestAGoMapIsWrittenInTheOrderOfItsKeys(t *testing.T) {
+	type row struct{ M map[*int]int }
+	codec, err := tuple.NewCodec[row]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch := tuple.NewBatch(codec.Schema())
+	for _, bad := range []map[*int]int{{nil: 1}, {new(1): 1, new(1): 2}} {
+		if err := codec.Append(batch, &row{bad}); err == nil {
+			t.Errorf("%v was accepted", bad)
+		}
+	}
+	err = codec.Append(batch, &row{map[*int]int{new(30): 3, new(10): 1, new(40): 4, new(20): 2}})
+	if got := batch.Columns[0].Values().Ints; err != nil || !reflect.DeepEqual(got, []int64{1, 2, 3, 4}) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 

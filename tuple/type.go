@@ -23,7 +23,7 @@ const (
 	KindTimestamp           // microseconds since the Unix epoch, years 1 to 9999
 	KindTimestampNanos      // nanoseconds since the Unix epoch
 	KindDuration            // microseconds
-	KindList                // any number of values of one type
+	KindList                // any number of values of one type; also a map, see [MapOf]
 	KindStruct              // one or more named values
 	KindJSON                // the compact text of one JSON value
 )
@@ -46,7 +46,7 @@ const (
 type Type struct {
 	kind             Kind
 	precision, scale uint8
-	vacant           bool
+	vacant, isMap    bool
 	children         []Field // a list's element, or a struct's fields
 }
 
@@ -114,7 +114,7 @@ func (t Type) Fields() []Field { return t.children }
 
 // Equal reports whether t and other are the same type.
 func (t Type) Equal(other Type) bool {
-	return t.kind == other.kind && t.precision == other.precision && t.scale == other.scale &&
+	return t.kind == other.kind && t.precision == other.precision && t.scale == other.scale && t.isMap == other.isMap &&
 		slices.EqualFunc(t.children, other.children, Field.Equal)
 }
 
@@ -124,6 +124,9 @@ func (t Type) String() string {
 	case KindDecimal:
 		return fmt.Sprintf("decimal(%d,%d)", t.precision, t.scale)
 	case KindList:
+		if t.isMap {
+			return "map<" + t.Key().String() + ", " + t.Value().String() + ">"
+		}
 		return "list<" + t.Element().String() + ">"
 	case KindStruct:
 		return "struct<" + joinFields(t.children) + ">"

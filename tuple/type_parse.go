@@ -35,6 +35,8 @@ func (p *typeParser) parseType(depth int) (Type, error) {
 		return p.parseDecimal()
 	case "list":
 		return p.parseList(depth)
+	case "map":
+		return p.parseMap(depth)
 	case "struct":
 		return p.parseStruct(depth)
 	case "timestamp":
@@ -51,7 +53,7 @@ func (p *typeParser) parseType(depth int) (Type, error) {
 			return Type{kind: kind}, nil
 		}
 	}
-	return Type{}, suggest.Unknown("type", name, kindNames[KindBool:])
+	return Type{}, suggest.Unknown("type", name, append([]string{"map"}, kindNames[KindBool:]...))
 }
 
 func (p *typeParser) parseDecimal() (Type, error) {
@@ -79,6 +81,24 @@ func (p *typeParser) parseList(depth int) (Type, error) {
 		return Type{}, usage
 	}
 	return ListOf(element), nil
+}
+
+func (p *typeParser) parseMap(depth int) (Type, error) {
+	usage := errors.New("write a map with the types of its keys and values, as in map<string, int>")
+	var parts [2]Type
+	for i, before := range [...]string{"<", ","} {
+		if !p.take(before) {
+			return Type{}, usage
+		}
+		var err error
+		if parts[i], err = p.parseType(depth + 1); err != nil {
+			return Type{}, err
+		}
+	}
+	if !p.take(">") {
+		return Type{}, usage
+	}
+	return MapOf(parts[0], parts[1]), nil
 }
 
 func (p *typeParser) parseStruct(depth int) (Type, error) {

@@ -71,7 +71,7 @@ func (d *rowDecoder) describe(values [][]byte) string {
 
 func decoderOf(t tuple.Type, fromArray bool) valueDecoder {
 	switch {
-	case t.Kind() == tuple.KindList && fromArray:
+	case t.Kind() == tuple.KindList && !t.IsMap() && fromArray:
 		return arrayDecoder(decoderOf(t.Element(), false))
 	case t.Kind() == tuple.KindList || t.Kind() == tuple.KindStruct:
 		return connector.NewValueDecoder(t)

@@ -33,13 +33,13 @@ func (t trial) eachWay(operators []string, before func(), after func(p *connecto
 
 func everyType(t trial) {
 	const schema = "id: int, b: bool, f: float, d: decimal(38,4), s: string, y: bytes, day: date, ts: timestamp, ns: timestamp(9), " +
-		"dur: duration, j: json, ls: list<string>, ly: list<bytes>, lt: list<timestamp>, lj: list<json>, ll: list<list<int>>, " +
+		"dur: duration, j: json, ls: list<string>, ly: list<bytes>, lt: list<timestamp>, lj: list<json>, ll: list<list<int>>, m: map<int, string>, " +
 		`st: struct<"it's \": float, at: timestamp(9), more: list<struct<d: duration>>>`
 	from := t.fromLines(schema,
 		`{"id":-9223372036854775808,"b":true,"f":0.30000000000000004,"d":-1234567890123456789012345678901234.5678,"s":"a\\N\t\r\n\\.\n🌊",`+
 			`"y":"AP9c","day":"0001-01-01","ts":"9999-12-31T23:59:59.999999Z","ns":"2026-01-05T09:30:00.123456789Z","dur":"-100000h1us",`+
 			`"j":{"z":1.10,"a":"\u0000"},"ls":["",null,"NULL","a,\"b\\{}"],"ly":["AP9c",""],"lt":["1800-01-01T00:00:00Z"],"lj":[{"a":"\""},[1]],`+
-			`"ll":[[1],[],null,[2,null]],"st":{"it's \\":"NaN","at":"2026-01-05T09:30:00.000000001Z","more":[{"d":"1s"}]}}`,
+			`"ll":[[1],[],null,[2,null]],"m":{"2":"b","1":null},"st":{"it's \\":"NaN","at":"2026-01-05T09:30:00.000000001Z","more":[{"d":"1s"}]}}`,
 		`{"id":0,"b":false,"f":"-Infinity","s":"","y":"","ls":[],"ll":[],"j":"text","dur":"0s"}`,
 		`{"id":1,"f":-0.0}`, `{"id":2,"f":"NaN"}`, `{"id":9223372036854775807,"f":5e-324}`)
 	direct := t.pipeline(from, toFile)

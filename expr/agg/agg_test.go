@@ -125,8 +125,9 @@ func TestResults(t *testing.T) {
 			"arg_max_null(nullif(x, 9000), x)": "null int", "arg_max(nullif(x, 9000), x)": "15 int", "arg_min_null(x, nullif(x, 11))": "12 int",
 		}},
 		{"int", "3; null; 1; 8; 3; 8; 5", results{
-			"mode(x)": "3 int", "mode(x order by x desc)": "8 int", "mode(distinct x)": "1 int", "approx_top_k(x, 3)": "[3,8,1] list<int>",
-			"max(x, 3)": "[8,8,5] list<int>", "min(distinct x, 9)": "[1,3,5,8] list<int>", "arg_max(x, x % 2, 2)": "[1,3] list<int>",
+			"mode(x)": "3 int", "mode(x order by x desc)": "8 int", "mode(distinct x)": "1 int", "histogram(x)": `{"1":1,"3":2,"5":1,"8":2} map<int, int>`,
+			"approx_top_k(x, 3)": "[3,8,1] list<int>",
+			"max(x, 3)":          "[8,8,5] list<int>", "min(distinct x, 9)": "[1,3,5,8] list<int>", "arg_max(x, x % 2, 2)": "[1,3] list<int>",
 			"arbitrary(x order by x desc)": "8 int", "last(x order by x)": "null int", "listagg(x, '' order by x)": `"133588" string`,
 			"bit_and(x | 2)": "2 int", "bit_or(x)": "15 int", "bit_xor(x)": "4 int", "mad(x)": "2.0 float", "product(x)": "2880.0 float",
 			"quantile_disc(x, [0, 0.5] order by x desc)": "[8,5] list<int>", "quantile_cont(x, 0.25 order by x desc)": "7.25 float",

@@ -84,6 +84,7 @@ func builtIns() []Function {
 		{"quantile_disc quantile", bindQuantileDisc},
 		{"mad", bindMedianDeviation},
 		{"mode", bindMode},
+		{"histogram", bindHistogram},
 		{"entropy", bindEntropy},
 		{"approx_top_k", bindTopK},
 		{"approx_count_distinct", bindApproxCountDistinct},

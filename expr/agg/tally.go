@@ -122,6 +122,18 @@ func bindTopK(args []Argument) (Plan, error) {
 	}), nil
 }
 
+func bindHistogram(args []Argument) (Plan, error) {
+	if err := wantArguments(args, 1); err != nil {
+		return Plan{}, err
+	}
+	return tallyPlan(args[0].Type, tuple.MapOf(args[0].Type, tuple.Int), func(t tallied, result *tuple.Vector) {
+		slices.SortFunc(t.rows, t.byValue)
+		result.Keys().AppendRows(t.values, t.rows)
+		tuple.Gather(&result.Values().Ints, t.counts, t.rows)
+		result.EndList()
+	}), nil
+}
+
 func bindEntropy(args []Argument) (Plan, error) {
 	if err := wantArguments(args, 1); err != nil {
 		return Plan{}, err

@@ -49,6 +49,12 @@ func (v *value) add(vector *tuple.Vector, row int) {
 	case kind == tuple.KindFloat && math.Abs(vector.Floats[row]) <= math.MaxFloat64:
 		v.floats = append(v.floats, vector.Floats[row])
 		v.exact = append(v.exact, '~')
+	case vector.Type.IsMap(): // in any order, as the keys of a json value are
+		v.exact = append(v.exact, '{')
+		for _, entry := range vector.Keys().AppendSortedRows(nil, vector.Offsets[row], vector.Offsets[row+1]) {
+			v.add(vector.Children[0], int(entry))
+		}
+		v.exact = append(v.exact, '}')
 	case kind == tuple.KindList:
 		v.exact = append(v.exact, '[')
 		for item := vector.Offsets[row]; item < vector.Offsets[row+1]; item++ {

@@ -119,6 +119,11 @@ func checkExact(value *setting.Node, t tuple.Type) error {
 		for _, item := range value.Items {
 			errs = append(errs, checkExact(item, t.Element()))
 		}
+		for _, entry := range value.Entries {
+			if t.IsMap() {
+				errs = append(errs, checkExact(entry.Key, t.Key()), checkExact(entry.Value, t.Value()))
+			}
+		}
 	case tuple.KindStruct:
 		errs = append(errs, checkKeys(value, t.Fields(), "field"))
 		for _, entry := range value.Entries {

@@ -112,17 +112,24 @@ var anyType tuple.Type
 
 // appendRecord appends a row as a line of JSON, for columns that may be nil.
 func appendRecord(dst []byte, row *setting.Node, columns []tuple.Field) []byte {
-	return append(appendObject(dst, row, columns), '\n')
+	return append(appendObject(dst, row, fieldTypes(columns)), '\n')
 }
 
-func appendObject(dst []byte, mapping *setting.Node, fields []tuple.Field) []byte {
+// fieldTypes gives the type of each key of a row or a struct.
+func fieldTypes(fields []tuple.Field) func(key string) tuple.Type {
+	return func(key string) tuple.Type {
+		t, _ := typeOf(fields, key)
+		return t
+	}
+}
+
+func appendObject(dst []byte, mapping *setting.Node, typeOfKey func(string) tuple.Type) []byte {
 	dst = append(dst, '{')
 	for i, entry := range mapping.Entries {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		t, _ := typeOf(fields, entry.Key.Text)
-		dst = appendValue(append(text.AppendJSONString(dst, entry.Key.Text), ':'), entry.Value, t)
+		dst = appendValue(append(text.AppendJSONString(dst, entry.Key.Text), ':'), entry.Value, typeOfKey(entry.Key.Text))
 	}
 	return append(dst, '}')
 }
@@ -147,7 +154,10 @@ func appendValue(dst []byte, value *setting.Node, t tuple.Type) []byte {
 	case setting.Null:
 		return append(dst, "null"...)
 	case setting.Mapping:
-		return appendObject(dst, value, t.Fields())
+		if t.IsMap() {
+			return appendObject(dst, value, func(string) tuple.Type { return t.Value() })
+		}
+		return appendObject(dst, value, fieldTypes(t.Fields()))
 	case setting.List:
 		dst = append(dst, '[')
 		for i, item := range value.Items {

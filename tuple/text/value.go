@@ -10,7 +10,7 @@ import (
 )
 
 // Append appends a row of v as plain text: nothing for null, a string as it is,
-// bytes in base64, and lists and structs as JSON.
+// bytes in base64, and lists, maps and structs as JSON.
 func Append(dst []byte, v *tuple.Vector, row int) []byte {
 	if v.IsNull(row) {
 		return dst
@@ -57,6 +57,9 @@ func AppendJSON(dst []byte, v *tuple.Vector, row int) []byte {
 	case tuple.KindString:
 		return AppendJSONString(dst, v.BytesAt(row))
 	case tuple.KindList:
+		if v.Type.IsMap() {
+			return appendMap(dst, v, row)
+		}
 		dst = append(dst, '[')
 		for i := v.Offsets[row]; i < v.Offsets[row+1]; i++ {
 			if i > v.Offsets[row] {
@@ -70,6 +73,17 @@ func AppendJSON(dst []byte, v *tuple.Vector, row int) []byte {
 	default:
 	}
 	return append(Append(append(dst, '"'), v, row), '"')
+}
+
+func appendMap(dst []byte, v *tuple.Vector, row int) []byte {
+	dst = append(dst, '{')
+	for i := v.Offsets[row]; i < v.Offsets[row+1]; i++ {
+		if i > v.Offsets[row] {
+			dst = append(dst, ',')
+		}
+		dst = AppendJSON(append(AppendJSONKey(dst, v.Keys(), i), ':'), v.Values(), i)
+	}
+	return append(dst, '}')
 }
 
 // AppendJSONKey appends a row of v as the key of a JSON object, which is a string of its plain text.

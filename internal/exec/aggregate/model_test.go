@@ -145,6 +145,19 @@ var modelCalls = []modelCall{
 		}
 		return slices.MinFunc(v, func(a, b int64) int { return cmp.Or(counts[b]-counts[a], int(a-b)) })
 	})},
+	{"histogram(v % 3)", func(values []*int64) string {
+		counts, entries := map[int64]int{}, []string{}
+		for _, value := range nonNull(values) {
+			counts[value%3]++
+		}
+		for _, key := range slices.Sorted(maps.Keys(counts)) {
+			entries = append(entries, fmt.Sprint(key, "=", counts[key]))
+		}
+		if len(entries) == 0 {
+			return null
+		}
+		return "{" + strings.Join(entries, ", ") + "}"
+	}},
 	{"(4 * mad(v))::int", ofValues(func(v []int64) int64 {
 		median := twiceMedian(v)
 		for i, value := range v {

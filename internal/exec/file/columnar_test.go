@@ -82,6 +82,21 @@ func TestEveryTypeSurvivesAColumnarFile(t *testing.T) {
 	})
 }
 
+func TestMapsSurviveAColumnarFile(t *testing.T) {
+	const schema = "m: map<string, map<duration, json>>, k: list<map<struct<a: list<int>>, int>>"
+	rows := strings.Repeat(`{"m":{"b":{"1s":[1],"2s":null},"":{},"a":null},"k":[{"{\"a\":[1,null]}":1,"{\"a\":null}":null},null,{}]}`+"\n"+
+		`{"m":null,"k":null}`+"\n"+`{"m":{},"k":[]}`+"\n", 50)
+	eachColumnar(t, func(t *testing.T, name string, _ columnar.Format) {
+		saveAs(t, "a."+name, schema, rows)
+		opstest.Run(t, weir.Config{}, readColumns("a."+name), asJSON).Expect(t, rows)
+
+		saveAs(t, "b."+name, "m: map<string, int>", `{"m":{"a":1}}`)
+		entries := readColumns("b." + name)
+		entries.Schema = tuple.MustSchema("m: list<struct<key: string, value: int>>")
+		opstest.Run(t, weir.Config{}, entries, asJSON).Expect(t, `{"m":[{"key":"a","value":1}]}`+"\n")
+	})
+}
+
 func TestRowGroupsKeepTheirOrder(t *testing.T) {
 	eachColumnar(t, func(t *testing.T, name string, f columnar.Format) {
 		want := saveGroups(t, f, "a."+name, 0, 300, 1, 0, 8, 1000, 136, 0)

@@ -43,7 +43,7 @@ func TestAStreamOfTypesThatAreOnlyRead(t *testing.T) {
 		{words.LargeString, `"a"`, `"a"`},
 		{arrowgo.RunEndEncodedOf(numbers.Int32, numbers.Int16), "7", "7"},
 		{arrowgo.FixedSizeListOf(2, numbers.Int16), "[1,null]", "[1,null]"},
-		{arrowgo.MapOf(words.String, numbers.Int32), `[{"key":"k","value":1}]`, `[{"key":"k","value":1}]`},
+		{arrowgo.MapOf(words.String, numbers.Int32), `[{"key":"k","value":1}]`, `{"k":1}`},
 	} {
 		values, _, err := array.FromJSON(memory.DefaultAllocator, c.stored, strings.NewReader("[null,"+c.value+"]"))
 		must(t, err)

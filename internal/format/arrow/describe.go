@@ -44,6 +44,8 @@ func describe(t arrow.DataType, extension string) columnar.Stored {
 		return describe(t.Encoded(), extension)
 	case *arrow.StructType:
 		return columnar.Stored{Meaning: columnar.Struct, Children: describeAll(t.Fields())}
+	case *arrow.MapType:
+		return describe(arrow.ListOfField(t.ElemField()), "").AsMap()
 	case arrow.ListLikeType:
 		return columnar.Stored{Meaning: columnar.List, Children: describeAll([]arrow.Field{t.ElemField()})}
 	case arrow.DecimalType:

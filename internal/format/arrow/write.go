@@ -75,7 +75,13 @@ func fieldOf(name string, t tuple.Type) arrow.Field {
 	case tuple.KindDuration:
 		field.Type = arrow.FixedWidthTypes.Duration_us
 	case tuple.KindList:
-		field.Type = arrow.ListOfField(fieldOf("element", t.Element()))
+		if t.IsMap() {
+			key := fieldOf("key", t.Key())
+			key.Nullable = false
+			field.Type = arrow.MapOfFields(key, fieldOf("value", t.Value()))
+		} else {
+			field.Type = arrow.ListOfField(fieldOf("element", t.Element()))
+		}
 	case tuple.KindStruct:
 		field.Type = arrow.StructOf(fieldsOf(t.Fields())...)
 	}
@@ -129,6 +135,12 @@ func build(builder array.Builder, v *tuple.Vector, row int) {
 		b.Append(true)
 		for element := v.Offsets[row]; element < v.Offsets[row+1]; element++ {
 			build(b.ValueBuilder(), v.Children[0], element)
+		}
+	case *array.MapBuilder:
+		b.Append(true)
+		for entry := v.Offsets[row]; entry < v.Offsets[row+1]; entry++ {
+			build(b.KeyBuilder(), v.Keys(), entry)
+			build(b.ItemBuilder(), v.Values(), entry)
 		}
 	case *array.StructBuilder:
 		b.Append(true)

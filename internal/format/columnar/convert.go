@@ -32,8 +32,10 @@ func newConverter(from Stored, to tuple.Type, options format.DecodeOptions) (con
 			appendNulls(to, raw.Len())
 			return nil
 		}
-	case List:
-		if to.Kind() == tuple.KindList {
+	case List, Map:
+		if to.IsMap() && from.Meaning == Map {
+			return mapConverter(from, to, options)
+		} else if !to.IsMap() && to.Kind() == tuple.KindList {
 			return listConverter(from, to, options)
 		}
 	case Struct:
@@ -103,6 +105,23 @@ func listConverter(from Stored, to tuple.Type, options format.DecodeOptions) (co
 		faults := element(to.Children[0], raw.Children[0])
 		for i := range faults {
 			faults[i].row = sort.SearchInts(to.Offsets, faults[i].row+1) - 1
+		}
+		return faults
+	}, err
+}
+
+// mapConverter takes an entry's first field as the key, whatever the file calls it.
+func mapConverter(from Stored, to tuple.Type, options format.DecodeOptions) (converter, error) {
+	key, value := from.Children[0].Children[0], from.Children[0].Children[1]
+	key.Name, value.Name = "key", "value"
+	entries, err := listConverter(Stored{Children: []Stored{{Meaning: Struct, Children: []Stored{key, value}}}}, to, options)
+	return func(to, raw *tuple.Vector) []fault {
+		faults := entries(to, raw)
+		for row := range to.Len() {
+			if err := to.CheckMap(row); err != nil && !to.IsNull(row) {
+				to.Nulls.Add(row)
+				faults = append(faults, fault{row, fmt.Sprintf("%v; declare it as %s to read such entries", err, tuple.ListOf(to.Type.Element()))})
+			}
 		}
 		return faults
 	}, err

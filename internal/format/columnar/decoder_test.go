@@ -96,6 +96,27 @@ func TestValuesAreExactOrRejected(t *testing.T) {
 	}
 }
 
+func TestAMapWithABadKeyIsRejected(t *testing.T) {
+	schema := tuple.MustSchema("v: map<int, int>")
+	rows := tuple.NewBatch(schema)
+	for maps, keys := rows.Columns[0], [][]int64{{1, 2}, {3, 3}, {}}; rows.Len < len(keys); rows.Len++ {
+		maps.Keys().Ints, maps.Values().Ints = append(maps.Keys().Ints, keys[rows.Len]...), append(maps.Values().Ints, keys[rows.Len]...)
+		maps.EndList()
+	}
+	for _, f := range []Format{parquet.Format{}, arrow.Format{}} {
+		data := written(t, f, "", rows)
+		file, err := f.Open(bytes.NewReader(data), int64(len(data)))
+		must(t, err)
+		decoder, err := NewDecoder(file, 0, 0, format.DecodeOptions{Schema: schema})
+		must(t, err)
+		piece := Piece{Rows: tuple.NewBatch(schema)}
+		must(t, decoder.Decode(&piece, 10))
+		if piece.Rows.Len != 2 || len(piece.Bad) != 1 || !strings.Contains(piece.Bad[0].Cause, "twice; declare it as list<struct<key: int, value: int>>") {
+			t.Errorf("%T: got %d rows and the rejects %v", f, piece.Rows.Len, piece.Bad)
+		}
+	}
+}
+
 func countRows(f Format, data []byte, schema *tuple.Schema) (rows int, err error) {
 	file, err := f.Open(bytes.NewReader(data), int64(len(data)))
 	if err != nil {

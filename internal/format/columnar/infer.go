@@ -88,6 +88,9 @@ func widen(a, b tuple.Type) (both tuple.Type, ok bool) {
 		return both, err == nil
 	case a.Kind() == tuple.KindList && b.Kind() == tuple.KindList:
 		element, ok := widen(a.Element(), b.Element())
+		if ok && b.IsMap() {
+			return a.WithElement(element), true
+		}
 		return tuple.ListOf(element), ok
 	case a.Kind() == tuple.KindStruct && b.Kind() == tuple.KindStruct:
 		return widenStructs(a.Fields(), b.Fields())

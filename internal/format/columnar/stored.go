@@ -33,6 +33,7 @@ const (
 	Interval  // 12 bytes: months, days and milliseconds, little-endian
 	List
 	Struct
+	Map // a list of structs of a key and a value, whose keys are yet to be checked
 )
 
 // Day is the usual unit of a [Date].
@@ -50,6 +51,14 @@ type Stored struct {
 	Local bool
 	// Children are a list's element, or a struct's fields.
 	Children []Stored
+}
+
+// AsMap returns a list as a map, if its elements are pairs.
+func (s Stored) AsMap() Stored {
+	if entry := s.Children[0]; entry.Meaning == Struct && len(entry.Children) == 2 {
+		s.Meaning = Map
+	}
+	return s
 }
 
 // Type returns the type that the column has where none is declared.
@@ -77,6 +86,9 @@ func (s Stored) build(scalar func(Stored) (tuple.Type, error)) (tuple.Type, erro
 		return tuple.Type{}, fmt.Errorf("the type %s cannot be read", s.Spelling)
 	case List:
 		return tuple.ListOf(fields[0].Type), nil
+	case Map:
+		entry := fields[0].Type.Fields()
+		return tuple.MapOf(entry[0].Type, entry[1].Type), nil
 	case Struct:
 		return tuple.StructOf(fields...)
 	default:

@@ -68,6 +68,12 @@ func TestReading(t *testing.T) {
 			Rows: []string{`{"n":7,"f":0.5,"s":"1.0","j":[1,"a b"]}`, `{"n":null,"f":null,"s":null,"j":null}`},
 			Bad:  []string{`3: column "n": 1.5 is not of type int`},
 		},
+		"declared maps": {
+			Job: ft.Declared("m: map<int, list<date>>",
+				`{"m":{ "2" : ["2026-01-05"], "1":null }}`+"\n"+`{"m":{"x":[]}}`+"\n"+`{"m":{"1":[],"01":[]}}`+"\n"+`{"m":{"1":[7]}}`+"\n"+`{"m":[]}`),
+			Rows: []string{`{"m":{"2":["2026-01-05"],"1":null}}`},
+			Bad:  []string{`the key "x" is no int`, "the same key twice", "7 at m[][]", "is not of type map<int, list<date>>"},
+		},
 		"exact names first": {
 			Job:  ft.Declared("e: int", `{"E":"x","e":1}`+"\n"+`{"e":2,"E":"x"}`+"\n"+`{"E":3}`),
 			Rows: []string{`{"e":1}`, `{"e":2}`, `{"e":3}`},

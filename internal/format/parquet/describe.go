@@ -81,7 +81,7 @@ func (d *describer) value(node schema.Node, s shape, depth int) (columnar.Stored
 	if !isList && !isMap || group.NumFields() != 1 || group.Field(0).RepetitionType() != parquet.Repetitions.Repeated {
 		return d.fields(group, s, depth)
 	}
-	return list(s, func(element shape) (columnar.Stored, shape) {
+	stored, s := list(s, func(element shape) (columnar.Stored, shape) {
 		// Older writers have no wrapper around a list's element, and these are the signs of it.
 		wrapper, isGroup := group.Field(0).(*schema.GroupNode)
 		if !isGroup || isMap || wrapper.NumFields() != 1 || wrapper.Name() == "array" || wrapper.Name() == group.Name()+"_tuple" {
@@ -89,6 +89,10 @@ func (d *describer) value(node schema.Node, s shape, depth int) (columnar.Stored
 		}
 		return d.field(wrapper.Field(0), element, depth+1)
 	})
+	if isMap {
+		stored = stored.AsMap()
+	}
+	return stored, s
 }
 
 func (d *describer) fields(group *schema.GroupNode, s shape, depth int) (columnar.Stored, shape) {

@@ -63,7 +63,8 @@ func TestOlderSpellingsOfListsAndMaps(t *testing.T) {
 		{group("v", optional, kinds.List, group("bag", repeated, kinds.None, number("x", optional))), "list<int>"},
 		{group("v", optional, kinds.List, group("array", repeated, kinds.None, number("x", optional))), "list<struct<x: int>>"},
 		{group("v", optional, kinds.List, group("array", repeated, kinds.List, number("array", repeated))), "list<list<int>>"},
-		{group("v", optional, kinds.Map, group("map", repeated, kinds.MapKeyValue, number("key", optional), number("value", optional))), "list<struct<key: int, value: int>>"},
+		{group("v", optional, kinds.Map, group("map", repeated, kinds.MapKeyValue, number("key", optional), number("value", optional))), "map<int, int>"},
+		{group("v", optional, kinds.Map, group("map", repeated, kinds.None, number("key", optional))), "list<struct<key: int>>"},
 	} {
 		columns, _, err := describeSchema(schema.NewSchema(group("schema", repeated, kinds.None, c.node).(*schema.GroupNode)))
 		must(t, err)

@@ -1,10 +1,12 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -61,31 +63,45 @@ func (Format) NewWriter(w io.Writer, columns *tuple.Schema, compression string) 
 func groupNode(name string, repetition parquet.Repetition, fields []tuple.Field) (_ *schema.GroupNode, err error) {
 	nodes := make(schema.FieldList, len(fields))
 	for i, field := range fields {
-		if nodes[i], err = nodeOf(field.Name, field.Type); err != nil {
+		if nodes[i], err = nodeOf(field.Name, parquet.Repetitions.Optional, field.Type); err != nil {
 			return nil, err
 		}
 	}
 	return schema.NewGroupNode(name, repetition, nodes, noFieldID)
 }
 
-func nodeOf(name string, t tuple.Type) (schema.Node, error) {
-	optional := parquet.Repetitions.Optional
-	switch t.Kind() {
-	case tuple.KindStruct:
-		return groupNode(name, optional, t.Fields())
-	case tuple.KindList:
+func nodeOf(name string, repetition parquet.Repetition, t tuple.Type) (schema.Node, error) {
+	switch {
+	case t.Kind() == tuple.KindStruct:
+		return groupNode(name, repetition, t.Fields())
+	case t.IsMap():
+		return mapNode(name, repetition, t)
+	case t.Kind() == tuple.KindList:
 		wrapper, err := groupNode("list", parquet.Repetitions.Repeated, []tuple.Field{{Name: "element", Type: t.Element()}})
 		if err != nil {
 			return nil, err
 		}
-		return schema.NewGroupNodeLogical(name, optional, schema.FieldList{wrapper}, schema.NewListLogicalType(), noFieldID)
+		return schema.NewGroupNodeLogical(name, repetition, schema.FieldList{wrapper}, schema.NewListLogicalType(), noFieldID)
 	}
 	physical, logical := leafTypes(t)
 	length := -1
 	if physical == parquet.Types.FixedLenByteArray {
 		length = 16
 	}
-	return schema.NewPrimitiveNodeLogical(name, optional, logical, physical, length, noFieldID)
+	return schema.NewPrimitiveNodeLogical(name, repetition, logical, physical, length, noFieldID)
+}
+
+func mapNode(name string, repetition parquet.Repetition, t tuple.Type) (schema.Node, error) {
+	key, keyErr := nodeOf("key", parquet.Repetitions.Required, t.Key())
+	value, valueErr := nodeOf("value", parquet.Repetitions.Optional, t.Value())
+	if err := cmp.Or(keyErr, valueErr); err != nil {
+		return nil, err
+	}
+	entries, err := schema.NewGroupNode("key_value", parquet.Repetitions.Repeated, schema.FieldList{key, value}, noFieldID)
+	if err != nil {
+		return nil, err
+	}
+	return schema.NewGroupNodeLogical(name, repetition, schema.FieldList{entries}, schema.MapLogicalType{}, noFieldID)
 }
 
 func leafTypes(t tuple.Type) (parquet.Type, schema.LogicalType) {
@@ -179,8 +195,13 @@ func (w *writer) shred(v *tuple.Vector, entries []entry, lists int16) error {
 			e.defined++
 		}
 	}
-	switch v.Type.Kind() {
-	case tuple.KindStruct:
+	return w.shredRequired(v, entries, lists)
+}
+
+// shredRequired is shred for a vector that has no level for nulls.
+func (w *writer) shredRequired(v *tuple.Vector, entries []entry, lists int16) error {
+	switch {
+	case v.Type.Kind() == tuple.KindStruct:
 		own := make([]entry, len(entries))
 		for _, field := range v.Children {
 			copy(own, entries)
@@ -189,7 +210,13 @@ func (w *writer) shred(v *tuple.Vector, entries []entry, lists int16) error {
 			}
 		}
 		return nil
-	case tuple.KindList:
+	case v.Type.IsMap():
+		pairs := elementsOf(v, entries, lists+1)
+		if err := w.shredRequired(v.Keys(), slices.Clone(pairs), lists+1); err != nil {
+			return err
+		}
+		return w.shred(v.Values(), pairs, lists+1)
+	case v.Type.Kind() == tuple.KindList:
 		return w.shred(v.Children[0], elementsOf(v, entries, lists+1), lists+1)
 	default:
 		return w.writeLeaf(v, entries)

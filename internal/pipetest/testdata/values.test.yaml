@@ -9,6 +9,12 @@ tests:
       - expect: in
         rows:
           - {code: "007", at: 2026-01-01T00:00:00Z, price: 1.500, f: 0.3, xs: [1.5000000001, .nan], s: {a: 1}, doc: {b: "${x}", a: 1}}
+  a map's entries are in any order:
+    sources:
+      in: {types: "m: map<int, string>"}
+    steps:
+      - {send: in, rows: [{m: {2: 007, 1: true}}]}
+      - {expect: in, columns: [m], rows: [{m: {1: "true", 2: "007"}}]}
   near floats pair off in any order:
     steps:
       - {send: in, rows: [{f: 1.0000000008}, {f: 0.9999999992}]}

@@ -107,6 +107,10 @@ func (p *parser) word() *Expr {
 		} else if p.startsQuery() {
 			return p.subquery(t.offset, "array")
 		}
+	case "map":
+		if p.take("{") {
+			return p.mapEntries(t.offset)
+		}
 	case "exists":
 		if p.startsQuery() {
 			return p.subquery(t.offset, word)
@@ -219,6 +223,17 @@ func (p *parser) structFields(offset int, separator, closer string) *Expr {
 	s := p.build(Struct, offset, "", values...)
 	s.Names = names
 	return s
+}
+
+// mapEntries gives map {k: v, …} as map([k, …], [v, …]).
+func (p *parser) mapEntries(offset int) *Expr {
+	var keys, values []*Expr
+	p.separated("}", func() {
+		keys = append(keys, p.expression(0))
+		p.require(":")
+		values = append(values, p.expression(0))
+	})
+	return p.call(offset, "map", p.call(offset, "list_value", keys...), p.call(offset, "list_value", values...))
 }
 
 func (p *parser) cast(offset int, how string, value *Expr, target tuple.Type) *Expr {

@@ -43,6 +43,10 @@ func (p *parser) nestedType(depth int) tuple.Type {
 	case p.take("list", "<"):
 		t = tuple.ListOf(p.nestedType(depth + 1))
 		p.closeType(">")
+	case p.take("map", "<"):
+		t = p.mapType(depth, ">")
+	case p.take("map", "("):
+		t = p.mapType(depth, ")")
 	case p.take("struct", "<"):
 		t = p.structType(depth, ">")
 	case p.take("struct", "("):
@@ -66,6 +70,14 @@ func (p *parser) closeType(closer string) {
 		return
 	}
 	p.require(closer)
+}
+
+func (p *parser) mapType(depth int, closer string) tuple.Type {
+	key := p.nestedType(depth + 1)
+	p.require(",")
+	value := p.nestedType(depth + 1)
+	p.closeType(closer)
+	return tuple.MapOf(key, value)
 }
 
 func (p *parser) structType(depth int, closer string) tuple.Type {

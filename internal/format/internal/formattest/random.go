@@ -57,11 +57,13 @@ var flatTypes = []string{
 func drawType(t *rapid.T, depth int) tuple.Type {
 	var drawn tuple.Type
 	var err error
-	switch i := rapid.IntRange(0, len(flatTypes)-1+2*min(depth, 1)).Draw(t, "type"); {
+	switch i := rapid.IntRange(0, len(flatTypes)-1+3*min(depth, 1)).Draw(t, "type"); {
 	case i < len(flatTypes):
 		drawn, err = tuple.ParseType(flatTypes[i])
 	case i == len(flatTypes):
 		drawn = tuple.ListOf(drawType(t, depth-1))
+	case i == len(flatTypes)+1:
+		drawn = tuple.MapOf(drawType(t, depth-1), drawType(t, depth-1))
 	default:
 		drawn, err = tuple.StructOf(drawFields(t, depth-1)...)
 	}
@@ -98,7 +100,10 @@ func drawValue(t *rapid.T, v *tuple.Vector) {
 		for range rapid.IntRange(0, 3).Draw(t, "elements") {
 			drawValue(t, v.Children[0])
 		}
-		v.EndList()
+		if v.EndList(); v.Type.IsMap() && v.CheckMap(v.Len()-1) != nil {
+			v.Truncate(v.Len() - 1)
+			v.EndList()
+		}
 	case tuple.KindStruct:
 		for _, field := range v.Children {
 			drawValue(t, field)

@@ -14,6 +14,7 @@ type fault struct {
 	node  *node
 	key   *key // set if the value is a member that node's object has no field for
 	value []byte
+	cause string // set if the value is an object whose keys do not suit a map
 }
 
 // explain says why data could not be decoded. Bad syntax anywhere comes first.
@@ -33,6 +34,8 @@ func (s *session) explain(data []byte) (column, cause string) {
 	switch {
 	case !utf8.Valid(f.value), f.key != nil && !utf8.ValidString(f.key.name):
 		return column, scalar.InvalidUTF8
+	case f.cause != "":
+		return column, shown + ": " + f.cause
 	case f.key != nil && f.node.parent == nil:
 		name := scalar.Excerpt([]byte(f.key.name))
 		return name, "the inferred schema has no such key; " + scalar.Declare(name, typeOf(f.value))

@@ -39,7 +39,9 @@ func withAnyValues(fields []tuple.Field) []tuple.Field {
 		case tuple.KindStruct:
 			fields[i].Type, _ = tuple.StructOf(withAnyValues(t.Fields())...) // the names are those of a valid struct
 		case tuple.KindList:
-			fields[i].Type = tuple.ListOf(withAnyValues([]tuple.Field{{Type: t.Element()}})[0].Type)
+			if fields[i].Type = t.WithElement(withAnyValues([]tuple.Field{{Type: t.Element()}})[0].Type); t.IsMap() {
+				fields[i].Type = tuple.MapOf(tuple.String, fields[i].Type.Value())
+			}
 		default:
 			fields[i].Type = tuple.JSON
 		}

@@ -53,7 +53,8 @@ type node struct {
 
 	timestampSize int // of the last one read
 
-	element *node   // of a list
+	element *node   // of a list, or the values of a map
+	key     *mapKey // of a map
 	object  *object // of a struct
 
 	session *session
@@ -69,7 +70,9 @@ func (s *session) newNode(field tuple.Field, parent *node, inferred bool) *node 
 	if n.reader.Decimal = 0; parent != nil {
 		n.depth = parent.depth + 1
 	}
-	if n.kind == tuple.KindList {
+	if field.Type.IsMap() {
+		n.key, n.element = s.newMapKey(field.Type.Key()), s.newNode(tuple.Field{Type: field.Type.Value()}, n, inferred)
+	} else if n.kind == tuple.KindList {
 		n.element = s.newNode(tuple.Field{Type: field.Type.Element()}, n, inferred)
 	}
 	if n.kind == tuple.KindStruct {
@@ -120,7 +123,10 @@ func endsMember(c byte) bool { return c == ',' || c == '}' || c == ']' }
 
 func (n *node) decodeAny(v *tuple.Vector, data []byte, i int) int {
 	if first := jsontext.Peek(data, i); n.depth < tuple.MaxDepth {
-		if first == '[' && n.kind == tuple.KindList {
+		if first == '{' && n.key != nil {
+			return n.decodeMap(v, data, i)
+		}
+		if first == '[' && n.kind == tuple.KindList && n.key == nil {
 			return n.decodeList(v, data, i)
 		}
 		if first == '{' && n.kind == tuple.KindStruct {
