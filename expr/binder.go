@@ -122,6 +122,8 @@ func (b *binder) resolve(s *syntax.Expr) (*node, error) {
 			return nil, err
 		}
 		return structNode(s.Names, values)
+	case syntax.Lambda:
+		return nil, errors.New("a lambda cannot stand here; it is the second argument of list_transform, list_filter or list_reduce")
 	default:
 		return nil, errors.New("* stands alone in a select list, with no name, or in count(*)")
 	}
@@ -191,7 +193,7 @@ func (b *binder) call(s *syntax.Expr) (*node, error) {
 	if !s.IsZero() {
 		return nil, fmt.Errorf("%s is no aggregate, so it takes neither distinct nor filter nor order by", s.Text)
 	}
-	if syntax.TakesLambda(s.Text) && len(s.Args) == 2 {
+	if !isOwn && f.takesLambda(s.Args) {
 		return b.lambdaCall(f.names[0], s)
 	}
 	args, err := b.bindAll(s.Args)

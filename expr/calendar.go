@@ -35,6 +35,11 @@ func civilDays(year, month, day int64) (int64, bool) {
 	return calendar.DaysFromCivil(int(year), int(month), int(day)), true
 }
 
+func daysInMonthOf(micros int64) int64 {
+	month := calendar.MonthOf(micros)
+	return int64(calendar.DaysInMonth(int(month/12), int(month%12)+1))
+}
+
 func utc(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
 
 // startOfMonth is [calendar.StartOfMonth] in the years 1 to 9999.
@@ -53,7 +58,7 @@ func addInterval(micros int64, span interval) (int64, bool) {
 		if !ok {
 			return 0, false
 		}
-		day := min(dayOfMonth(micros), int64(calendar.DaysInMonth(int(month/12), int(month%12)+1)))
+		day := min(dayOfMonth(micros), daysInMonthOf(start))
 		micros = start + (day-1)*calendar.Day + calendar.FloorMod(micros, calendar.Day)
 	}
 	return addInts(micros, span.micros)

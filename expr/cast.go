@@ -100,7 +100,7 @@ func valueConverter(from, to tuple.Type, lenient bool) converter {
 		}
 	case from.Equal(untyped):
 		return appendNull
-	case from.Equal(calendarInterval):
+	case from.Equal(calendarInterval) && to.Kind() != tuple.KindString:
 		return nil
 	case from.Kind() == tuple.KindDuration && to.Equal(calendarInterval):
 		return func(out, in *tuple.Vector, i int) error { return appendInterval(out, interval{micros: in.Ints[i]}) }

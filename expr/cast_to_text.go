@@ -33,7 +33,7 @@ func appendSQLText(dst []byte, v *tuple.Vector, i int) []byte {
 		dst[start+len(time.DateOnly)] = ' '
 		return dst[:len(dst)-len("Z")]
 	case tuple.KindDuration:
-		return appendClockDuration(dst, v.Ints[i])
+		return appendIntervalText(dst, interval{micros: v.Ints[i]})
 	case tuple.KindBytes:
 		return appendEscapedBytes(dst, v.BytesAt(i))
 	case tuple.KindList:
@@ -46,6 +46,9 @@ func appendSQLText(dst []byte, v *tuple.Vector, i int) []byte {
 		}
 		return append(dst, ']')
 	case tuple.KindStruct:
+		if v.Type.Equal(calendarInterval) {
+			return appendIntervalText(dst, interval{v.Children[0].Ints[i], v.Children[1].Ints[i]})
+		}
 		dst = append(dst, '{')
 		for k, field := range v.Type.Fields() {
 			dst = appendBackslashQuoted(appendSeparator(dst, k > 0, ", "), field.Name)
@@ -107,16 +110,19 @@ func appendEscapedBytes(dst, value []byte) []byte {
 	return dst
 }
 
-// appendClockDuration spells a duration as in "3 days 21:00:00.5".
-func appendClockDuration(dst []byte, micros int64) []byte {
-	days, rest := micros/calendar.Day, micros%calendar.Day
-	if days != 0 {
-		dst = append(text.AppendInt(dst, days), " day"...)
-		if dst = appendSeparator(dst, days != 1 && days != -1, "s"); rest == 0 {
-			return dst
+// appendIntervalText spells a span as in "1 year 3 days 21:00:00.5".
+func appendIntervalText(dst []byte, span interval) []byte {
+	empty, rest := len(dst), span.micros%calendar.Day
+	for i, count := range [...]int64{span.months / 12, span.months % 12, span.micros / calendar.Day} {
+		if count != 0 {
+			dst = append(text.AppendInt(appendSeparator(dst, len(dst) > empty, " "), count), [...]string{" year", " month", " day"}[i]...)
+			dst = appendSeparator(dst, count != 1 && count != -1, "s")
 		}
-		dst = append(dst, ' ')
 	}
+	if len(dst) > empty && rest == 0 {
+		return dst
+	}
+	dst = appendSeparator(dst, len(dst) > empty, " ")
 	if rest < 0 {
 		dst, rest = append(dst, '-'), -rest
 	}

@@ -42,6 +42,10 @@ func encodingFunctions() []function {
 		define("hash", "A fast hash that is never negative and the same in every run; it is not DuckDB's.",
 			takes(anyValue).more(anyValue).runs(tuple.Int, seesNulls, hashing)),
 		define("hex to_hex", "In hexadecimal.", append(ofBytes(bytesToHex), takes(anInt).gives(tuple.String, intToHex))...),
+		define("bin to_binary", "In binary.", takes(anInt).gives(tuple.String, func(r *row) error { return r.putDigits(2, 0) })),
+		define("to_base", "In a base from 2 to 36, with zeros in front up to a length of at most 64.",
+			takes(anInt, anInt.named("base")).maybe(anInt.named("length")).gives(tuple.String, toBase)),
+		define("format_bytes", "A number of bytes, as in 1.5 KiB.", takes(anInt).gives(tuple.String, formatBytes)),
 		define("unhex from_hex", "The bytes that hexadecimal text stands for.", takes(aString).gives(tuple.Bytes, decoding(hex.AppendDecode))),
 		define("base64 to_base64", "In base64.", ofBytes(func(r *row) error {
 			return r.putData(base64.StdEncoding.AppendEncode(r.out.Data, r.bytes(0)))
@@ -136,12 +140,39 @@ func bytesToHex(r *row) error {
 	return r.putData(data)
 }
 
-func intToHex(r *row) error {
-	r.scratch = strconv.AppendUint(r.scratch[:0], uint64(r.int(0)), 16)
+func intToHex(r *row) error { return r.putDigits(16, 0) }
+
+func toBase(r *row) error {
+	base, length := r.int(1), r.intOr(2, 0)
+	if r.int(0) < 0 || base < 2 || base > 36 || length < 0 || length > 64 {
+		return errors.New("it needs a number that is not negative, a base from 2 to 36, and a length from 0 to 64")
+	}
+	return r.putDigits(int(base), int(length))
+}
+
+// putDigits spells the bits of the first argument in upper case, with at least so many digits.
+func (r *row) putDigits(base, length int) error {
+	r.scratch = strconv.AppendUint(r.scratch[:0], uint64(r.int(0)), base)
 	for i, c := range r.scratch {
 		if c >= 'a' {
 			r.scratch[i] = c - 'a' + 'A'
 		}
 	}
-	return r.putData(append(r.out.Data, r.scratch...))
+	return r.putData(append(appendRepeated(r.out.Data, "0", int64(length-len(r.scratch))), r.scratch...))
+}
+
+// formatBytes cuts the size to one place after the point.
+func formatBytes(r *row) error {
+	data, size, rest, unit := r.out.Data, uint64(r.int(0)), uint64(0), 0
+	if r.int(0) < 0 {
+		data, size = append(data, '-'), -size
+	}
+	const prefixes = " KMGTP"
+	for ; size >= 1024 && unit < len(prefixes)-1; unit++ {
+		size, rest = size/1024, size%1024
+	}
+	if data = strconv.AppendUint(data, size, 10); unit > 0 {
+		return r.putData(append(data, '.', '0'+byte(rest*10/1024), ' ', prefixes[unit], 'i', 'B'))
+	}
+	return r.putData(appendSeparator(append(data, " byte"...), size != 1, "s"))
 }

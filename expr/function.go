@@ -44,10 +44,11 @@ func functionGroups() []functionGroup {
 	return []functionGroup{
 		{"Conditions", slices.Concat(logicOperators(), comparisonOperators(), conditionalFunctions())},
 		{"Numbers", slices.Concat(arithmeticOperators(), roundingFunctions(), mathFunctions())},
-		{"Text", slices.Concat(stringFunctions(), formatFunctions(), encodingFunctions())},
+		{"Text", slices.Concat(stringFunctions(), similarityFunctions(), formatFunctions(), encodingFunctions())},
 		{"Patterns", slices.Concat(likeOperators(), regexpFunctions())},
 		{"Time", slices.Concat(timeFunctions(), timeFormatFunctions(), datePartFunctions(), intervalFunctions())},
-		{"Lists and structs", slices.Concat(listFunctions(), listSummaryFunctions(), lambdaDefinitions(), structFunctions())},
+		{"Lists and structs", slices.Concat(
+			listFunctions(), listSelectionFunctions(), listSummaryFunctions(), listDistanceFunctions(), lambdaDefinitions(), structFunctions())},
 		{"Maps", mapFunctions()},
 		{"JSON", jsonFunctions()},
 		{"Earlier rows", (*running)(nil).definitions()},
@@ -236,6 +237,7 @@ type param struct {
 	typ      tuple.Type
 	kind     tuple.Kind
 	isMap    bool               // any other list takes a map as its entries
+	isLambda bool               // so no value fits
 	constant bool               // it must be a constant string
 	check    func(string) error // of a constant string
 
@@ -252,6 +254,8 @@ var (
 	aTimestamp = typed(tuple.Timestamp)
 	aDuration  = typed(tuple.Duration)
 	anInterval = typed(calendarInterval)
+	someFloats = typed(tuple.ListOf(tuple.Float))
+	someTexts  = typed(stringList)
 	aDecimal   = param{name: "decimal", kind: tuple.KindDecimal}
 	aList      = param{name: "list", kind: tuple.KindList}
 	aMap       = param{name: "map", kind: tuple.KindList, isMap: true}
@@ -275,6 +279,8 @@ func (p param) named(name string) param {
 
 func (p param) cost(arg *node) (int, bool) {
 	switch {
+	case p.isLambda:
+		return 0, false
 	case p.parsesStrings && arg.typ.Kind() == tuple.KindString:
 		return costWidening, true
 	case p.typ.Kind() != 0:
@@ -322,6 +328,18 @@ func (p param) convert(arg *node) (*node, error) {
 		err = p.check(spelled)
 	}
 	return arg, err
+}
+
+// constantTexts returns the elements of a list of strings that must be constant, and have no null.
+func constantTexts(list *node, what string) ([]string, error) {
+	if !list.isConstant(tuple.KindList) || list.value.Children[0].Nulls.Any() {
+		return nil, errors.New("the " + what + " must be a list of constant text")
+	}
+	texts := make([]string, list.value.Offsets[1])
+	for i := range texts {
+		texts[i] = list.value.Children[0].StringAt(i)
+	}
+	return texts, nil
 }
 
 func unchanged(_ string, args []*node) (*node, error) { return args[0], nil }

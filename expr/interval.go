@@ -128,11 +128,12 @@ func (r *row) putScaled(micros int64, factor float64) error {
 	return r.putChecked(floatToInt(math.Round(float64(micros) * factor)))
 }
 
+func addDays(r *row) error { return r.putDate(addInts(r.int(0), r.int(1))) }
+
 func timeSums() []form {
 	shift := func(instant, span int) rowFunc {
 		return func(r *row) error { return r.putShifted(r.int(instant), r.interval(span)) }
 	}
-	addDays := func(r *row) error { return r.putDate(addInts(r.int(0), r.int(1))) }
 	addSpans := func(r *row) error { return r.putInterval(r.interval(0).plus(r.interval(1))) }
 	return []form{
 		takes(aTimestamp, aDuration).gives(tuple.Timestamp, shift(0, 1)),

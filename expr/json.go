@@ -18,10 +18,19 @@ var (
 
 func jsonFunctions() []function {
 	return []function{
-		define("json_extract json_extract_path", "The value at a path or index, as with `->`. A path with `*` gives a list.",
-			jsonByPath(aDocument, tuple.JSON), jsonByIndex(aDocument, tuple.JSON)),
+		define("json_extract json_extract_path", "The value at a path or index, as with `->`. A path with `*` gives a list, as do several paths.",
+			jsonByPath(aDocument, tuple.JSON), jsonByIndex(aDocument, tuple.JSON), jsonByPaths(tuple.JSON)),
 		define("json_extract_string json_extract_path_text", "The same as text, as with `->>`.",
-			jsonByPath(aDocument, tuple.String), jsonByIndex(aDocument, tuple.String)),
+			jsonByPath(aDocument, tuple.String), jsonByIndex(aDocument, tuple.String), jsonByPaths(tuple.String)),
+		define("json_value", "The JSON text at a path; null for an object or an array.",
+			parsing(takes(aDocument, aPath), tuple.String, 1, parseSinglePath, jsonScalar)),
+		define("json_contains", "Whether the second is anywhere in the first, whose objects and arrays may have more.",
+			takes(aDocument, aDocument).gives(tuple.Bool, func(r *row) error { return r.putBool(jsonContains(r.bytes(0), r.bytes(1))) })),
+		define("json_merge_patch", "The first with each merge patch applied, by RFC 7396.",
+			takes(aDocument, aDocument).more(aDocument).runs(tuple.JSON, seesNulls, eachRow(mergePatches))),
+		define("json_pretty", "As indented text.", takes(aDocument).gives(tuple.String, jsonPretty)),
+		define("from_json json_transform", "As the type that a structure such as `'{\"a\": [\"int\"]}'` spells. What does not fit is null.", fromJSON(true)),
+		define("from_json_strict json_transform_strict", "The same, but what does not fit fails.", fromJSON(false)),
 		define("json_exists", "Whether there is a value at the path.",
 			parsing(takes(aDocument, aPath), tuple.Bool, 1, parseSinglePath, func(r *row, path jsonPath) error {
 				return r.putBool(path.find(r.bytes(0)) != nil)
@@ -35,7 +44,7 @@ func jsonFunctions() []function {
 			return r.putBool(json.Valid(r.bytes(0)))
 		})),
 		define("json", "The JSON that text holds.", takes(aDocument).binds("json", unchanged)),
-		define("to_json json_quote", "The value as JSON, as Weir writes it to a file.", takes(anyValue).gives(tuple.JSON, func(r *row) error {
+		define("to_json json_quote row_to_json array_to_json", "The value as JSON, as Weir writes it to a file.", takes(anyValue).gives(tuple.JSON, func(r *row) error {
 			return r.putData(text.AppendJSON(r.out.Data, r.args[0], r.i))
 		})),
 		define("json_array", "An array of the arguments.", takes().more(anyValue).runs(tuple.JSON, seesNulls, eachRow(jsonArray))),
@@ -71,6 +80,58 @@ func jsonByPath(document param, result tuple.Type) form {
 			return r.putList()
 		}), nil
 	})
+}
+
+func jsonByPaths(element tuple.Type) form {
+	return takes(aDocument, someTexts.named("paths")).binds(tuple.ListOf(element).String(), func(name string, args []*node) (*node, error) {
+		spelled, err := constantTexts(args[1], "paths")
+		paths := make([]jsonPath, len(spelled))
+		for i := 0; i < len(paths) && err == nil; i++ {
+			paths[i], err = parseSinglePath(spelled[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+		return rowNode(name, tuple.ListOf(element), args, nullGivesNull, func(r *row) error {
+			for _, path := range paths {
+				appendFound(r.out.Children[0], path.find(r.bytes(0)))
+			}
+			return r.putList()
+		}), nil
+	})
+}
+
+func jsonScalar(r *row, path jsonPath) error {
+	value := path.find(r.bytes(0))
+	if value == nil || startsWith(value, '{') || startsWith(value, '[') || startsWith(value, 'n') {
+		return r.putNull()
+	}
+	return r.putData(append(r.out.Data, value...))
+}
+
+const jsonIndent = "    "
+
+// indentation estimates the bytes that json_pretty adds to a value at some depth. It stops counting past the limit.
+func indentation(value []byte, depth int) (size int) {
+	size = 2 * depth * len(jsonIndent)
+	for _, child := range jsonChildren(value) {
+		if size > MaxGrowth || depth*depth > MaxGrowth {
+			return MaxGrowth + 1
+		}
+		size += indentation(child, depth+1)
+	}
+	return size
+}
+
+func jsonPretty(r *row) error {
+	if indentation(r.bytes(0), 0) > MaxGrowth {
+		return errGrowth
+	}
+	indented := bytes.NewBuffer(r.out.Data)
+	if err := json.Indent(indented, r.bytes(0), "", jsonIndent); err != nil {
+		return err
+	}
+	return r.putData(indented.Bytes())
 }
 
 func jsonByIndex(document param, result tuple.Type) form {

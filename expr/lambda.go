@@ -12,15 +12,19 @@ import (
 )
 
 func lambdaDefinitions() []function {
+	each := takes(aList, param{name: "lambda x[, index]: expression", isLambda: true}).binds("list", nil)
 	return []function{
-		defineWithLambda("list_transform array_transform list_apply apply", "The expression's value for each element."),
-		defineWithLambda("list_filter array_filter filter", "The elements for which the condition holds."),
+		define("list_transform array_transform list_apply apply", "The expression's value for each element.", each),
+		define("list_filter array_filter filter", "The elements for which the condition holds.", each),
+		define("list_reduce array_reduce reduce", "The expression's last value, where a is the one before, or at first the initial value or element.",
+			takes(aList, param{name: "lambda a, x[, index]: expression", isLambda: true}).maybe(anyValue.named("initial")).binds("value", nil)),
 	}
 }
 
-// defineWithLambda defines a function of a list and a lambda. A call that has both is bound by lambdaCall.
-func defineWithLambda(names, doc string) function {
-	return define(names, doc, takes(aList, param{name: "lambda x: expression"}).binds("list", nil))
+// takesLambda reports whether a call fits a form with a lambda, which lambdaCall binds.
+func (f function) takesLambda(args []*syntax.Expr) bool {
+	params := f.forms[0].params
+	return len(args) >= 2 && len(args) <= len(params) && params[1].isLambda && args[1].Kind == syntax.Lambda
 }
 
 // variable returns the innermost lambda's variable of that name, or nil.
@@ -34,48 +38,66 @@ func (b *binder) variable(name string) *node {
 }
 
 func (b *binder) lambdaCall(name string, s *syntax.Expr) (*node, error) {
-	list, lambda, depth := b.bind(s.Args[0]), s.Args[1], len(b.variables)
+	list := b.bind(s.Args[0])
 	if list == nil {
 		return nil, errReported
 	}
 	if list = asList(list); !isList(list) {
 		return nil, fmt.Errorf("%s needs a list, but %s is %s", name, syntax.Abbreviate(list.text), list.typ)
 	}
-	variable := operation("#"+strconv.Itoa(depth+1), list.typ.Element(), nil, func([]step) step {
-		return func(f *frame, _ tuple.Bitmap) *tuple.Vector { return f.variables[depth] }
-	})
-	variable.name, variable.isVariable = lambda.Text, true
-	b.variables = append(b.variables, variable)
-	body := b.bind(lambda.Args[0])
-	b.variables = b.variables[:depth]
-	if body == nil {
-		return nil, errReported
+	if name == "list_reduce" {
+		return b.reduceCall(name, list, s)
+	}
+	body, variables, err := b.lambdaBody(s.Args[1], 1, list.typ.Element(), tuple.Int)
+	if err != nil {
+		return nil, err
 	}
 	result, filters := tuple.ListOf(body.typ), name == "list_filter"
 	if filters {
-		var err error
 		if body, err = coerce(body, tuple.Bool); err != nil {
 			return nil, err
 		}
 		result = list.typ
 	}
 	args, captured := []*node{list, body}, body.reads()
-	return fold(&node{typ: result, text: callText(name, args), args: args, lazy: true, variable: variable, start: func(steps []step) step {
-		l := &lambdaStep{filters: filters, list: steps[0], body: steps[1], captured: captured, out: tuple.NewVector(result)}
+	return fold(&node{typ: result, text: callText(name, args), args: args, lazy: true, variables: variables, start: func(steps []step) step {
+		l := &lambdaStep{filters: filters, list: steps[0], body: steps[1], scope: lambdaFrame{captured: captured}, out: tuple.NewVector(result)}
+		l.own = []*tuple.Vector{nil, tuple.NewVector(tuple.Int)}[:len(variables)]
 		return l.run
 	}}), nil
+}
+
+// lambdaBody binds a lambda whose variables have these types. It may leave out those that are not required.
+func (b *binder) lambdaBody(s *syntax.Expr, required int, types ...tuple.Type) (body *node, variables []*node, err error) {
+	depth := len(b.variables)
+	for ; s.Kind == syntax.Lambda && len(variables) < len(types); s = s.Args[0] {
+		place := depth + len(variables)
+		variable := operation("#"+strconv.Itoa(place+1), types[len(variables)], nil, func([]step) step {
+			return func(f *frame, _ tuple.Bitmap) *tuple.Vector { return f.variables[place] }
+		})
+		variable.name, variable.isVariable = s.Text, true
+		variables = append(variables, variable)
+	}
+	if s.Kind == syntax.Lambda || len(variables) < required {
+		return nil, nil, fmt.Errorf("this lambda must have %d or %d variables", required, len(types))
+	}
+	b.variables = append(b.variables, variables...)
+	body = b.bind(s)
+	if b.variables = b.variables[:depth]; body == nil {
+		return nil, nil, errReported
+	}
+	return body, variables, nil
 }
 
 // lambdaStep runs a lambda's body over a batch that has a row for each element.
 type lambdaStep struct {
 	filters    bool // the results choose elements, and do not replace them
 	list, body step
-	captured   []int // the columns that body reads
 	out        *tuple.Vector
 
-	inner    frame
-	batch    tuple.Batch
-	owners   []int32 // for each element, its list's row
+	scope    lambdaFrame
+	own      []*tuple.Vector // the element, and perhaps its index
+	owners   []int32         // for each element, its list's row
 	elements []int32
 }
 
@@ -91,8 +113,8 @@ func (l *lambdaStep) run(f *frame, skip tuple.Bitmap) *tuple.Vector {
 	l.out.Nulls.Union(lists.Nulls)
 	for done, most := 0, len(l.owners); done < len(l.owners); {
 		to := done + l.fitting(f, l.owners[done:min(done+most, len(l.owners))])
-		variable := l.spread(f, lists.Children[0], done, to)
-		results := l.inner.attempt(l.body)
+		variable := l.spread(lists, done, to)
+		results := l.scope.enter(f, l.owners[done:to], l.own...).attempt(l.body)
 		if results == nil && to-done == 1 {
 			panic(overflow{})
 		} else if results == nil {
@@ -115,7 +137,7 @@ func (l *lambdaStep) fitting(outer *frame, owners []int32) int {
 	for k, owner := range owners {
 		if row := int(owner); k == 0 || owner != owners[k-1] {
 			each = 0
-			for _, column := range l.captured {
+			for _, column := range l.scope.captured {
 				each += outer.batch.Columns[column].RangeSize(row, row+1)
 			}
 			for _, variable := range outer.variables {
@@ -141,30 +163,47 @@ func (l *lambdaStep) collect(f *frame, owners []int32, variable, results *tuple.
 			appendValue(l.out.Children[0], variable, k)
 		}
 	}
-	for k, err := range l.inner.failed.All() {
+	for k, err := range l.scope.inner.failed.All() {
 		f.failed.Add(int(owners[k]), err)
 		l.out.Nulls.Add(int(owners[k]))
 	}
 }
 
-// spread fills the inner frame with a range of the elements, and returns the lambda's own variable.
-func (l *lambdaStep) spread(outer *frame, elements *tuple.Vector, from, to int) *tuple.Vector {
+// spread fills the lambda's own variables from a range of the elements, and returns the first.
+func (l *lambdaStep) spread(lists *tuple.Vector, from, to int) *tuple.Vector {
+	if len(l.own) > 1 {
+		for k := range resize(&l.own[1].Ints, to-from) {
+			l.own[1].Ints[k] = int64(int(l.elements[from+k]) - lists.Offsets[l.owners[from+k]] + 1)
+		}
+	}
+	return regather(&l.own[0], lists.Children[0], l.elements[from:to])
+}
+
+// lambdaFrame is the frame in which a lambda's body runs.
+type lambdaFrame struct {
+	captured []int // the columns that the body reads
+	inner    frame
+	batch    tuple.Batch
+}
+
+// enter returns a frame with the given rows of outer, and the lambda's own variables after outer's.
+func (l *lambdaFrame) enter(outer *frame, rows []int32, own ...*tuple.Vector) *frame {
 	if l.inner.batch == nil {
-		l.inner.batch, l.inner.variables = &l.batch, make([]*tuple.Vector, len(outer.variables)+1)
+		l.inner.batch, l.inner.variables = &l.batch, make([]*tuple.Vector, len(outer.variables)+len(own))
 		l.batch.Columns = make([]*tuple.Vector, len(outer.batch.Columns))
 	}
-	owners := l.owners[from:to]
-	l.batch.Len, l.batch.Times = len(owners), l.batch.Times[:0]
+	l.batch.Len, l.batch.Times = len(rows), l.batch.Times[:0]
 	if len(outer.batch.Times) > 0 {
-		tuple.Gather(&l.batch.Times, outer.batch.Times, owners)
+		tuple.Gather(&l.batch.Times, outer.batch.Times, rows)
 	}
 	for _, column := range l.captured {
-		regather(&l.batch.Columns[column], outer.batch.Columns[column], owners)
+		regather(&l.batch.Columns[column], outer.batch.Columns[column], rows)
 	}
 	for i, variable := range outer.variables {
-		regather(&l.inner.variables[i], variable, owners)
+		regather(&l.inner.variables[i], variable, rows)
 	}
-	return regather(&l.inner.variables[len(outer.variables)], elements, l.elements[from:to])
+	copy(l.inner.variables[len(outer.variables):], own)
+	return &l.inner
 }
 
 func regather(target **tuple.Vector, source *tuple.Vector, rows []int32) *tuple.Vector {

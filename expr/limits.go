@@ -16,6 +16,6 @@ const (
 	MaxRange = 100_000
 	// MaxLag is how many rows back lag may look.
 	MaxLag = 1000
-	// MaxEditLength is how many characters each text given to levenshtein may have.
+	// MaxEditLength is how many characters each text given to levenshtein or a Jaro similarity may have.
 	MaxEditLength = 10_000
 )

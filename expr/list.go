@@ -13,35 +13,41 @@ import (
 func listFunctions() []function {
 	index, from, to := anInt.named("index"), anInt.named("from"), anInt.named("to")
 	one, two := takes(aList), takes(aList, aList)
+	order, nulls := constantText("order"), constantText("nulls")
 	return []function{
-		define("list_value list_pack", "A list of the arguments, as with `[a, b]`.", takes().more(anyValue).binds("list", bindListValue)),
+		define("list_value list_pack array_value", "A list of the arguments, as with `[a, b]`.", takes().more(anyValue).binds("list", bindListValue)),
 		define("list_extract list_element array_extract", "An element, from 1, or from the end if negative, as with `x[i]`.",
 			takes(aList, index).binds("value", givingElement(element)),
 			takes(aString, index).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(1)) }),
-			valueByKey(), fieldByName(), jsonByIndex(aJSON, tuple.JSON), jsonByPath(aJSON, tuple.JSON)),
+			fieldByName(), jsonByIndex(aJSON, tuple.JSON), jsonByPath(aJSON, tuple.JSON), valueByKey()),
 		define("list_slice array_slice", "The elements between two positions, ends included, as with `x[from:to]`.",
-			takes(aList, from, to).binds("list", keepingType(func(r *row) error {
-				elements, first, last := r.list(0)
-				start, end := sliceBounds(r.int(1), r.int(2), int64(last-first))
-				r.out.Children[0].AppendRange(elements, first+int(start), first+int(end))
-				return r.putList()
+			takes(aList, from, to).maybe(anInt.named("step")).binds("list", keepingType(func(r *row) error {
+				if r.has(3) {
+					return sliceWithStep(r)
+				}
+				return r.putSlice(r.int(1), r.int(2))
 			})),
 			takes(aString, from, to).gives(tuple.String, func(r *row) error { return r.putCharacters(r.int(1), r.int(2)) })),
 		define("list_contains list_has array_contains array_has", "Whether the value is an element, as with `value in list`.", listContains()),
-		define("list_position list_indexof array_position", "Where the value first is, from 1; else null.",
+		define("list_position list_indexof array_position array_indexof", "Where the value first is, from 1; else null.",
 			takes(aList, anyValue).binds("int", unifiedWithElements(1, bindListPosition))),
 		define("list_has_any array_has_any", "Whether they share an element, as with `&&`.", two.binds("bool", unified(bindOverlap(true)))),
 		define("list_has_all array_has_all", "Whether the first has every element of the second.", two.binds("bool", unified(bindOverlap(false)))),
 		define("list_concat list_cat array_concat array_cat", "The lists joined; a null one is left out.", one.more(aList).binds("list", unified(bindListConcat))),
-		define("list_append array_append", "With the value at the end.", takes(aList, anyValue).binds("list", bindAddElement(1))),
+		define("list_append array_append array_push_back", "With the value at the end.", takes(aList, anyValue).binds("list", bindAddElement(1))),
 		define("list_prepend array_prepend", "With the value at the start.", takes(anyValue, aList).binds("list", bindAddElement(0))),
+		define("array_push_front", "The same, with the list first.", takes(aList, anyValue).binds("list", func(name string, args []*node) (*node, error) {
+			return bindAddElement(0)(name, []*node{args[1], args[0]})
+		})),
 		define("list_reverse array_reverse", "In reverse order.", one.binds("list", keepingType(func(r *row) error {
 			slices.Reverse(r.elementRows())
 			return r.putOrdered()
 		}))),
-		define("list_sort array_sort", "Sorted, with nulls last. The order is 'asc' or 'desc'.",
-			one.maybe(constantText("order")).binds("list", bindSort)),
-		define("list_reverse_sort array_reverse_sort", "Sorted from the greatest, with nulls last.", one.binds("list", keepingType(sorting(-1)))),
+		define("list_sort array_sort", "Sorted. The order is 'asc' or 'desc', and nulls is 'nulls last' or 'nulls first'; the first are the defaults.",
+			one.maybe(order, nulls).binds("list", bindSort)),
+		define("list_reverse_sort array_reverse_sort", "Sorted from the greatest.", one.maybe(nulls).binds("list", bindReverseSort)),
+		define("list_grade_up array_grade_up grade_up", "The positions of the elements, in the order that sorts them.",
+			one.gives(tuple.ListOf(tuple.Int), gradeUp)),
 		define("list_distinct array_distinct", "The first of each value, without nulls.", one.binds("list", keepingType(func(r *row) error {
 			slices.Sort(r.distinctRows())
 			return r.putOrdered()
@@ -50,10 +56,10 @@ func listFunctions() []function {
 			return r.putInt(int64(len(r.distinctRows())))
 		})),
 		define("flatten", "A list of lists as one list.", one.binds("list", bindFlatten)),
-		define("range", "The ints from start (0) up to stop, in steps (of 1).", rangeForms(false)...),
+		define("range", "The ints from start (0) up to stop, in steps (of 1), or the timestamps.", rangeForms(false)...),
 		define("generate_series", "The same, with stop included.", rangeForms(true)...),
-		define("array_to_string", "The elements that are not null, as text with a separator between them.",
-			takes(aList, aString.named("separator")).binds("string", bindJoinElements)),
+		define("array_to_string", "The elements that are not null, as text with a separator (a comma) between them.",
+			one.maybe(aString.named("separator")).binds("string", bindJoinElements)),
 	}
 }
 
@@ -165,7 +171,7 @@ func bindOverlap(deciding bool) bindFunc {
 			sorted, have := r.distinctRows(), r.args[0].Children[0]
 			wanted, first, last := r.list(1)
 			for k := first; k < last; k++ {
-				_, found := slices.BinarySearchFunc(sorted, k, func(i int32, k int) int { return tuple.Compare(have, int(i), wanted, k) })
+				_, found := searchSorted(have, sorted, wanted, k)
 				if found == deciding && !wanted.IsNull(k) {
 					return r.putBool(deciding)
 				}
@@ -240,23 +246,55 @@ func (r *row) putOrdered() error {
 	return r.putList()
 }
 
-func sorting(direction int) rowFunc {
+func sorting(direction int, nullsFirst bool) rowFunc {
 	return func(r *row) error {
-		r.sortedRows(direction)
+		elements, sorted := r.args[0].Children[0], r.sortedRows(direction)
+		for k := len(sorted); nullsFirst && k > 0 && elements.IsNull(int(sorted[k-1])); k-- {
+			r.out.Children[0].AppendNull()
+			r.order = sorted[:k-1]
+		}
 		return r.putOrdered()
 	}
 }
 
 func bindSort(name string, args []*node) (*node, error) {
-	order := "asc"
-	if len(args) > 1 {
-		order, _ = args[1].constantString()
+	direction, err := chosenWord(args, 1, "asc", "desc")
+	if err != nil {
+		return nil, err
 	}
-	direction, ok := map[string]int{"asc": 1, "desc": -1}[strings.ToLower(order)]
-	if !ok {
-		return nil, fmt.Errorf("the order must be 'asc' or 'desc', not %s", args[1].text)
+	nulls, err := chosenWord(args, 2, "nulls last", "nulls first")
+	if err != nil {
+		return nil, err
 	}
-	return keepingType(sorting(direction))(name, args)
+	return keepingType(sorting(1-2*direction, nulls == 1))(name, args)
+}
+
+func bindReverseSort(name string, args []*node) (*node, error) {
+	nulls, err := chosenWord(args, 1, "nulls last", "nulls first")
+	if err != nil {
+		return nil, err
+	}
+	return keepingType(sorting(-1, nulls == 1))(name, args)
+}
+
+// chosenWord returns 1 if the constant argument k is the other word, and 0 if it is the usual one or missing.
+func chosenWord(args []*node, k int, usual, other string) (int, error) {
+	if k >= len(args) {
+		return 0, nil
+	}
+	spelled, _ := args[k].constantString()
+	if i := slices.Index([]string{usual, other}, strings.ToLower(spelled)); i >= 0 {
+		return i, nil
+	}
+	return 0, fmt.Errorf("the order must be '%s' or '%s', not %s", usual, other, args[k].text)
+}
+
+func gradeUp(r *row) error {
+	_, first, _ := r.list(0)
+	for _, k := range r.sortedRows(1) {
+		r.out.Children[0].Ints = append(r.out.Children[0].Ints, int64(int(k)-first+1))
+	}
+	return r.putList()
 }
 
 func bindFlatten(name string, args []*node) (*node, error) {
@@ -274,38 +312,11 @@ func bindFlatten(name string, args []*node) (*node, error) {
 	}), nil
 }
 
-var errRangeLimit = fmt.Errorf("the list would have more than the limit of %d elements", MaxRange)
-
-func rangeForms(inclusive bool) []form {
-	put := func(r *row, start, stop, step int64) error {
-		// Unsigned, so that the distance between any two ints fits.
-		distance, stride := uint64(stop-start), uint64(step)
-		if step < 0 {
-			distance, stride = -distance, -stride
-		}
-		if step == 0 || start == stop && !inclusive || start != stop && start < stop != (step > 0) {
-			return r.putList()
-		}
-		steps := (distance - bit(!inclusive)) / stride
-		if steps >= MaxRange {
-			return errRangeLimit
-		}
-		for k := range int64(steps + 1) {
-			r.out.Children[0].Ints = append(r.out.Children[0].Ints, start+k*step)
-		}
-		return r.putList()
-	}
-	ints, stop := tuple.ListOf(tuple.Int), anInt.named("stop")
-	return []form{
-		takes(stop).gives(ints, func(r *row) error { return put(r, 0, r.int(0), 1) }),
-		takes(anInt.named("start"), stop).maybe(anInt.named("step")).gives(ints, func(r *row) error {
-			return put(r, r.int(0), r.int(1), r.intOr(2, 1))
-		}),
-	}
-}
-
 func bindJoinElements(name string, args []*node) (*node, error) {
 	var err error
+	if len(args) == 1 {
+		args = append(args, stringConstant(","))
+	}
 	if args[0], err = castNode(args[0], stringList, false); err != nil {
 		return nil, err
 	}
@@ -319,6 +330,9 @@ func bindJoinElements(name string, args []*node) (*node, error) {
 			if !elements.IsNull(k) {
 				data, started = append(appendSeparator(data, started, r.string(1)), elements.BytesAt(k)...), true
 			}
+		}
+		if !started && name == "list_string_agg" {
+			return r.putNull()
 		}
 		return r.putData(data)
 	}), nil

@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/weirstream/weir/internal/sql/syntax"
 
@@ -147,9 +146,7 @@ func bindLookup(result func(m tuple.Type) tuple.Type, put func(r *row, maps *tup
 		table := args[0].value
 		sorted := table.Keys().AppendSortedRows(nil, 0, table.Offsets[1])
 		return kernelNode(callText(name, args), result(table.Type), args[1:], seesNulls, eachRow(func(r *row) error {
-			at, found := slices.BinarySearchFunc(sorted, r, func(entry int32, r *row) int {
-				return tuple.Compare(table.Keys(), int(entry), r.args[0], r.i)
-			})
+			at, found := searchSorted(table.Keys(), sorted, r.args[0], r.i)
 			if !found {
 				return put(r, table, -1)
 			}

@@ -12,6 +12,7 @@ import (
 
 func mathFunctions() []function {
 	notNegative := func(x float64) bool { return x >= 0 }
+	notZero := func(x float64) bool { return x != 0 }
 	positive := func(x float64) bool { return x > 0 }
 	withinOne := func(x float64) bool { return math.Abs(x) <= 1 }
 	ints := takes(anInt, anInt)
@@ -35,6 +36,8 @@ func mathFunctions() []function {
 		define("sin", "The sine of radians.", partialFunction(math.Sin, isFinite)),
 		define("cos", "The cosine of radians.", partialFunction(math.Cos, isFinite)),
 		define("tan", "The tangent of radians.", partialFunction(math.Tan, isFinite)),
+		define("cot", "The cotangent of radians.",
+			partialFunction(func(x float64) float64 { return 1 / math.Tan(x) }, func(x float64) bool { return x != 0 && isFinite(x) })),
 		define("asin", "The arcsine.", partialFunction(math.Asin, withinOne)),
 		define("acos", "The arccosine.", partialFunction(math.Acos, withinOne)),
 		define("atan", "The arctangent.", floatFunction(math.Atan)),
@@ -42,6 +45,17 @@ func mathFunctions() []function {
 		define("sinh", "The hyperbolic sine.", floatFunction(math.Sinh)),
 		define("cosh", "The hyperbolic cosine.", floatFunction(math.Cosh)),
 		define("tanh", "The hyperbolic tangent.", floatFunction(math.Tanh)),
+		define("asinh", "The inverse hyperbolic sine.", floatFunction(math.Asinh)),
+		define("acosh", "The inverse hyperbolic cosine.", floatFunction(math.Acosh)),
+		define("atanh", "The inverse hyperbolic tangent.", partialFunction(math.Atanh, withinOne)),
+		define("gamma", "The gamma function.", partialFunction(math.Gamma, notZero)),
+		define("lgamma", "The logarithm of its absolute value.", partialFunction(logGamma, notZero)),
+		define("factorial", "The product of the ints from 1 to this, which must be 0 to 20.", takes(anInt).gives(tuple.Int, factorial)),
+		define("even", "Rounds away from zero to an even number.", floatFunction(func(x float64) float64 { return math.Copysign(2*math.Ceil(math.Abs(x)/2), x) })),
+		define("fdiv", "The quotient, rounded down.", binaryFloatFunction(func(a, b float64) float64 { return math.Floor(a / b) })),
+		define("fmod", "The remainder of that, which has the divisor's sign.", binaryFloatFunction(func(a, b float64) float64 { return a - float64(b*math.Floor(a/b)) })),
+		define("nextafter", "The float next to the first, toward the second.", binaryFloatFunction(math.Nextafter)),
+		define("signbit", "Whether it is negative, or -0.0.", floatTest(math.Signbit)),
 		define("degrees", "Radians as degrees.", floatFunction(func(x float64) float64 { return x * (180 / math.Pi) })),
 		define("radians", "Degrees as radians.", floatFunction(func(x float64) float64 { return x * (math.Pi / 180) })),
 		define("pi", "π.", takes().binds("float", func(string, []*node) (*node, error) {
@@ -121,4 +135,20 @@ func logToBase(r *row) error {
 		return r.putFloat(log10(x))
 	}
 	return r.putFloat(math.Log2(x) / math.Log2(base))
+}
+
+func logGamma(x float64) float64 {
+	logarithm, _ := math.Lgamma(x)
+	return logarithm
+}
+
+func factorial(r *row) error {
+	if r.int(0) < 0 {
+		return fmt.Errorf("not defined for %d", r.int(0))
+	}
+	product, ok := int64(1), true
+	for n := r.int(0); n > 1 && ok; n-- {
+		product, ok = multiplyInts(product, n)
+	}
+	return r.putChecked(product, ok)
 }

@@ -35,8 +35,8 @@ type node struct {
 	isColumn bool
 	column   int
 
-	isVariable bool  // of a lambda
-	variable   *node // that this call's lambda declares
+	isVariable bool    // of a lambda
+	variables  []*node // that this call's lambda declares
 
 	origin    origin // of an operation that was written, and not implied
 	args      []*node

@@ -14,8 +14,8 @@ func regexpFunctions() []function {
 	return []function{
 		define("regexp_matches", "Whether the pattern matches somewhere.", withPattern(subject, tuple.Bool, regexpMatches)),
 		define("regexp_full_match", "Whether it matches the whole text, as with `~`.", withPattern(subject, tuple.Bool, regexpMatches)),
-		define("regexp_extract", "The first match, or a group of it; '' if there is none.",
-			withPattern(subject.maybe(group), tuple.String, regexpExtract)),
+		define("regexp_extract", "The first match, or a group of it; '' if there is none. With names, a struct of the first groups.",
+			withPattern(subject.maybe(group), tuple.String, regexpExtract), groupsAsStruct(takes(aString, aString.named("pattern"), someTexts.named("names")))),
 		define("regexp_extract_all", "Every match, or a group of each.", withPattern(subject.maybe(group), stringList, regexpExtractAll)),
 		define("regexp_replace", "Replaces the first match, or all with the option g. `\\1` stands for a group.",
 			withPattern(takes(aString, aString.named("pattern"), aString.named("replacement")), tuple.String, regexpReplace)),
@@ -95,6 +95,36 @@ func matchedGroup(s string, match []int, group int64) (string, bool) {
 func regexpExtract(r *row, p pattern) error {
 	part, _ := matchedGroup(r.string(0), r.firstMatch(p), r.intOr(2, 0))
 	return r.putString(part)
+}
+
+func groupsAsStruct(f form) form {
+	return f.maybe(constantText("options")).binds("struct", func(name string, args []*node) (*node, error) {
+		names, err := constantTexts(args[2], "names")
+		if err != nil {
+			return nil, err
+		}
+		fields := make([]tuple.Field, len(names))
+		for i, name := range names {
+			fields[i] = tuple.Field{Name: name, Type: tuple.String}
+		}
+		result, err := tuple.StructOf(fields...)
+		if err != nil {
+			return nil, err
+		}
+		return withPattern(f, result, extractGroups).bind(name, args)
+	})
+}
+
+func extractGroups(r *row, p pattern) error {
+	if len(r.out.Children) > p.NumSubexp() {
+		return fmt.Errorf("the pattern has no group %d", len(r.out.Children))
+	}
+	match := r.firstMatch(p)
+	for i, field := range r.out.Children {
+		part, _ := matchedGroup(r.string(0), match, int64(i+1))
+		field.AppendString(part)
+	}
+	return nil
 }
 
 func regexpExtractAll(r *row, p pattern) error {

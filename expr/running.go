@@ -229,8 +229,6 @@ func (n *node) readsVariableBesides(own []*node) bool {
 	if n.isVariable {
 		return !slices.Contains(own, n)
 	}
-	if n.variable != nil {
-		own = append(own, n.variable)
-	}
+	own = append(own, n.variables...)
 	return slices.ContainsFunc(n.args, func(arg *node) bool { return arg.readsVariableBesides(own) })
 }

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/weirstream/weir/tuple"
 )
@@ -25,8 +25,15 @@ func stringFunctions() []function {
 			takes(aString.named("separator"), anyValue).more(anyValue).binds("string", asText(seesNulls, concatWithSeparator))),
 		define("length len char_length character_length array_length", "The number of characters or elements.",
 			one.runs(tuple.Int, nullGivesNull, lengths),
-			takes(aList).gives(tuple.Int, listLength)),
+			takes(aList).gives(tuple.Int, listLength),
+			takes(aList, anInt.named("1")).gives(tuple.Int, func(r *row) error {
+				if r.int(1) != 1 {
+					return errors.New("a list has only the dimension 1")
+				}
+				return listLength(r)
+			})),
 		define("strlen octet_length", "The number of bytes.", one.gives(tuple.Int, byteLength), takes(someBytes).gives(tuple.Int, byteLength)),
+		define("bit_length", "The number of bits.", one.gives(tuple.Int, func(r *row) error { return r.putInt(8 * int64(len(r.bytes(0)))) })),
 		define("upper ucase", "In upper case.", one.runs(tuple.String, nullGivesNull, changingCase(true))),
 		define("lower lcase", "In lower case.", one.runs(tuple.String, nullGivesNull, changingCase(false))),
 		define("trim", "Without spaces, or these characters, at both ends.", trimmed.gives(tuple.String, trimming(strings.Trim))),
@@ -38,7 +45,8 @@ func stringFunctions() []function {
 		define("right", "The last characters; if count is negative, all but the first.", takes(aString, count).gives(tuple.String, right)),
 		define("lpad", "Filled at the start, or cut, to count characters.", padded.gives(tuple.String, padding(true))),
 		define("rpad", "Filled at the end, or cut, to count characters.", padded.gives(tuple.String, padding(false))),
-		define("repeat", "The text, count times.", takes(aString, count).gives(tuple.String, repeat)),
+		define("repeat", "The text or the elements, count times.",
+			takes(aString, count).gives(tuple.String, repeat), takes(aList, count).binds("list", keepingType(repeatList))),
 		define("reverse", "The characters in reverse order.", one.gives(tuple.String, reverse)),
 		define("replace", "Every occurrence of from replaced by to.",
 			takes(aString, aString.named("from"), aString.named("to")).gives(tuple.String, replace)),
@@ -55,7 +63,10 @@ func stringFunctions() []function {
 		define("ascii", "The first character's code point; 0 if there is none.", one.gives(tuple.Int, firstCodePoint(0))),
 		define("unicode ord", "The first character's code point; -1 if there is none.", one.gives(tuple.Int, firstCodePoint(-1))),
 		define("chr", "The character with this code point.", takes(anInt).gives(tuple.String, character)),
-		define("levenshtein editdist3", "How many characters must be added, dropped or changed.", two.gives(tuple.Int, editDistance)),
+		define("strip_accents", "Without combining marks, so that é is e.", one.gives(tuple.String, stripAccents)),
+		define("nfc_normalize", "In Unicode's composed form, NFC.", one.gives(tuple.String, func(r *row) error {
+			return r.putString(norm.NFC.String(r.string(0)))
+		})),
 	}
 }
 
@@ -331,9 +342,14 @@ func character(r *row) error {
 	return r.putData(utf8.AppendRune(r.out.Data, rune(code)))
 }
 
-func editDistance(r *row) error {
-	if max(runeCount(r.string(0)), runeCount(r.string(1))) > MaxEditLength {
-		return fmt.Errorf("a text is longer than the limit of %d characters", MaxEditLength)
+func stripAccents(r *row) error {
+	if isASCII(r.bytes(0)) {
+		return r.putString(r.string(0))
 	}
-	return r.putInt(int64(levenshtein.ComputeDistance(r.string(0), r.string(1))))
+	return r.putString(norm.NFC.String(strings.Map(func(c rune) rune {
+		if unicode.IsMark(c) {
+			return -1
+		}
+		return c
+	}, norm.NFD.String(r.string(0)))))
 }

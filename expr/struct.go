@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/internal/sql/syntax"
@@ -11,7 +12,58 @@ import (
 )
 
 func structFunctions() []function {
-	return []function{define("struct_extract", "A field of a struct, as with `s.name`.", fieldByName())}
+	two := takes(aStruct, aStruct)
+	return []function{
+		define("struct_extract", "A field of a struct, as with `s.name`.", fieldByName()),
+		define("row", "A struct with the fields `v1`, `v2` and so on, as with `(a, b)`.",
+			takes(anyValue).more(anyValue).binds("struct", func(_ string, args []*node) (*node, error) { return structNode(placeNames(len(args)), args) })),
+		define("struct_concat struct_insert", "The fields of all, whose names must differ; also `struct_insert(s, a := 1)`.",
+			two.more(aStruct).binds("struct", bindMergedStruct(false))),
+		define("struct_update", "The same, but a field takes the place of one of its name; also `struct_update(s, a := 1)`.",
+			two.binds("struct", bindMergedStruct(true))),
+		define("struct_keys", "The names of the fields.", takes(aStruct).gives(stringList, func(r *row) error {
+			for _, field := range r.args[0].Type.Fields() {
+				r.out.Children[0].AppendString(field.Name)
+			}
+			return r.putList()
+		})),
+	}
+}
+
+// bindMergedStruct binds a struct of its arguments' fields, which are null where their struct is.
+func bindMergedStruct(replaces bool) bindFunc {
+	return func(name string, args []*node) (*node, error) {
+		var fields []tuple.Field
+		var sources [][2]int // the argument, and its field
+		for k, arg := range args {
+			for i, field := range arg.typ.Fields() {
+				switch at := slices.IndexFunc(fields, func(f tuple.Field) bool { return strings.EqualFold(f.Name, field.Name) }); {
+				case at < 0 || sources[at][0] == k:
+					fields, sources = append(fields, field), append(sources, [2]int{k, i})
+				case replaces:
+					fields[at], sources[at] = field, [2]int{k, i}
+				default:
+					return nil, fmt.Errorf("the struct would have the field %q twice; replace one with struct_update", field.Name)
+				}
+			}
+		}
+		t, err := tuple.StructOf(fields...)
+		if err != nil {
+			return nil, err
+		}
+		return operation(callText(name, args), t, args, func(steps []step) step {
+			out, structs := tuple.NewVector(t), make([]*tuple.Vector, len(steps))
+			return func(f *frame, skip tuple.Bitmap) *tuple.Vector {
+				for k, arg := range steps {
+					structs[k] = arg(f, skip)
+				}
+				for i, source := range sources {
+					withNulls(out.Children[i], structs[source[0]].Children[source[1]], structs[source[0]].Nulls)
+				}
+				return out
+			}
+		}), nil
+	}
 }
 
 func fieldByName() form {

@@ -23,17 +23,19 @@ func timeFunctions() []function {
 	nanos := func(r *row) error { return r.putChecked(multiplyInts(r.int(0), 1000)) }
 	return []function{
 		define("event_time", "The row's event time.", takes().binds("timestamp", bindEventTime)),
-		define("now current_timestamp", "The wall clock.", takes().runs(tuple.Timestamp, seesNulls, stateless(wallTime))),
+		define("now current_timestamp get_current_timestamp transaction_timestamp", "The wall clock.", takes().runs(tuple.Timestamp, seesNulls, stateless(wallTime))),
 		define("today current_date", "The wall clock's date in UTC.", takes().runs(tuple.Date, seesNulls, stateless(wallTime))),
 		define("date_trunc datetrunc", "The start of the hour, day, week, month and so on; in UTC, or by a zone's calendar.",
-			parsing(takes(unit, aTimestamp).maybe(aZone), tuple.Timestamp, 0, parseUnit, truncateToUnit)),
+			parsing(takes(unit, aTimestamp).maybe(aZone), tuple.Timestamp, 0, parseUnit, truncateToUnit),
+			parsing(takes(unit, aDuration), tuple.Duration, 0, parseUnit, truncateDuration)),
 		define("time_bucket", "The start of its bucket. Buckets count from 2000-01-03, and months from 2000-01-01.", bucketForms()...),
 		define("date_diff datediff", "How many of the unit's boundaries lie between the two.",
 			parsing(span, tuple.Int, 0, parseUnit, boundariesBetween)),
 		define("date_sub datesub", "How many whole units lie between the two.", parsing(span, tuple.Int, 0, parseUnit, unitsBetween)),
 		define("date_add", "The same as `+`.", takes(aTimestamp, anInterval).gives(tuple.Timestamp, func(r *row) error {
 			return r.putShifted(r.int(0), r.interval(1))
-		})),
+		}), takes(aDate, anInt).gives(tuple.Date, addDays)),
+		define("age", "The first minus the second, in months and what is left of them.", takes(aTimestamp, aTimestamp).gives(calendarInterval, age)),
 		define("date", "The date; the same as `x::date`.", takes(anyValue).binds("date", func(_ string, args []*node) (*node, error) {
 			return castNode(args[0], tuple.Date, false)
 		})),
@@ -45,6 +47,7 @@ func timeFunctions() []function {
 			takes(year, month, day, anInt.named("hour"), anInt.named("minute"), aFloat.named("seconds")).
 				maybe(aZone).gives(tuple.Timestamp, makeTimestamp),
 			fromUnits(1)),
+		define("make_timestamp_ms", "The instant so many milliseconds after 1970.", fromUnits(1000)),
 		define("make_timestamp_ns", "The instant so many nanoseconds after 1970.", takes(anInt).gives(tuple.TimestampNanos, unchangedInts)),
 		define("to_timestamp", "The instant so many seconds after 1970.", fromUnits(calendar.Second),
 			takes(aFloat).gives(tuple.Timestamp, func(r *row) error {
@@ -62,6 +65,7 @@ func timeFunctions() []function {
 			year, month, _ := calendar.CivilFromDays(calendar.DayOf(r.wall(0)))
 			return r.putInt(calendar.DaysFromCivil(year, month, calendar.DaysInMonth(year, month)))
 		})),
+		define("days_in_month", "How many days its month has.", instant.gives(tuple.Int, func(r *row) error { return r.putInt(daysInMonthOf(r.wall(0))) })),
 		define("dayname", "The weekday's English name.", instant.gives(tuple.String, func(r *row) error {
 			return r.putString(utc(r.wall(0)).Weekday().String())
 		})),
@@ -93,13 +97,38 @@ func bindTimezone(name string, args []*node) (*node, error) {
 	return n, nil
 }
 
-// putShifted appends an instant plus a span, whose months are those of the expression's clock.
 func (r *row) putShifted(micros int64, span interval) error {
+	return r.putTimestamp(r.shifted(micros, span))
+}
+
+// shifted returns an instant plus a span, whose months are those of the expression's clock.
+func (r *row) shifted(micros int64, span interval) (int64, bool) {
 	if span.months == 0 || r.clock.IsUTC() {
-		return r.putTimestamp(addInterval(micros, span))
+		return addInterval(micros, span)
 	}
 	wall, ok := addInterval(r.clock.show(micros), span)
-	return r.putTimestamp(r.clock.readLater(wall), ok)
+	return r.clock.readLater(wall), ok
+}
+
+// age borrows, where it must, the days of the earlier instant's month.
+func age(r *row) error {
+	early, late := min(r.wall(0), r.wall(1)), max(r.wall(0), r.wall(1))
+	intoMonth := func(micros int64) int64 { return micros - calendar.StartOfMonth(calendar.MonthOf(micros)) }
+	span := interval{calendar.MonthOf(late) - calendar.MonthOf(early), intoMonth(late) - intoMonth(early)}
+	if span.micros < 0 {
+		span = interval{span.months - 1, span.micros + daysInMonthOf(early)*calendar.Day}
+	}
+	if r.wall(0) < late {
+		return r.putInterval(span.times(-1))
+	}
+	return r.putInterval(span, true)
+}
+
+func truncateDuration(r *row, unit interval) error {
+	if unit.months > 0 {
+		return r.putInt(0)
+	}
+	return r.putInt(r.int(1) - r.int(1)%unit.micros)
 }
 
 func parseUnit(name string) (interval, error) {

@@ -14,7 +14,7 @@ func (p *parser) arguments(offset int, name string, args ...*Expr) *Expr {
 		p.take("all")
 	}
 	p.separated(")", func() {
-		if TakesLambda(name) && len(args) == 1 {
+		if len(args) == 1 && (TakesLambda(name) || p.startsLambdaOfSeveral()) {
 			args = append(args, p.lambda())
 		} else {
 			args = append(args, p.expression(0))

@@ -258,6 +258,15 @@ func (p *parser) function(offset int, name string) *Expr {
 		return p.closed(p.cast(offset, name, value, p.typeName()))
 	case "struct_pack":
 		return p.structFields(offset, ":=", ")")
+	case "struct_insert", "struct_update":
+		if p.peek().keyword() == ")" {
+			break
+		}
+		base := p.expression(0)
+		if p.take(",") && p.ahead(1).keyword() == ":=" {
+			return p.call(offset, name, base, p.structFields(offset, ":=", ")"))
+		}
+		return p.arguments(offset, name, base)
 	case "extract":
 		part := p.advance()
 		p.require("from")
@@ -310,13 +319,32 @@ func (p *parser) trim(offset int) *Expr {
 	return p.closed(p.call(offset, name, args...))
 }
 
-// lambda reads "lambda x: body" or "x -> body".
+// lambda reads "lambda x: body" or "x -> body". It gives "(x, i) -> body" as "x -> i -> body".
 func (p *parser) lambda() *Expr {
-	offset, arrow := p.peek().offset, "->"
+	offset, arrow := p.peek().offset, []string{"->"}
 	if p.ahead(1).isName() && p.take("lambda") {
-		arrow = ":"
+		arrow = []string{":"}
+	} else if p.take("(") {
+		arrow = []string{")", "->"}
 	}
-	name := p.name()
-	p.require(arrow)
-	return p.build(Lambda, offset, strings.ToLower(name), p.expression(0))
+	return p.lambdaFrom(offset, arrow)
+}
+
+func (p *parser) lambdaFrom(offset int, arrow []string) *Expr {
+	name := strings.ToLower(p.name())
+	if arrow[0] != "->" && p.take(",") {
+		return p.build(Lambda, offset, name, p.lambdaFrom(offset, arrow))
+	}
+	p.require(arrow...)
+	return p.build(Lambda, offset, name, p.expression(0))
+}
+
+// startsLambdaOfSeveral reports whether "lambda x, " or "(x, y) ->" comes next, which can be nothing else.
+func (p *parser) startsLambdaOfSeveral() bool {
+	last := 1
+	for p.ahead(last).isName() && p.ahead(last+1).keyword() == "," {
+		last += 2
+	}
+	opener := p.peek().keyword()
+	return last > 1 && (opener == "lambda" || opener == "(" && p.ahead(last+1).keyword() == ")" && p.ahead(last+2).keyword() == "->")
 }

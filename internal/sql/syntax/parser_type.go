@@ -33,6 +33,16 @@ var typeNames = func() map[string]tuple.Type {
 	return names
 }()
 
+// ParseType reads one type.
+func ParseType(sql string) (tuple.Type, *Error) {
+	p := newParser(sql)
+	t := p.typeName()
+	if p.peek().kind != tokenEnd {
+		p.expected("the end of the type")
+	}
+	return t, p.err
+}
+
 func (p *parser) typeName() tuple.Type { return p.nestedType(0) }
 
 func (p *parser) nestedType(depth int) tuple.Type {

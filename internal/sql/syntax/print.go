@@ -106,7 +106,11 @@ func (p *printer) expr(e *Expr, least int) {
 	case Struct:
 		p.structure(e)
 	case Lambda:
-		p.put("lambda ", QuoteName(e.Text), ": ")
+		p.put("lambda ", QuoteName(e.Text))
+		for ; e.Args[0].Kind == Lambda; e = e.Args[0] {
+			p.put(", ", QuoteName(e.Args[0].Text))
+		}
+		p.put(": ")
 		p.expr(e.Args[0], 0)
 	case Star:
 		if e.Text != "" {
