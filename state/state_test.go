@@ -114,6 +114,17 @@ func TestValuesAreKeptButNeverMerged(t *testing.T) {
 	}
 }
 
+func TestAGoMapCountsTowardsTheMemoryLimit(t *testing.T) {
+	words := map[int]string{}
+	for i := range 1000 {
+		words[i] = strings.Repeat("x", 1000)
+	}
+	list := state.List[map[int]string]{Items: []map[int]string{words, nil}}
+	if size := list.Size(); size < 1_000_000 || size > 1_100_000 {
+		t.Errorf("a million bytes of text count as %d", size)
+	}
+}
+
 func TestDeclaredStateMustBeBound(t *testing.T) {
 	spec, _ := state.DeclareList[string]("rules", state.Broadcast)
 	if err := statetest.NewStore(nil, 0, nil, spec.Spec).Seal(); err == nil {

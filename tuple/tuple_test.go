@@ -2,6 +2,7 @@ package tuple_test
 
 import (
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -172,6 +173,19 @@ func TestAGoMapIsWrittenInTheOrderOfItsKeys(t *testing.T) {
 	err = codec.Append(batch, &row{map[*int]int{new(30): 3, new(10): 1, new(40): 4, new(20): 2}})
 	if got := batch.Columns[0].Values().Ints; err != nil || !reflect.DeepEqual(got, []int64{1, 2, 3, 4}) {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestStateTellsANilMapFromAnEmptyOne(t *testing.T) {
+	type row struct{ Nil, Empty, Full map[time.Duration][]string }
+	codec, err := tuple.NewExactCodec[row]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch, got := tuple.NewBatch(codec.Schema()), row{Nil: map[time.Duration][]string{1: nil}}
+	want := row{Empty: map[time.Duration][]string{}, Full: map[time.Duration][]string{1: {"\xff"}, 2: nil}}
+	if err := errors.Join(codec.Append(batch, &want), codec.Decode(batch.Row(0), &got)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, %v", got, err)
 	}
 }
 

@@ -14,9 +14,10 @@ func (f Function) FunctionName() string { return f.Name }
 
 // LibraryOf returns the user's own functions, and the built-in ones whose names no function of theirs has.
 func LibraryOf(tc *operator.Typecheck) Library {
-	library := Standard()
+	library := slices.DeleteFunc(Standard(), func(builtIn Function) bool {
+		return slices.ContainsFunc(tc.Functions, func(own operator.Function) bool { return own.FunctionName() == builtIn.Name })
+	})
 	for _, f := range tc.Functions {
-		library = slices.DeleteFunc(library, func(builtIn Function) bool { return builtIn.Name == f.FunctionName() })
 		if aggregate, ok := f.(Function); ok {
 			library = append(library, aggregate)
 		}

@@ -148,6 +148,20 @@ func (w withoutBounds) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	return operator.Plan{Composite: &g}, nil
 }
 
+func TestALaterBuiltInGivesWayToAUsersFunction(t *testing.T) {
+	add := func(a, b int) (int, error) { return a + b, nil }
+	functions := []operator.Function{
+		expr.Func2("age", add), expr.Func2("reduce", add), expr.Func2("map", add), expr.Func2("struct_insert", add),
+		expr.Func2("corr", add), agg.Of[*weightedMean]("fmod"),
+	}
+	ot.Example{
+		Operator: ops.Aggregate{Select: expr.Select(
+			"corr(sum(age(n, 1) + reduce(n, 1) + map(n, 1) + struct_insert(n, 1)), 100) as total", "fmod(n, 2) as mean")},
+		Functions: functions, Inputs: []ot.Input{{Schema: "n: int"}},
+		Script: []ot.Step{ot.Rows(`{"n":1}`, `{"n":2}`), ot.End(), ot.Expect(`{"total":120,"mean":1.5}`)},
+	}.Run(t)
+}
+
 func TestMistakesWithFunctions(t *testing.T) {
 	same := func(n int) (int, error) { return n, nil }
 	p := weir.New("mistakes")
@@ -159,7 +173,7 @@ func TestMistakesWithFunctions(t *testing.T) {
 	p.Add("groups", ops.Aggregate{Select: expr.Select("wavg(n, 'x')", "small_set(n, n)")}, numbers)
 	_, err := p.Check(weir.Config{Rejects: filepath.Join(t.TempDir(), "rejects.jsonl")})
 	for _, part := range []string{
-		`"upper": a built-in function`, `"sum": a built-in aggregate`, `"lag": a built-in function`, `"wavg": another function`,
+		`"upper": a built-in function`, `"sum": a built-in function`, `"lag": a built-in function`, `"wavg": another function`,
 		`"two words": its name`, `"cast": its name`, "hypot(float, float) → float", `did you mean "hypot"`, "small_set is an aggregate",
 		"function channel", "wavg takes (x: float, weight: float), not (int, string)", "small_set takes 1 argument, not 2",
 	} {
