@@ -62,6 +62,7 @@ linters:
             - github.com/weirstream/weir/state
             - github.com/weirstream/weir/operator
             - github.com/weirstream/weir/expr
+            - github.com/weirstream/weir/internal/facts
             - github.com/weirstream/weir/internal/sql/syntax
             - github.com/weirstream/weir/internal/statestore
             - github.com/weirstream/weir/internal/calendar
@@ -75,6 +76,7 @@ linters:
           deny: [{pkg: github.com/weirstream/weir, desc: "imports point down the list in docs/architecture.md"}]
           allow:
             - github.com/weirstream/weir/tuple
+            - github.com/weirstream/weir/internal/facts
             - github.com/weirstream/weir/internal/format
             - github.com/weirstream/weir/internal/jsontext
             - github.com/weirstream/weir/internal/swar
@@ -143,6 +145,7 @@ linters:
             - github.com/weirstream/weir/internal/plan
             - github.com/weirstream/weir/internal/checkpoint
             - github.com/weirstream/weir/ops/spill
+            - github.com/weirstream/weir/internal/facts
             - github.com/weirstream/weir/internal/lsm
             - github.com/weirstream/weir/internal/rejects
             - github.com/weirstream/weir/internal/statestore

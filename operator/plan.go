@@ -104,6 +104,11 @@ type Input struct {
 	// are saved. They are then null in those rows. For any other column the state is refused.
 	Optional []int
 
+	// RowByRow says that each row of the first output comes of one row of this port, whatever the others are.
+	// Within then has ranges outside which a row gives nothing there. A source may pass over such rows.
+	RowByRow bool
+	Within   facts.Ranges
+
 	// Marks says that the port depends on window marks. No other port is sent them,
 	// unless it has to pass them on. Such a port cannot take fan-in.
 	Marks bool
@@ -228,6 +233,8 @@ type Source struct {
 	// Extends, if set, reports whether the positions of some splits, which were saved for another
 	// Input, hold for this one too, as they do when a topic is added.
 	Extends func(saved string, splits []string) bool
+	// Skips says that it can pass over rows which are not [Context.Wanted].
+	Skips bool
 	// Receives says that it takes deliveries; see [Instance.Receive].
 	Receives bool
 

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -105,6 +106,8 @@ type Inferrer interface {
 
 // DecodeOptions says what a [Decoder] is to make.
 type DecodeOptions struct {
+	// Wanted lets a format that has statistics pass over rows.
+	Wanted facts.Ranges
 	Schema *tuple.Schema
 	// Used marks the columns to decode; nil means all. The others are not checked.
 	Used []bool

@@ -29,6 +29,8 @@ type ExplainedStep struct {
 	Deferred bool              `json:"deferred,omitempty"`
 	Inputs   []ExplainedInput  `json:"inputs,omitempty"`
 	Columns  *ExplainedColumns `json:"columns,omitempty"` // of a source
+	// Wanted is the ranges outside which a source may pass over rows.
+	Wanted []string `json:"wanted,omitempty"`
 }
 
 // ExplainedInput is one stream into a step.
@@ -86,6 +88,7 @@ func explainStep(step *Step) ExplainedStep {
 		explained.Inputs = betweenSteps(explained.Inputs)
 	}
 	if step.IsSource() {
+		explained.Wanted = step.Out[0].Wanted.Describe(step.Out[0].Schema)
 		read, pruned := splitNames(step.Out[0].Schema, step.Out[0].Used)
 		explained.Columns = &ExplainedColumns{append([]string{}, read...), append([]string{}, pruned...)} // JSON has [] for none
 	}

@@ -73,6 +73,9 @@ func (s ExplainedStep) details() (details []string) {
 	if s.Columns != nil {
 		details = append(details, s.Columns.text())
 	}
+	if s.Wanted != nil {
+		details = append(details, "reads only row groups that may have "+strings.Join(s.Wanted, " and "))
+	}
 	return details
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -78,7 +79,8 @@ type OutPort struct {
 	Promise operator.Output
 	Edges   []*Edge
 
-	Used   []bool // the columns that something reads
+	Used   []bool       // the columns that something reads
+	Wanted facts.Ranges // outside which every row is dropped further on
 	layout layout
 }
 

@@ -64,6 +64,7 @@ func Build(name string, graph operator.Graph, settings Settings) (*Plan, []*Prob
 // finish runs the passes that need the whole graph, and returns every problem so far.
 func (p *Plan) finish() []*Problem {
 	p.prune()
+	p.findWanted()
 	p.findSequences()
 	owners := map[string]string{}
 	for _, step := range p.Steps() {

@@ -3,8 +3,10 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -69,6 +71,12 @@ func (s *Step) canReplace(old *Step) error {
 		if in.Needs.Distribution != was.Needs.Distribution || in.Needs.Order != was.Needs.Order ||
 			in.Needs.Marks != was.Needs.Marks || !slices.Equal(in.Needs.Keys, was.Needs.Keys) || !was.Needs.Sorted.Meets(in.Needs.Sorted) {
 			return errLayout
+		}
+		sameCopies := len(s.Out) == 0 || !slices.ContainsFunc(old.Out[0].Wanted, func(r facts.Range) bool {
+			return !in.Needs.RowByRow || !reflect.DeepEqual(s.Out[0].Promise.Origins[r.Column], old.Out[0].Promise.Origins[r.Column])
+		})
+		if was.isSkipped() && (!was.Needs.Within.Covers(in.Needs.Within) || !sameCopies) {
+			return errors.New("the change would let rows through that a source is passing over; stop the pipeline and edit its file instead")
 		}
 		for column, read := range in.columnsRead(s.Out) {
 			if read && !was.Used[column] {

@@ -154,3 +154,11 @@ func (r *Rules) describeTimeColumn(output *operator.Output) {
 		}
 	}
 }
+
+// Wanted returns ranges outside which where is not true.
+func (r *Rules) Wanted() facts.Ranges {
+	if r.where == nil {
+		return nil
+	}
+	return r.where.Ranges()
+}

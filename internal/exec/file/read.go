@@ -102,6 +102,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, nil
 	}
 	plan := in.plan(rules)
+	plan.Source.Skips = e.format.name == Parquet
 	plan.Source.Parallel, plan.Source.Input = true, cmp.Or(plan.Source.Input, r.Path)
 	if f.sniffed {
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
@@ -123,6 +124,7 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		reader := newReader(c, r.Path, options, rules)
 		if all, isStored := in.(files); isStored {
 			if e.columnar != nil {
+				reader.options.Wanted = rules.Wanted().And(c.Wanted())
 				return reader.ofColumns(all.readBy(ctx, c), e.columnar, r.MaxDelay != nil)
 			}
 			in = all.readBy(ctx, c)

@@ -27,17 +27,21 @@ func (s *size) addText(text []byte) {
 }
 
 func (s *size) addFile(f columnar.File) {
-	if s.rows += f.Rows(); s.ranges == nil {
+	if s.ranges == nil {
 		s.ranges = map[string][2]int64{}
 	}
-	for column, stored := range f.Columns() {
-		for group := range f.Groups() {
-			least, greatest, ok := f.Range(group, column)
-			if before, seen := s.ranges[stored.Name]; ok && seen {
-				s.ranges[stored.Name] = [2]int64{min(least, before[0]), max(greatest, before[1])}
-			} else if ok {
-				s.ranges[stored.Name] = [2]int64{least, greatest}
+	for group := range f.Groups() {
+		s.rows += f.Rows(group)
+		for column, stored := range f.Columns() {
+			bounds := f.Bounds(group, column)
+			if bounds == nil || len(bounds.Ints) == 0 {
+				continue
 			}
+			span, seen := s.ranges[stored.Name]
+			if !seen {
+				span = [2]int64(bounds.Ints)
+			}
+			s.ranges[stored.Name] = [2]int64{min(span[0], bounds.Ints[0]), max(span[1], bounds.Ints[1])}
 		}
 	}
 }

@@ -121,9 +121,9 @@ func (f *file) Columns() []columnar.Stored { return f.columns }
 
 func (f *file) Groups() int { return f.groups }
 
-func (*file) Rows() int64 { return 0 }
+func (*file) Rows(int) int64 { return 0 }
 
-func (*file) Range(int, int) (least, greatest int64, ok bool) { return 0, 0, false }
+func (*file) Bounds(int, int) *tuple.Vector { return nil }
 
 func (f *file) OpenGroup(index int, columns []int) (columnar.Group, error) {
 	if f.batches == nil {

@@ -36,11 +36,10 @@ type File interface {
 	Columns() []Stored
 	// Groups returns the number of row groups.
 	Groups() int
-	// Rows returns how many there are, or 0 if only reading would tell.
-	Rows() int64
-	// Range returns the least and the greatest raw value that a group has in a column of
-	// integers, if the file says. Nulls do not count.
-	Range(group, column int) (least, greatest int64, ok bool)
+	// Rows returns how many a group has, or 0 if only reading would tell.
+	Rows(group int) int64
+	// Bounds returns two raw values that those of a column in a group lie between, or nil if the file does not say.
+	Bounds(group, column int) *tuple.Vector
 	// OpenGroup prepares to read some columns, given by distinct indexes. It reads nothing yet.
 	OpenGroup(group int, columns []int) (Group, error)
 }

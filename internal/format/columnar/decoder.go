@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/internal/names"
 	"github.com/weirstream/weir/tuple"
@@ -30,10 +31,12 @@ type Piece struct {
 	Bad []format.BadRecord
 	// Last marks the end of the group.
 	Last bool
+	// Skipped counts the rows that were passed over, since none of them is wanted.
+	Skipped int
 }
 
-// Len returns the number of rows, good and bad.
-func (p *Piece) Len() int { return p.Rows.Len + len(p.Bad) }
+// Len returns the number of rows: good, bad and skipped.
+func (p *Piece) Len() int { return p.Rows.Len + len(p.Bad) + p.Skipped }
 
 // Index returns where in the piece a row of Rows stood.
 func (p *Piece) Index(row int) int {
@@ -44,6 +47,7 @@ func (p *Piece) Index(row int) int {
 type Decoder struct {
 	group      Group
 	skip, step int
+	unwanted   int // the rows of a group that is not read
 
 	sources    []int // the file's columns that are read
 	targets    []int // their places in the schema
@@ -63,8 +67,28 @@ func NewDecoder(file File, group, skip int, options format.DecodeOptions) (d *De
 	if err := d.match(file.Columns(), options); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(options.Wanted, func(r facts.Range) bool { return d.misses(file, group, r, options) }) {
+		d.unwanted = int(file.Rows(group)) - skip
+		return d, nil
+	}
 	d.group, err = file.OpenGroup(group, d.sources)
 	return d, err
+}
+
+// misses reports whether a group's statistics show that none of its rows is in a range. They
+// hold only for a column that is read as the type that it has.
+func (d *Decoder) misses(file File, group int, wanted facts.Range, options format.DecodeOptions) bool {
+	i := slices.Index(d.targets, wanted.Column)
+	if i < 0 {
+		return false
+	}
+	stored, raw := file.Columns()[d.sources[i]], file.Bounds(group, d.sources[i])
+	t, _ := stored.Type() // it has a converter
+	if raw == nil || !t.Equal(options.Schema.Field(wanted.Column).Type) || stored.Local && options.Zone != nil {
+		return false
+	}
+	bounds := tuple.NewVector(t)
+	return len(d.converters[i](bounds, raw)) == 0 && !bounds.Nulls.Any() && wanted.Misses(bounds)
 }
 
 func (d *Decoder) match(columns []Stored, options format.DecodeOptions) error {
@@ -95,6 +119,11 @@ func (d *Decoder) match(columns []Stored, options format.DecodeOptions) error {
 // Decode replaces a piece with the next rows, at most limit of them.
 func (d *Decoder) Decode(piece *Piece, limit int) (err error) {
 	defer Guard(&err)
+	if piece.Skipped = d.unwanted; d.group == nil {
+		piece.Rows.Reset()
+		piece.Bad, piece.Last = piece.Bad[:0], true
+		return nil
+	}
 	for d.skip > 0 {
 		rows, last, err := d.read(min(d.skip, limit))
 		if d.skip -= rows; err != nil {

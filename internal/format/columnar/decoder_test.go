@@ -212,6 +212,6 @@ func TestPiecesStaySmallWhenValuesTurnLarge(t *testing.T) {
 	}
 }
 
-func (oneValue) Rows() int64 { return 1 }
+func (oneValue) Rows(int) int64 { return 1 }
 
-func (oneValue) Range(int, int) (least, greatest int64, ok bool) { return 0, 0, false }
+func (oneValue) Bounds(int, int) *tuple.Vector { return nil }

@@ -38,11 +38,7 @@ func (b *binder) selection(q *syntax.Select, from relation, orderBy []syntax.Ord
 	if having != nil {
 		s.node = logical.Where(s.compute(having))
 	}
-	for _, p := range s.pending {
-		if p.role == aWindow {
-			s.place(p)
-		}
-	}
+	s.placeWindows()
 	if qualify != nil {
 		s.node = logical.Where(s.compute(qualify))
 	}

@@ -258,3 +258,14 @@ func (w over) checkDistance(distance *logical.Expr) (ok bool) {
 	}
 	return true
 }
+
+// placeWindows computes every window function. Those that wait for later rows come last, since their results have no event time.
+func (s *scope) placeWindows() {
+	for _, looksAhead := range []bool{false, true} {
+		for _, p := range s.pending {
+			if node, ok := p.node.(*logical.Over); ok && slices.ContainsFunc(node.Calls, s.LooksAhead) == looksAhead {
+				s.place(p)
+			}
+		}
+	}
+}

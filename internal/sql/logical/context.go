@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 
@@ -116,4 +117,14 @@ func (c *Context) FillEmpty(groups *Aggregate) (filled []Definition) {
 		}
 	}
 	return filled
+}
+
+// LooksAhead reports whether the frame of a call of an [Over] ends some rows after the current one.
+func (c *Context) LooksAhead(call Definition) bool {
+	if call.Value.Over == nil {
+		return false
+	}
+	f := call.Value.Over.Frame
+	rows, _ := c.Int(cmp.Or(f.End.Distance, Null))
+	return f.Unit == "rows" && f.End.Side == syntax.Following && rows > 0
 }

@@ -75,7 +75,7 @@ func (l *lowerer) matchAlways(p *pairing) {
 	if p.Kind != logical.Inner && p.Kind != logical.Semi {
 		l.refuse(p.Offset, "a row's lack of a match", "bound the join in event time on both ends, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL 1 HOUR", p.sides[:]...)
 	}
-	p.match, p.timing = "always", timing{endless: true}
+	p.match, p.timing = "always", timing{endless: true, lostAt: "a join that is not bounded in time"}
 }
 
 var kinds = map[logical.JoinKind][2]string{

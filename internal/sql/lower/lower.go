@@ -37,9 +37,9 @@ func Plan(plan *logical.Plan, c *logical.Context) (Program, *syntax.Error) {
 			l.reads[ref.Shared] = l.reads[ref.Shared].With(logical.Values(ref.Output)...)
 		}
 	}
-	root, output := plan.Root, slices.Clone(plan.Output)
+	root, output, offset := plan.Root, slices.Clone(plan.Output), 0
 	if last, ok := root.(*logical.Map); ok && !slices.ContainsFunc(logical.Values(last.Definitions), c.IsVolatile) {
-		root = last.Input
+		root, offset = last.Input, last.Offset
 		for i := range output {
 			output[i].Value = logical.Inlining(last.Definitions).In(output[i].Value)
 		}
@@ -52,7 +52,7 @@ func Plan(plan *logical.Plan, c *logical.Context) (Program, *syntax.Error) {
 			l.Facts.SetTime(i, time)
 		}
 	}
-	if l.step("map", 0, Settings{"select": items}, in); in.endless {
+	if l.step("map", offset, Settings{"select": items}, in); in.endless {
 		l.Notes = append([]string{"its output is plain rows, each sent once"}, l.Notes...)
 	} else {
 		l.Notes = nil
@@ -85,7 +85,10 @@ func (l *lowerer) note(format string, args ...any) {
 
 // refuse says why something cannot be done over an endless stream.
 func (l *lowerer) refuse(offset int, what, remedy string, inputs ...*stream) {
-	if slices.ContainsFunc(inputs, func(s *stream) bool { return s.endless && !s.watermarked }) {
+	switch i := slices.IndexFunc(inputs, func(s *stream) bool { return s.endless && !s.watermarked }); {
+	case i >= 0 && inputs[i].lostAt != "":
+		remedy = "its rows have no watermark after " + inputs[i].lostAt
+	case i >= 0:
 		remedy = "its rows have no watermark; set event_time and max_delay on their source, and " + remedy
 	}
 	l.err = cmp.Or(l.err, syntax.Errorf(offset, "the input is endless, so %s would never be final; %s", what, remedy))
@@ -232,7 +235,9 @@ func (l *lowerer) union(n *logical.Union, needed logical.Set) *stream {
 		out.watermarked, stalls = out.watermarked || in.watermarked, stalls || in.endless && !in.watermarked
 	}
 	if out.watermarked = out.watermarked && !stalls; !out.timed {
-		out.timing = out.untimed()
+		if out.timing = out.untimed(); slices.ContainsFunc(branches, func(in *stream) bool { return in.watermarked }) {
+			out.lostAt = "a union with rows that have no event time"
+		}
 	}
 	return out
 }

@@ -64,7 +64,6 @@ type reach struct {
 	laterRows bool // whose times are not known
 	all       bool // up to the end of the partition
 	months    bool
-	values    bool // the rows that are level with the current one, or near it
 }
 
 func (l *lowerer) reachOf(calls []logical.Definition) (r reach) {
@@ -77,10 +76,7 @@ func (l *lowerer) reachOf(calls []logical.Definition) (r reach) {
 			months, _, _ := l.Interval(cmp.Or(distance, logical.Null))
 			r.months = r.months || months != 0
 		}
-		r.all, r.values = r.all || f.End.IsUnbounded(), r.values || f.Unit == "range"
-		if ahead, _ := l.Int(cmp.Or(f.End.Distance, logical.Null)); f.Unit == "rows" && f.End.Side == syntax.Following && ahead > 0 {
-			r.laterRows = true
-		}
+		r.all, r.laterRows = r.all || f.End.IsUnbounded(), r.laterRows || l.LooksAhead(call)
 	}
 	return r
 }
@@ -89,6 +85,9 @@ func (l *lowerer) over(n *logical.Over, in *stream) *stream {
 	settings, r := Settings{}, l.reachOf(n.Calls)
 	in, g, isBounded := l.byWindows(in, n.PartitionBy, n.Offset)
 	after := in.untimed()
+	if r.laterRows {
+		after.lostAt = "a window function that waits for later rows"
+	}
 	switch {
 	case isBounded:
 		l.note("it computes window functions for %s once the watermark has passed it", describe(g))

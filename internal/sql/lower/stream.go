@@ -29,6 +29,8 @@ type timing struct {
 	// hasNanos says that times may be finer than the event time's microseconds.
 	hasNanos bool
 	isSorted bool
+	// lostAt names what has left endless rows without a watermark, if they had one.
+	lostAt string
 
 	times map[int]*facts.Time
 	// exact has expressions whose time is not to be worked out from their columns'.
@@ -41,7 +43,7 @@ type timedExpr struct {
 }
 
 // untimed returns the timing of rows that have lost their event time.
-func (t timing) untimed() timing { return timing{endless: t.endless} }
+func (t timing) untimed() timing { return timing{endless: t.endless, lostAt: t.lostAt} }
 
 // moved returns the timing once event times have changed.
 func (t timing) moved(change func(*facts.Time) *facts.Time) timing {
