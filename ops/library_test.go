@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
 	test "github.com/weirstream/weir/operator/operatortest"
@@ -35,6 +36,42 @@ func TestUnnestKeepsOrderAndTime(t *testing.T) {
 				`1s {"id":1,"tags":"d"}`, `4s {"id":4,"tags":"e"}`),
 		},
 	}.Run(t)
+}
+
+func TestUnnestTakesListsApartInStep(t *testing.T) {
+	test.Example{
+		Operator: ops.Unnest{Column: "a", Beside: []string{"b"}, Position: "n", KeepEmpty: true},
+		Inputs:   []test.Input{{Schema: "id: int, a: list<int>, b: list<string>"}},
+		Script: []test.Step{
+			test.Rows(`{"id":1,"a":[7],"b":["x","y"]}`, `{"id":2,"a":[]}`, `{"id":3,"a":[8,9]}`),
+			test.Expect(`{"id":1,"a":7,"b":"x","n":1}`, `{"id":1,"b":"y","n":2}`, `{"id":2}`, `{"id":3,"a":8,"n":1}`, `{"id":3,"a":9,"n":2}`),
+		},
+	}.Run(t)
+}
+
+func TestLimitPassesARunOfRows(t *testing.T) {
+	test.Example{
+		Operator: ops.Limit{Count: new(int64(3)), Skip: 1},
+		Inputs:   []test.Input{{Schema: "n: int"}},
+		Script: []test.Step{
+			test.Rows(`{"n":1}`, `{"n":2}`), test.Expect(`{"n":2}`),
+			test.Rows(`{"n":3}`, `{"n":4}`, `{"n":5}`), test.Expect(`{"n":3}`, `{"n":4}`),
+			test.Rows(`{"n":6}`), test.ExpectNothing(),
+		},
+	}.Run(t)
+}
+
+func TestLimitEndsOnlyTheSourcesThatNothingElseReads(t *testing.T) {
+	type row struct{ N int64 }
+	var few, all []row
+	p := weir.New("test")
+	endless, finite := p.Add("endless", ops.Generate{}), p.Add("finite", ops.Generate{Count: new(int64(100_000))})
+	p.Add("few", ops.ToSlice(&few), p.Add("first", ops.Limit{Count: new(int64(2))}, p.Add("odd", ops.Filter{Where: "n % 2 = 1"}, endless)))
+	p.Add("none", ops.Discard{}, p.Add("second", ops.Limit{Count: new(int64(0))}, finite))
+	p.Add("all", ops.ToSlice(&all), finite)
+	if _, err := p.Run(t.Context(), weir.Config{BatchSize: 100}); err != nil || !slices.Equal(few, []row{{1}, {3}}) || len(all) != 100_000 {
+		t.Fatal(err, few, len(all))
+	}
 }
 
 func TestDedupeMatchesAModel(t *testing.T) {

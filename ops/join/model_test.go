@@ -77,11 +77,11 @@ type model struct {
 // eachModel runs a test for every match and kind.
 func eachModel(t *testing.T, run func(t *testing.T, r *rand.Rand, m model)) {
 	for i, rule := range rules() {
-		for j, kind := range []join.Kind{join.Inner, join.Left, join.Right, join.Full} {
+		for j, kind := range join.Inner.Choices() {
 			t.Run(fmt.Sprint(rule.match, " ", kind), func(t *testing.T) {
 				t.Parallel()
 				r := rand.New(rand.NewPCG(uint64(i), uint64(j)))
-				run(t, r, model{rule: rule, kind: kind, keyed: r.IntN(5) > 0, filtered: (i+j)%2 == 0, watermark: math.MinInt64})
+				run(t, r, model{rule: rule, kind: join.Kind(kind), keyed: r.IntN(5) > 0, filtered: (i+j)%2 == 0, watermark: math.MinInt64})
 			})
 		}
 	}
@@ -90,6 +90,12 @@ func eachModel(t *testing.T, run func(t *testing.T, r *rand.Rand, m model)) {
 func (m *model) operator() join.Join {
 	j := join.Join{Match: m.match, Kind: m.kind, Select: expr.Select(
 		"coalesce(left.id, 0) as l", "coalesce(right.id, 0) as r", `epoch_us(event_time()) as "at"`)}
+	switch m.kind { // which match comes first is not settled
+	case join.Semi, join.LeftAny:
+		j.Select[1].SQL = "(right.id is not null)::int as r"
+	case join.RightSemi:
+		j.Select = expr.Select("0 as l", "right.id as r", `0 as "at"`)
+	}
 	if m.keyed {
 		j.Keys = join.On("k")
 	}
@@ -143,6 +149,7 @@ func (m *model) results() (results []result) {
 		}
 		results = append(results, result{l, r, at})
 	}
+	is := func(kinds ...join.Kind) bool { return slices.Contains(kinds, m.kind) }
 	matched := map[int64]bool{}
 	for _, l := range m.rows[left] {
 		settled := m.isSettled(left, l)
@@ -150,16 +157,23 @@ func (m *model) results() (results []result) {
 			continue
 		}
 		partners := m.partners(l)
-		for _, r := range partners {
-			add(l.ID, r.ID, l.T)
+		for i, r := range partners {
+			switch {
+			case is(join.Inner, join.Left, join.Right, join.Full):
+				add(l.ID, r.ID, l.T)
+			case is(join.Semi, join.LeftAny) && i == 0:
+				add(l.ID, 1, l.T)
+			case is(join.RightSemi) && !matched[r.ID]:
+				results = append(results, result{R: r.ID})
+			}
 			matched[r.ID] = true
 		}
-		if len(partners) == 0 && settled && (m.kind == join.Left || m.kind == join.Full) {
+		if len(partners) == 0 && settled && is(join.Left, join.Full, join.Anti, join.LeftAny) {
 			add(l.ID, 0, l.T)
 		}
 	}
 	for _, r := range m.rows[right] {
-		if !matched[r.ID] && m.isSettled(right, r) && (m.kind == join.Right || m.kind == join.Full) {
+		if !matched[r.ID] && m.isSettled(right, r) && is(join.Right, join.Full, join.RightAnti) {
 			add(0, r.ID, r.T)
 		}
 	}
