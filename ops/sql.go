@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"github.com/weirstream/weir/internal/exec/over"
-	"github.com/weirstream/weir/internal/exec/retime"
 	"github.com/weirstream/weir/internal/sql"
 	"github.com/weirstream/weir/operator"
 )
@@ -25,5 +23,5 @@ func (SQL) Define() operator.Definition {
 
 // Typecheck implements [operator.Operator].
 func (s SQL) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	return sql.Planner{Operators: Standard().With(over.Over{}, retime.Retime{})}.Typecheck(tc, s.Query), nil
+	return sql.Planner{Standard: Standard()}.Typecheck(tc, s.Query), nil
 }

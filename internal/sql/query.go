@@ -13,6 +13,8 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/over"
+	"github.com/weirstream/weir/internal/exec/retime"
 	"github.com/weirstream/weir/internal/prototype"
 	"github.com/weirstream/weir/internal/sql/bind"
 	"github.com/weirstream/weir/internal/sql/logical"
@@ -143,8 +145,9 @@ func (q query) basis(plan *logical.Plan, params []string) string {
 // graph returns a program's operators.
 func (q query) graph(tc *operator.Typecheck, program lower.Program) *operator.Graph {
 	var g operator.Graph
+	operators := q.Standard.With(over.Over{}, retime.Retime{})
 	for _, step := range program.Steps {
-		original, err := q.Operators.Lookup(step.Type)
+		original, err := operators.Lookup(step.Type)
 		if tc.Report("", err) {
 			continue
 		}

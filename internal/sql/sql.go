@@ -21,8 +21,8 @@ import (
 
 // Planner typechecks queries.
 type Planner struct {
-	// Operators are those that plans are made of. They are also the table functions, unless the pipeline has its own.
-	Operators operator.Registry
+	// Standard is the table functions, unless the pipeline has its own. Plans are made of them, and of the planner's own operators.
+	Standard operator.Registry
 	// Rules are those of the optimiser; by default, all.
 	Rules []optimize.Rule
 }
@@ -68,7 +68,7 @@ func (p Planner) Typecheck(tc *operator.Typecheck, text string) operator.Plan {
 		called: map[*syntax.Function]operator.Ref{}, sources: map[string]operator.Ref{},
 	}
 	if len(c.operators.Types()) == 0 {
-		c.operators = p.Operators
+		c.operators = p.Standard
 	}
 	for _, from := range tc.From {
 		c.inputs = append(c.inputs, bind.Input{Name: string(from)})

@@ -177,7 +177,7 @@ func (b *binder) joinOn(node *logical.Join, j *syntax.Join, s *scope) logical.No
 		s.node = *side
 		*side, on = s.compute(on)
 	}
-	node.On = logical.Conjuncts(on)
+	node.On = slices.DeleteFunc(logical.Conjuncts(on), logical.True.Equal)
 	return node
 }
 

@@ -134,9 +134,12 @@ func (o *optimizer) topN(node logical.Node) logical.Node {
 		if !ok || len(over.Calls) != 1 || !over.Calls[0].Value.IsCall("row_number") || len(over.OrderBy) == 0 {
 			break
 		}
-		for _, condition := range n.Conditions {
+		for i, condition := range n.Conditions {
 			if most, ok := o.upperBound(condition, over.Calls[0].Column); ok && most >= 1 && most <= mostTopRows {
 				n.Input = &logical.Top{Unary: over.Unary, PartitionBy: over.PartitionBy, OrderBy: over.OrderBy, Count: most, Rank: over.Calls[0].Column}
+				if condition.IsCall("<", "<=", ">", ">=") || condition.IsCall("=") && most == 1 {
+					return logical.Where(n.Input, slices.Delete(n.Conditions, i, i+1)...)
+				}
 			}
 		}
 	}
