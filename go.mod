@@ -42,6 +42,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/credentials v1.22.3
 	github.com/aws/aws-sdk-go-v2/feature/ec2/imds v1.20.17
 	github.com/aws/smithy-go v1.32.0
+	github.com/creack/pty v1.1.24
 	github.com/d2lang/dagro v0.4.1
 	github.com/peterh/liner v1.2.3
 )

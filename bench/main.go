@@ -26,6 +26,7 @@ type part struct {
 var parts = []part{
 	{"files", workloads, (*bench).files},
 	{"nexmark", queries, (*bench).nexmark},
+	{"sql", boundedQueries, (*bench).nexmarkSQL},
 	{"cores", []string{"w2", "w4"}, (*bench).cores},
 	{"state", stateJobs, (*bench).largeState},
 	{"flink", nil, (*bench).onFlink},

@@ -61,7 +61,7 @@ func (r *run) planPipeline() {
 	var problems []*plan.Problem
 	r.plan, problems = plan.Build(file.Name, file.Graph, plan.Settings{
 		Parallelism: 1, Rejects: r.rejects, Staging: staging.Stage{}, Sort: sorting.By, Substitute: r.substitute,
-		Environment: operator.Environment{Functions: registry.Functions(), Stdin: bufio.NewReader(strings.NewReader("")), Stdout: io.Discard},
+		Environment: operator.Environment{Functions: registry.Functions(), Operators: registry, Stdin: bufio.NewReader(strings.NewReader("")), Stdout: io.Discard},
 	})
 	if r.plan != nil {
 		problems = r.plan.Compose()

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,6 +86,9 @@ func Load(path string, registry operator.Registry) (*Suite, error) {
 		return nil, found.err()
 	}
 	s.pipeline = placed[string]{root, strings.TrimSuffix(path, Suffix) + ".yaml"}
+	if script := strings.TrimSuffix(path, Suffix) + ".sql"; !exists(s.pipeline.value) && exists(script) {
+		s.pipeline.value = script
+	}
 	if file.Pipeline.node != nil {
 		s.pipeline = placed[string]{file.Pipeline.node, s.beside(file.Pipeline.value)}
 	}
@@ -173,4 +177,9 @@ func (i *instant) UnmarshalText(written []byte) error {
 		return errClockRange
 	}
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

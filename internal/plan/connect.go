@@ -54,12 +54,12 @@ func (c *connector) connect(graph operator.Graph) (operators []*Operator) {
 		if name == "" || strings.IndexFunc(name, notNameRune) >= 0 {
 			c.report(node.Name, "", errors.New("an operator's name is made of letters, digits, _ and -"))
 		}
-		if node.Operator != nil && c.settings.Substitute != nil {
-			node.Operator = c.settings.Substitute(node.Name, node.Operator)
-		}
 		op := &Operator{Node: node, scope: c.scope}
-		if node.Operator != nil {
-			op.Definition = operator.DefinitionOf(node.Operator)
+		if op.Operator != nil && c.settings.Substitute != nil && !op.isInQuery() {
+			op.Operator = c.settings.Substitute(op.Name, op.Operator)
+		}
+		if op.Operator != nil {
+			op.Definition = operator.DefinitionOf(op.Operator)
 		}
 		operators, c.byName[name], c.names = append(operators, op), op, append(c.names, name)
 	}

@@ -28,7 +28,7 @@ type Settings struct {
 	Rejects, Staging operator.Operator
 	Sort             func(operator.Sorting) operator.Operator
 
-	// Substitute, if set, gives the operator to plan in place of each node's, in composites too.
+	// Substitute, if set, gives the operator to plan in place of each node's, in composites too, but not in a query's plan.
 	Substitute func(name string, op operator.Operator) operator.Operator
 }
 

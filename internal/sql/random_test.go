@@ -27,6 +27,7 @@ var grammar = map[string][]string{
 	"query": {
 		"SELECT ts, k, v FROM <table> @ WHERE <test @>",
 		"SELECT <time @> AS ts, <int @> AS k, <value @> AS v FROM <table> @",
+		"SELECT ts, k, n AS v FROM (SELECT ts, k, <int @> + 1 AS n FROM <table> @ WHERE <test @> AND n <order> <digit>)",
 		"SELECT DISTINCT <bucket @> AS ts, k, v % 2 AS v FROM <table> @",
 		"SELECT <bucket @> AS ts, k, <aggregate @> AS v FROM <table> @ GROUP BY 1, 2 HAVING count(*) > 1 OR k > 1",
 		"SELECT max(ts) AS ts, k, <aggregate @> AS v FROM <table> @ GROUP BY k",

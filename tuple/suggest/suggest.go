@@ -33,17 +33,28 @@ func Find(what, name string, valid []string) (int, error) {
 // Unknown reports that name is no valid "what" (a column, a setting, …). It
 // offers the nearest valid name, or lists them when none is near.
 func Unknown(what, name string, valid []string) error {
+	return &unknown{what, name, slices.Clone(valid)}
+}
+
+// unknown looks for the nearest name only when it is read, since many a search that fails is only a test.
+type unknown struct {
+	what, name string
+	valid      []string
+}
+
+func (u *unknown) Error() string {
+	what, name, valid := u.what, u.name, u.valid
 	if nearest, ok := Nearest(name, valid); ok {
-		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
+		return fmt.Sprintf("unknown %s %q; did you mean %q?", what, name, nearest)
 	}
 	switch {
 	case len(valid) == 0:
-		return fmt.Errorf("unknown %s %q; there are none", what, name)
+		return fmt.Sprintf("unknown %s %q; there are none", what, name)
 	case len(valid) > mostListed:
-		return fmt.Errorf("unknown %s %q; choose from %s and %d more",
+		return fmt.Sprintf("unknown %s %q; choose from %s and %d more",
 			what, name, strings.Join(valid[:mostListed], ", "), len(valid)-mostListed)
 	default:
-		return fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(valid, ", "))
+		return fmt.Sprintf("unknown %s %q; choose from %s", what, name, strings.Join(valid, ", "))
 	}
 }
 

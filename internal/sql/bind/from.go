@@ -81,6 +81,9 @@ func (b *binder) join(j *syntax.Join, env environment) relation {
 	lateral := env
 	lateral.outer = b.newScope(left, env)
 	right := b.from(j.Right, lateral)
+	for _, p := range lateral.outer.pending {
+		b.failf(p.offset, "an aggregate of only the left side's columns cannot stand in FROM")
+	}
 	both := relation{fields: slices.Concat(left.fields, right.fields), isBroken: left.isBroken || right.isBroken}
 	b.checkTableNames(j.Offset, left, right)
 	node := &logical.Join{Kind: logical.JoinKind(j.Kind), Left: left.node, Right: right.node, Offset: j.Offset}
