@@ -185,7 +185,7 @@ func (s *session) compose(statements []*statement) string {
 		}
 	}
 	need(func(definition *statement) bool { return definition.Verb == syntax.SetVariable })
-	for i := 0; i < len(statements); i++ {
+	for i := 0; i < len(statements); i++ { //nolint:intrange // the list grows
 		cmp.Or(statements[i].Query, new(syntax.Query)).Tables(nil, func(table syntax.Table, _ []syntax.CTE) bool {
 			if named, ok := table.(*syntax.Named); ok {
 				isKnown := slices.ContainsFunc(s.defined, func(view *statement) bool { return strings.EqualFold(view.Name.Name, named.Name) })

@@ -101,7 +101,7 @@ func (s *screen) Write(p []byte) (int, error) {
 }
 
 var (
-	localCommands = []string{"run", "check", "explain", "schema", "operators", "lineage", "test", "init", "json-schema", "version", "completion"}
+	localCommands = []string{"run", "sql", "check", "explain", "schema", "operators", "lineage", "test", "init", "json-schema", "version", "completion"}
 	remoteFlag    = regexp.MustCompile(`^--(flink|listen|standby|from)|://`)
 )
 

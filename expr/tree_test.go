@@ -68,3 +68,29 @@ func TestARewrittenProgramIsTypecheckedAnew(t *testing.T) {
 		t.Errorf("a list times 2 gives %v, with the error %v", product, build.Err())
 	}
 }
+
+func TestAConditionGivesTheRangesOfItsColumns(t *testing.T) {
+	scope := expr.Scope{Schema: tuple.MustSchema("a: int, b: float, day: date, s: string")}
+	for sql, want := range map[expr.SQL]string{
+		"a > 3 and 7 >= a":                 "a from 3 to 7",
+		"a in (9, 2) and s < 'm'":          "a from 2 to 9; s up to m",
+		"a = 1 and s = 'x' or a = 5":       "a from 1 to 5",
+		"a < 1 or a > 5":                   "",
+		"a = 1 or s = 'x'":                 "",
+		"day >= '2026-01-05'":              "day from 2026-01-05",
+		"a between 0.4 and 2.6":            "a from 0 to 3",
+		"a in (1, a + 1)":                  "",
+		"not a > 3":                        "",
+		"a + 1 > 3":                        "",
+		"a > 1e300 or a = null or a > b":   "",
+		"a < 99999999999999999999 and b=b": "",
+	} {
+		program, err := expr.Compile(sql, scope)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(program.Ranges().Describe(scope.Schema), "; "); got != want {
+			t.Errorf("%s: got %q, want %q", sql, got, want)
+		}
+	}
+}

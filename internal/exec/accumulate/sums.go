@@ -7,7 +7,7 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// A sum is a group of an accumulator that stands for some rows, and never changes. NoSum is that of no rows.
+// NoSum is the sum of no rows. A sum is a group of an accumulator that stands for some rows, and never changes.
 const NoSum int32 = 0
 
 // Sums hands out sums, and notes how they are made, so that an accumulator can make

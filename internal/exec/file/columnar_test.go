@@ -41,22 +41,30 @@ func saveAs(t *testing.T, path, schema, rows string) {
 	opstest.Run(t, config, ops.Read{Path: "-", Format: "jsonl", Schema: tuple.MustSchema(schema)}, writeColumns(path)).ExpectRejects(t)
 }
 
-// saveGroups writes the column n, counting from first, in row groups of these sizes. It returns the rows as CSV.
-func saveGroups(t *testing.T, f columnar.Format, path string, first int64, sizes ...int) (text string) {
+// saveBatches writes a row group for each call of fill.
+func saveBatches(t *testing.T, f columnar.Format, path string, schema *tuple.Schema, groups int, fill func(group int, rows *tuple.Batch)) {
 	t.Helper()
 	file, err := os.Create(path)
 	must(t, err)
-	rows := tuple.NewBatch(tuple.MustSchema("n: int"))
-	writer, err := f.NewWriter(file, rows.Schema, "")
+	writer, err := f.NewWriter(file, schema, "")
 	must(t, err)
-	for _, size := range sizes {
-		for rows.Reset(); rows.Len < size; rows.Len, first = rows.Len+1, first+1 {
-			rows.Columns[0].Ints, text = append(rows.Columns[0].Ints, first), text+fmt.Sprintln(first)
-		}
+	for group := range groups {
+		rows := tuple.NewBatch(schema)
+		fill(group, rows)
 		must(t, writer.Write(rows))
 	}
 	must(t, writer.Close())
 	must(t, file.Close())
+}
+
+// saveGroups writes the column n, counting from first, in row groups of these sizes. It returns the rows as CSV.
+func saveGroups(t *testing.T, f columnar.Format, path string, first int64, sizes ...int) (text string) {
+	t.Helper()
+	saveBatches(t, f, path, tuple.MustSchema("n: int"), len(sizes), func(group int, rows *tuple.Batch) {
+		for ; rows.Len < sizes[group]; rows.Len, first = rows.Len+1, first+1 {
+			rows.Columns[0].Ints, text = append(rows.Columns[0].Ints, first), text+fmt.Sprintln(first)
+		}
+	})
 	return text
 }
 

@@ -148,9 +148,10 @@ func (b *binder) usingColumn(r relation, name *syntax.Expr, side string) int {
 // merge has two fields show as one, in the place of the left. It returns what has to be computed for that.
 func (b *binder) merge(both *relation, kind string, left, right field) (computed []logical.Definition) {
 	one := field{name: left.name, value: left.value}
-	if kind == "right" {
+	switch kind {
+	case "right":
 		one.value = right.value
-	} else if kind == "full" {
+	case "full":
 		computed = []logical.Definition{b.Define(logical.Call("coalesce", left.value, right.value))}
 		one.value = computed[0].Ref()
 	}

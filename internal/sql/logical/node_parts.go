@@ -1,3 +1,5 @@
+//revive:disable:exported These implement Node, which describes them.
+
 package logical
 
 import (

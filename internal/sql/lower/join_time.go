@@ -22,9 +22,10 @@ func (p *pairing) isLive() bool {
 func (p *pairing) setTiming(left, right func(*facts.Time) *facts.Time) {
 	a, b := p.sides[0], p.sides[1]
 	p.timing = a.moved(left)
-	if p.Kind == logical.Inner {
+	switch p.Kind {
+	case logical.Inner:
 		maps.Copy(p.timing.times, b.moved(right).times)
-	} else if p.Kind == logical.Full {
+	case logical.Full:
 		clear(p.timing.times)
 	}
 	p.timing.watermarked, p.timing.endless, p.timing.hasNanos = true, a.endless || b.endless, a.hasNanos || b.hasNanos

@@ -77,7 +77,7 @@ func duration(micros int64) string { return string(text.AppendDuration(nil, micr
 // tumbling returns the settings of the windows that are a grid's buckets.
 func tumbling(g facts.Grid) Settings {
 	settings := Settings{"tumble": duration(g.Size)}
-	offset := func(amount int64) string { return duration(amount) }
+	offset := duration
 	if g.Months {
 		offset = func(months int64) string { return strconv.FormatInt(months, 10) + "mo" }
 		settings["tumble"] = offset(g.Size)

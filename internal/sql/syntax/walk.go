@@ -12,7 +12,7 @@ func (e *Expr) parts() []*Expr {
 		return e.Args
 	}
 	parts := slices.Clone(e.Args)
-	e.Clauses.replace(func(part *Expr) *Expr {
+	e.replace(func(part *Expr) *Expr {
 		parts = append(parts, part)
 		return part
 	})
@@ -46,7 +46,7 @@ func (e *Expr) WithParts(change func(*Expr) *Expr) *Expr {
 		return e
 	}
 	changed := e.With(args...)
-	changed.Clauses = e.Clauses.replace(change)
+	changed.Clauses = e.replace(change)
 	return changed
 }
 
