@@ -50,13 +50,14 @@ func Run(registry operator.Registry, args []string, streams Streams) int {
 // execute hands the command's log to adopt, by which [Main] has packages log and slog write there too.
 func execute(registry operator.Registry, args []string, streams Streams, adopt func(*slog.Logger)) int {
 	a := &app{registry, newConsole(streams)}
+	args = withScriptsUnlikeFlags(args)
 	if err := a.console.configureLog(unlessCompleting(args)); err != nil {
 		a.console.report(slog.LevelError, err.Error())
 		return statusUsage
 	}
 	adopt(a.console.log)
 	root := a.rootCommand()
-	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
+	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	if err == nil {
 		return statusDone

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -287,4 +288,18 @@ func (s *session) printTexts(schema string, columns ...[]string) error {
 	}
 	rows.Len = len(columns[0])
 	return exitFor(s.printRows(s.command.Context(), rows.Schema, func(yield func(*tuple.Batch, error) bool) { yield(rows, nil) }, s.format))
+}
+
+var leadingComment = regexp.MustCompile(`^--([^=\n]*\n|\s)`)
+
+// withScriptsUnlikeFlags puts a space before a script that starts with a comment. It never returns
+// nil, which cobra takes to mean the process's own arguments.
+func withScriptsUnlikeFlags(args []string) []string {
+	args = append([]string{}, args...)
+	for i, arg := range args {
+		if leadingComment.MatchString(arg) {
+			args[i] = " " + arg
+		}
+	}
+	return args
 }

@@ -44,8 +44,7 @@ func tokenize(sql string) ([]token, *Error) {
 		case rest == "":
 			return append(tokens, token{offset: offset, end: offset}), nil
 		case strings.HasPrefix(rest, "--"):
-			comment, _, _ := strings.Cut(rest, "\n")
-			offset += len(comment)
+			offset = len(sql) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' }))
 		case strings.HasPrefix(rest, "/*"):
 			comment, _, closed := strings.Cut(rest[2:], "*/")
 			if !closed {
