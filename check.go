@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/exec/sorting"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/rejects"
@@ -47,6 +48,8 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
 		Staging:     staging.Stage{},
 		Sort:        sorting.By,
+		Log:         changes.Log,
+		Settle:      changes.Settle{},
 		Environment: config.environment(p),
 	}
 	recovery := p.findRecovery(config)

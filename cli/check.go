@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -37,6 +38,9 @@ func describeStream(stream weir.StreamInfo) string {
 	traits := "finite"
 	if stream.Endless {
 		traits = "endless"
+	}
+	if stream.Mode == operator.Changing {
+		traits += ", changing"
 	}
 	if stream.Timed {
 		traits += ", with event time"

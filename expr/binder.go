@@ -49,7 +49,9 @@ func (b *binder) bind(s *syntax.Expr) *node {
 		err = fmt.Errorf("the expression has more than %d terms", MaxTerms)
 	}
 	if err == nil {
-		n = b.located(n, s)
+		if n = b.located(n, s); b.scope.hasDeletes && n.varies() {
+			b.scope.tc.NoteVolatile(n.text)
+		}
 	} else {
 		if n = nil; !errors.Is(err, errReported) {
 			b.add(s.Offset, err)

@@ -126,8 +126,12 @@ func (n *node) certainFailure() error {
 }
 
 func (n *node) isVolatile() bool {
-	takesNothing := n.start != nil && len(n.args) == 0 && !n.isVariable && n.text != "event_time()"
-	return n.impure || takesNothing || slices.ContainsFunc(n.args, (*node).isVolatile)
+	return n.varies() || slices.ContainsFunc(n.args, (*node).isVolatile)
+}
+
+// varies reports whether the same arguments may give another result.
+func (n *node) varies() bool {
+	return n.impure || n.start != nil && len(n.args) == 0 && !n.isVariable && n.text != "event_time()"
 }
 
 func (n *node) reads() []int {

@@ -52,7 +52,7 @@ func (p *Projector) Project(b *tuple.Batch) *tuple.Batch {
 			p.results.Columns[i].ViewHead(column, b.Len)
 		}
 	}
-	p.results.Times, p.results.Records, p.results.Len = b.Times, b.Records, b.Len
+	p.results.Times, p.results.Records, p.results.Weights, p.results.Len = b.Times, b.Records, b.Weights, b.Len
 	for i := range p.items {
 		for row, cause := range p.FailuresOf(i) {
 			p.Failed.Add(row, cause)
@@ -117,7 +117,7 @@ func PlanProjection(items []Named) (operator.Plan, error) {
 	}
 	schema, err := tuple.NewSchema(fields...)
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, RowByRow: true}},
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, RowByRow: true, Changes: operator.PassChanges}},
 		Outputs: []operator.Output{{Schema: schema, Origins: origins, KeepsOrder: true}},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			projector := NewProjector(items, c.NewBatch(0))

@@ -28,14 +28,18 @@ type Scope struct {
 	// only one side has it.
 	Sides []Side
 
-	tc *operator.Typecheck // or nil
+	tc         *operator.Typecheck // or nil
+	hasDeletes bool                // the rows may be taken back
 }
 
 func (s Scope) keepsOldRule(rule string) bool { return s.tc != nil && s.tc.KeepsOldRule(rule) }
 
 // ScopeOf returns the scope of an operator's expressions over the rows of stream.
 func ScopeOf(tc *operator.Typecheck, stream operator.Stream) Scope {
-	return Scope{Schema: stream.Schema, Timed: stream.Timed, Params: tc.Params, Functions: tc.Functions, tc: tc}
+	return Scope{
+		Schema: stream.Schema, Timed: stream.Timed && stream.Mode != operator.Changing, Params: tc.Params, Functions: tc.Functions,
+		tc: tc, hasDeletes: stream.Mode != operator.AppendOnly,
+	}
 }
 
 // Side is one input of a join.

@@ -79,10 +79,12 @@ type Emitter interface {
 	// Columns that are not used may be nil. The batch may be reused once Emit returns.
 	Emit(port int, b *tuple.Batch) error
 	// EmitRow sends a copy of one row. Within [Instance.Row], a row that has no event
-	// time takes that of the row being processed.
+	// time or no weight takes that of the row being processed.
 	EmitRow(port int, row tuple.Row) error
 	// EmitMark sends a window mark.
 	EmitMark(port int) error
+	// EmitWatermark promises that no row before that time follows. It is for a [Source] with its OwnWatermark.
+	EmitWatermark(t int64)
 	// NewRow returns the port's builder, reset.
 	NewRow(port int) *tuple.Builder
 	// NewBatch returns a batch of the port's schema, with the columns that are used.
@@ -91,6 +93,8 @@ type Emitter interface {
 	Used(port int) []bool
 	// Connected reports whether anything takes the rows of an output.
 	Connected(port int) bool
+	// Weighted reports whether deletes from an output reach anything that takes them. Its batches then need weights.
+	Weighted(port int) bool
 	// UsesMarks reports whether window marks from an output reach anything that wants them.
 	UsesMarks(port int) bool
 	// HoldWatermark keeps the output's watermark from passing t, for an operator with
@@ -101,6 +105,7 @@ type Emitter interface {
 	Reject(reject Reject) error
 	// RejectRow rejects a row of an input, or a result, and names the record that it stems
 	// from. A cause made by [Passing] rejects nothing, and fails the run as it would elsewhere.
+	// A delete is just left out, as its insert was.
 	RejectRow(row tuple.Row, reason Reason, cause error) error
 }
 

@@ -57,6 +57,14 @@ type Instance struct {
 	// final mark is then passed on. A run that is stopped or fails does not finish.
 	Finish Hook
 
+	// Epoch says that the input so far is whole transactions, on every port. An operator that gives changing rows
+	// then brings its output up to date, and a sink may show what it has. It comes only where changing rows
+	// flow, also before Finish. It may return [Later].
+	Epoch Hook
+	// InTransaction reports whether the output so far ends in the middle of a transaction, which no sink may then
+	// show. Checkpoints are taken all the same. A source is not asked during a callback.
+	InTransaction func() bool
+
 	// Flush emits or writes out whatever rows the instance holds outside its declared
 	// state. It is called before that state is saved, when the pipeline drains, and before Finish.
 	// It may return [Later].

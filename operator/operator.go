@@ -46,6 +46,8 @@ type Definition struct {
 	// CallsOut says that it reaches outside the process, though it is neither a source nor
 	// a sink. `weir test` runs such an operator only if the test replaces it.
 	CallsOut bool
+	// Log, if set, lets a sink take a changing stream.
+	Log *Log
 }
 
 // The outputs that the engine adds.

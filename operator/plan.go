@@ -91,6 +91,9 @@ type Input struct {
 	// inputs are staged, and their rows come after its final mark.
 	Model bool
 
+	// Changes says what the port does with rows that may be taken back.
+	Changes Changes
+
 	// RejectsLate has the engine reject each row whose event time is behind the operator's
 	// watermark, or is no timestamp. The operator never sees those.
 	RejectsLate bool
@@ -155,6 +158,9 @@ const (
 type Output struct {
 	Schema *tuple.Schema
 	Time   Timing
+	// Mode and Key are those of the [Stream], where the operator makes changes of its own.
+	Mode Mode
+	Key  []int
 	// Nanos is a source's [Stream.Nanos]. Other operators pass it on by copying the column.
 	Nanos *int
 	// Facts, if set, takes the place of those that follow from Origins.
@@ -241,6 +247,10 @@ type Source struct {
 	// MaxDelay is how far a row may be behind the greatest time before it in its
 	// split. Without it no row is late, and the watermark moves only at the end.
 	MaxDelay *time.Duration
+	// Lossless passes on the rows that are late or too far ahead, since a table would be wrong without them.
+	Lossless bool
+	// OwnWatermark takes the place of MaxDelay, for a source that calls [Context.EmitWatermark].
+	OwnWatermark bool
 	// MaxAhead is how far past the wall clock a row may be, and move time there. Rows further
 	// ahead are rejected. With zero, no row moves time past the wall clock, and one more than a
 	// day ahead is rejected. This and what follows need a MaxDelay.

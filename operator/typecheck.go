@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,11 @@ type Stream struct {
 	Sorted Sorting
 	// Model is set if it comes from a model port.
 	Model bool
+	// Mode says whether its rows may be taken back. Key, if set, has columns in which no two rows of a changing stream agree.
+	Mode Mode
+	Key  []int
+	// Logged says that it is a changing stream in the form that [Definition.Log] asks for.
+	Logged bool
 	// Facts is what else Weir's SQL planner knows of its rows.
 	Facts facts.Stream
 }
@@ -80,6 +86,7 @@ type Typecheck struct {
 	FirstEdition bool
 
 	oldRules []string
+	volatile string
 	problems []*SettingError
 	reads    map[int][]int
 }
@@ -124,6 +131,13 @@ func (tc *Typecheck) KeepsOldRule(rule string) bool {
 
 // OldRules returns the rules that were kept.
 func (tc *Typecheck) OldRules() []string { return tc.oldRules }
+
+// NoteVolatile says that the results of rows which may be deleted depend on something else than those
+// rows, such as "now()". The check fails if a delete can come. Package expr calls it by itself.
+func (tc *Typecheck) NoteVolatile(what string) { tc.volatile = cmp.Or(tc.volatile, what) }
+
+// Volatile returns the first that was noted.
+func (tc *Typecheck) Volatile() string { return tc.volatile }
 
 // RequireInputs returns a [*PortCountError] unless exactly n inputs are connected.
 func (tc *Typecheck) RequireInputs(n int) error {

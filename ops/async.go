@@ -76,7 +76,7 @@ func (AsyncStep[In, Out]) Define() operator.Definition {
 func (s AsyncStep[In, Out]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	options, err := s.options.checked()
 	tc.Report("", err)
-	return planGoStep(tc, operator.Single, func(rows goRows[In, Out]) operator.Instance {
+	return planGoStep(tc, operator.Input{}, func(rows goRows[In, Out]) operator.Instance {
 		instance := &asyncCaller[In, Out]{goRows: rows, pool: newCallPool(s.f, options, rows.c)}
 		return operator.Instance{Batch: instance.process, Dropped: instance.dropped, Shutdown: instance.pool.close}
 	}), nil

@@ -23,7 +23,7 @@ func (Discard) Define() operator.Definition {
 // Typecheck implements [operator.Operator].
 func (Discard) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	return operator.Plan{
-		Inputs: []operator.Input{{Distribution: operator.Any, Order: operator.AnyOrder}},
+		Inputs: []operator.Input{{Distribution: operator.Any, Order: operator.AnyOrder, Changes: operator.PassChanges}},
 		New: func(context.Context, operator.Context) (operator.Instance, error) {
 			return operator.Instance{Batch: func(context.Context, int, *tuple.Batch) error { return nil }}, nil
 		},

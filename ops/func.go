@@ -12,7 +12,7 @@ import (
 // describes. Results keep their row's event time. It has no form in a pipeline file.
 type GoStep[In, Out any] struct {
 	appendResults func(results []Out, value In) ([]Out, error)
-	distribution  operator.Distribution
+	needs         operator.Input
 }
 
 // Func returns a step that calls f for each row, one call at a time and in arrival
@@ -35,7 +35,14 @@ func FlatFunc[In, Out any](f func(In) ([]Out, error)) GoStep[In, Out] {
 // Parallel returns the step with its func called from every partition at once.
 // Results still keep the order of their rows.
 func (s GoStep[In, Out]) Parallel() GoStep[In, Out] {
-	s.distribution = operator.Any
+	s.needs.Distribution = operator.Any
+	return s
+}
+
+// Pure returns the step for a func that always gives the same results for the same row, and does
+// nothing else. It can then take changing rows: a delete deletes the results of its row.
+func (s GoStep[In, Out]) Pure() GoStep[In, Out] {
+	s.needs.Changes = operator.PassChanges
 	return s
 }
 
@@ -49,7 +56,7 @@ func (GoStep[In, Out]) Define() operator.Definition {
 
 // Typecheck implements [operator.Operator].
 func (s GoStep[In, Out]) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	return planGoStep(tc, s.distribution, func(rows goRows[In, Out]) operator.Instance {
+	return planGoStep(tc, s.needs, func(rows goRows[In, Out]) operator.Instance {
 		instance := &caller[In, Out]{GoStep: s, goRows: rows}
 		return operator.Instance{Row: instance.process, ReuseRows: true}
 	}), nil
@@ -64,15 +71,16 @@ type goRows[In, Out any] struct {
 }
 
 // planGoStep is the typecheck of a step from In to Out, whose instances start builds.
-func planGoStep[In, Out any](tc *operator.Typecheck, distribution operator.Distribution, start func(goRows[In, Out]) operator.Instance) operator.Plan {
+func planGoStep[In, Out any](tc *operator.Typecheck, needs operator.Input, start func(goRows[In, Out]) operator.Instance) operator.Plan {
 	decoder, err := inputCodec[In](tc)
 	tc.Report("", err)
 	encoder, err := tuple.NewCodec[Out]()
 	if tc.Report("", err); tc.Failed() {
 		return operator.Plan{}
 	}
+	needs.Prune, needs.Reads = true, decoder.Columns()
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: distribution, Prune: true, Reads: decoder.Columns()}},
+		Inputs:  []operator.Input{needs},
 		Outputs: []operator.Output{{Schema: encoder.Schema()}},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return start(goRows[In, Out]{c, decoder, encoder, c.NewBatch(0)}), nil

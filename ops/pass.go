@@ -15,7 +15,7 @@ func (pass) Define() operator.Definition {
 }
 
 func (p pass) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
-	p.needs.Prune = true
+	p.needs.Prune, p.needs.Changes = true, operator.PassChanges
 	return operator.Plan{
 		Inputs:  []operator.Input{p.needs},
 		Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},

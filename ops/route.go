@@ -50,7 +50,7 @@ func (r Route) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		}
 	}
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: reads}},
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: reads, Changes: operator.PassChanges}},
 		Outputs: slices.Repeat([]operator.Output{operator.InOrder(tc.Inputs[0])}, len(r.Routes)+1),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			tests := make([]*condition, len(conditions))

@@ -31,7 +31,7 @@ func (t Throttle) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, err
 	}
 	return operator.Plan{
-		Inputs:  []operator.Input{{Prune: true}},
+		Inputs:  []operator.Input{{Prune: true, Changes: operator.PassChanges}},
 		Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			// The pacer outlives the instance, so that a restart lets no row through early.

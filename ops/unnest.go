@@ -51,7 +51,7 @@ func (u Unnest) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	output.Schema, err = tuple.NewSchema(fields...)
 	tc.Report("position", err)
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: lists}},
+		Inputs:  []operator.Input{{Distribution: operator.Any, Prune: true, Reads: lists, Changes: operator.PassChanges}},
 		Outputs: []operator.Output{output},
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
 			return operator.Instance{Batch: (&unnester{c: c, lists: lists, keepsEmpty: u.KeepEmpty, output: c.NewBatch(0)}).process}, nil
@@ -130,6 +130,9 @@ func (u *unnester) emit(b *tuple.Batch) error {
 	}
 	if len(b.Times) > 0 {
 		tuple.Gather(&u.output.Times, b.Times, u.rows)
+	}
+	if len(b.Weights) > 0 {
+		tuple.Gather(&u.output.Weights, b.Weights, u.rows)
 	}
 	if len(b.Records) == b.Len {
 		tuple.Gather(&u.output.Records, b.Records, u.rows)

@@ -28,6 +28,9 @@ type Batch struct {
 	// Records says which source record each row stems from, so that a reject can name it. It
 	// is empty where that is not known. Whoever passes Times on may pass this on too.
 	Records []RecordID
+	// Weights says how many times each row is inserted or, if negative, deleted. It is empty on
+	// a stream that has no deletes, where each row counts once.
+	Weights []int64
 	// Len is the number of rows. Whoever appends to the columns sets it.
 	Len int
 }
@@ -78,6 +81,9 @@ func (b *Batch) AppendRange(source *Batch, from, to int) {
 	if len(source.Times) > 0 {
 		b.Times = append(b.Times, source.Times[from:to]...)
 	}
+	if len(source.Weights) > 0 {
+		b.Weights = append(b.Weights, source.Weights[from:to]...)
+	}
 	if b.keepsRecords(source, to-from) {
 		b.Records = append(b.Records, source.Records[from:to]...)
 	}
@@ -93,6 +99,9 @@ func (b *Batch) AppendRows(source *Batch, rows []int32) {
 	}
 	if len(source.Times) > 0 {
 		Gather(&b.Times, source.Times, rows)
+	}
+	if len(source.Weights) > 0 {
+		Gather(&b.Weights, source.Weights, rows)
 	}
 	if b.keepsRecords(source, len(rows)) {
 		Gather(&b.Records, source.Records, rows)
@@ -128,7 +137,7 @@ func (b *Batch) Truncate(n int) {
 		}
 	}
 	b.Times, b.Records = b.Times[:min(n, len(b.Times))], b.Records[:min(n, len(b.Records))]
-	b.Len = n
+	b.Weights, b.Len = b.Weights[:min(n, len(b.Weights))], n
 }
 
 // Reset empties the batch and keeps its memory.
@@ -136,7 +145,7 @@ func (b *Batch) Reset() { b.Truncate(0) }
 
 // Size returns the bytes that the rows take.
 func (b *Batch) Size() int {
-	size := 8 * (len(b.Times) + len(b.Records))
+	size := 8 * (len(b.Times) + len(b.Records) + len(b.Weights))
 	for _, column := range b.Columns {
 		if column != nil {
 			size += column.Size()

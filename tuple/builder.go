@@ -48,6 +48,9 @@ func (b *Builder) match(schema *Schema) {
 // SetEventTime gives the row its event time.
 func (b *Builder) SetEventTime(t time.Time) { b.row.Times = append(b.row.Times[:0], t.UnixMicro()) }
 
+// SetWeight says how many times the row is inserted into a changing stream or, if negative, deleted.
+func (b *Builder) SetWeight(weight int64) { b.row.Weights = append(b.row.Weights[:0], weight) }
+
 // Row returns the row as built so far.
 func (b *Builder) Row() Row {
 	for _, column := range b.row.Columns {

@@ -75,6 +75,9 @@ func (b *Batch) Retain(rows []int32) {
 	if len(b.Times) > 0 {
 		b.Times = retained(b.Times, rows)
 	}
+	if len(b.Weights) > 0 {
+		b.Weights = retained(b.Weights, rows)
+	}
 	if len(b.Records) == b.Len && b.Len > 0 {
 		b.Records = retained(b.Records, rows)
 	} else {

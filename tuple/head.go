@@ -52,7 +52,7 @@ func (b *Batch) Head(n int) *Batch {
 		return b
 	}
 	head := b.Empty()
-	head.Len = n
+	head.Weights, head.Len = b.Weights[:min(n, len(b.Weights))], n
 	head.Times, head.Records = b.Times[:min(n, len(b.Times))], b.Records[:min(n, len(b.Records))]
 	for i, column := range b.Columns {
 		if column != nil {

@@ -16,6 +16,14 @@ func (r Row) EventTime() time.Time {
 	return time.UnixMicro(r.Batch.Times[r.Index]).UTC()
 }
 
+// Weight returns how many times the row is inserted or, if negative, deleted.
+func (r Row) Weight() int64 {
+	if len(r.Batch.Weights) == 0 {
+		return 1
+	}
+	return r.Batch.Weights[r.Index]
+}
+
 // Record returns the source record that the row stems from, or zero.
 func (r Row) Record() RecordID {
 	if len(r.Batch.Records) != r.Batch.Len || r.Batch.Len == 0 {

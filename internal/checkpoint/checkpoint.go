@@ -49,6 +49,8 @@ type Operator struct {
 	Settings map[string]string `json:"settings,omitempty"`
 	// FirstEdition says that it keeps a rule of the first release, which itself saved no Settings.
 	FirstEdition bool `json:"first_edition,omitempty"`
+	// SentChanges says that it sent deletes, or a log of them.
+	SentChanges bool `json:"sent_changes,omitempty"`
 	// Input says what a source's positions are positions in.
 	Input  string  `json:"input"`
 	Splits []Split `json:"splits"`

@@ -8,6 +8,15 @@ type Stream struct {
 	// Rows is an estimate, or 0.
 	Rows    float64        `json:"rows,omitempty"`
 	Columns map[int]Column `json:"columns,omitempty"`
+	// Order is how the table that a changing stream stands for is to be shown.
+	Order []OrderKey `json:"order,omitempty"`
+}
+
+// OrderKey is a column to sort by.
+type OrderKey struct {
+	Column     int  `json:"column"`
+	Descending bool `json:"descending,omitempty"`
+	NullsFirst bool `json:"nulls_first,omitempty"`
 }
 
 // Column is what is known of one column.

@@ -15,7 +15,7 @@ const (
 )
 
 // Combiner merges operands. The records of operands from ends[i-1] up to ends[i] have one key,
-// and it appends one value to values for them.
+// and it appends one value to values for them, or a delete if they cancel.
 type Combiner func(operands *Batch, ends []int, values *Batch) error
 
 // merge is some neighbouring runs on their way to becoming one.

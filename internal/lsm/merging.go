@@ -91,12 +91,15 @@ func (m *merging) writeWaiting() error {
 	}
 	start, next := 0, 0
 	for _, end := range m.ends {
-		r := m.waiting.At(start)
+		r, isVoid := m.waiting.At(start), false
 		if end-start > 1 {
-			r.Value, next = m.values.Values.BytesAt(next), next+1
+			r.Value, isVoid, next = m.values.Values.BytesAt(next), m.values.Kinds[next] == Delete, next+1
 		}
-		m.writer.add(&r)
-		start = end
+		if start = end; !isVoid {
+			m.writer.add(&r)
+		} else if r.Kind == Put && m.reader.keepsDeletes {
+			m.writer.add(&Record{Key: r.Key, Kind: Delete})
+		}
 	}
 	m.waiting.Reset()
 	m.ends = m.ends[:0]

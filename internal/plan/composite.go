@@ -172,7 +172,7 @@ func (p *Plan) helper(op *Operator, added *Operator, role string, sources ...[]*
 	return added.Last().Out[:1]
 }
 
-// meetNeeds puts a stage or a sort before each input of op that needs one.
+// meetNeeds puts a stage, a sort or the like before each input of op that needs one.
 func (p *Plan) meetNeeds(op *Operator, step *Step, sources [][]*OutPort) (ok bool) {
 	var models [][]*OutPort
 	for _, in := range step.In {
@@ -182,6 +182,9 @@ func (p *Plan) meetNeeds(op *Operator, step *Step, sources [][]*OutPort) (ok boo
 	}
 	for _, in := range step.In {
 		port, name := in.Index, op.inputLabel(in.Index)
+		if sources[port] = p.settle(op, in, sources[port]); sources[port] == nil {
+			return false
+		}
 		if len(models) > 0 && !in.Needs.Model {
 			stage := &Operator{Node: operator.Node{Operator: p.settings.Staging}, Why: "its rows wait on disk for the model"}
 			if sources[port] = p.helper(op, stage, "stage "+name, slices.Concat(sources[port:port+1], models)...); sources[port] == nil {

@@ -54,9 +54,12 @@ type Step struct {
 	Errors   *OutPort
 	Late     *OutPort // of a source
 	Stage    *Stage
+	// InEpochs says that it deals with changes, or leads to a step that does.
+	InEpochs bool
 
-	params []setting.Value // that the typecheck read
-	alone  bool            // a parallel source whose partitions could not be apart
+	volatile string          // see [operator.Typecheck.NoteVolatile]
+	params   []setting.Value // that the typecheck read
+	alone    bool            // a parallel source whose partitions could not be apart
 }
 
 // InPort is an input of a step.
@@ -69,6 +72,7 @@ type InPort struct {
 
 	Used      []bool // the columns that must arrive
 	UsesMarks bool
+	Weighted  bool // its rows come with weights
 }
 
 // OutPort is an output of a step.
@@ -79,9 +83,10 @@ type OutPort struct {
 	Promise operator.Output
 	Edges   []*Edge
 
-	Used   []bool       // the columns that something reads
-	Wanted facts.Ranges // outside which every row is dropped further on
-	layout layout
+	Used     []bool       // the columns that something reads
+	Wanted   facts.Ranges // outside which every row is dropped further on
+	Weighted bool         // its rows leave with weights
+	layout   layout
 }
 
 // Edge connects two ports.

@@ -28,6 +28,9 @@ type Settings struct {
 	Rejects, Staging operator.Operator
 	Sort             func(operator.Sorting) operator.Operator
 
+	// Log nets the changes of each epoch for a sink, and Settle holds early results back until they are final.
+	Log    func(operator.Log) operator.Operator
+	Settle operator.Operator
 	// Substitute, if set, gives the operator to plan in place of each node's, in composites too, but not in a query's plan.
 	Substitute func(name string, op operator.Operator) operator.Operator
 }
@@ -65,6 +68,7 @@ func Build(name string, graph operator.Graph, settings Settings) (*Plan, []*Prob
 func (p *Plan) finish() []*Problem {
 	p.prune()
 	p.findWanted()
+	p.findDeletes()
 	p.findSequences()
 	owners := map[string]string{}
 	for _, step := range p.Steps() {

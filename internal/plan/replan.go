@@ -18,6 +18,9 @@ func (o *Operator) Replan(config operator.Operator) ([]operator.Plan, error) {
 	if o.Steps[0].Plan.Pinned {
 		return nil, errors.New("its settings cannot change while the pipeline runs")
 	}
+	if o.TakesChanges() && !o.IsSink() || o.IsChanging() && !o.IsSource() {
+		return nil, errors.New("its settings cannot change while the pipeline runs, since deletes must match the rows that it has sent")
+	}
 	definition := operator.DefinitionOf(config)
 	if !slices.Equal(definition.Inputs, o.Definition.Inputs) || !slices.Equal(definition.Outputs, o.Definition.Outputs) {
 		return nil, errors.New("the change would alter the operator's ports")
@@ -62,7 +65,7 @@ func (s *Step) canReplace(old *Step) error {
 			keepsKeys = keepsKeys && slices.Equal(CopiesOf(out.Promise, rows.hashedBy...), CopiesOf(was.Promise, rows.hashedBy...)) &&
 				out.sortingOf(rows.sorted).Meets(was.sortingOf(rows.sorted))
 		}
-		if out.Timed != was.Timed || out.Endless != was.Endless || out.Watermarked != was.Watermarked || !keepsKeys {
+		if out.Timed != was.Timed || out.Endless != was.Endless || out.Watermarked != was.Watermarked || out.Mode != was.Mode || !keepsKeys {
 			return errLayout
 		}
 	}

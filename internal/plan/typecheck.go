@@ -30,6 +30,9 @@ func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
 	if parent := op.scope.parent; parent != nil && parent.single {
 		op.single, op.Options.Parallelism = true, 1
 	}
+	if !p.logChanges(op, sources) {
+		return false
+	}
 	tc := &operator.Typecheck{
 		Environment: op.scope.environment, Name: op.Name, Remembered: p.settings.Remembered[op.Key()],
 		FirstEdition: p.settings.FirstEdition != nil && p.settings.FirstEdition(op.Key()),
@@ -49,6 +52,7 @@ func (p *Plan) add(op *Operator, sources [][]*OutPort) (ok bool) {
 	}
 	if steps != nil {
 		checkInputs(tc, steps[0], sources)
+		checkChanges(tc, steps)
 	}
 	for _, rule := range tc.OldRules() {
 		op.FirstEdition = true
@@ -131,7 +135,10 @@ func merged(ports []*OutPort) (operator.Stream, error) {
 	}
 	stream := combined(streams)
 	if stream.Schema, stream.Facts = first.Schema, known; len(ports) == 1 {
-		stream.Sorted, stream.Model = first.Sorted, first.Model
+		stream.Sorted, stream.Model, stream.Key, stream.Logged = first.Sorted, first.Model, first.Key, first.Logged
+	}
+	for _, port := range ports {
+		stream.Mode = max(stream.Mode, port.Mode)
 	}
 	stream.Watermarked = stream.Watermarked && stream.Timed
 	if !slices.ContainsFunc(streams, func(s operator.Stream) bool { return s.Nanos == nil || *s.Nanos != *first.Nanos }) {
@@ -193,7 +200,7 @@ func (o *Operator) planSteps(tc *operator.Typecheck, config operator.Operator) (
 		}
 		steps = append(steps, step)
 	}
-	steps[0].params = slices.Clone(params)
+	steps[0].params, steps[0].volatile = slices.Clone(params), tc.Volatile()
 	for _, in := range steps[0].In {
 		in.Needs.Reads = slices.Concat(in.Needs.Reads, tc.Reads(in.Index))
 	}
@@ -291,8 +298,8 @@ func (o *Operator) newStep(index int, declared operator.Plan, inputs []operator.
 	}
 	base := combined(inputs)
 	if step.IsSource() {
-		base = operator.Stream{Endless: declared.Source.Endless, Watermarked: declared.Source.MaxDelay != nil}
-		base.OutOfOrder = base.Watermarked && *declared.Source.MaxDelay > 0
+		base = operator.Stream{Endless: declared.Source.Endless, Watermarked: declared.Source.MaxDelay != nil || declared.Source.OwnWatermark}
+		base.OutOfOrder = declared.Source.MaxDelay != nil && *declared.Source.MaxDelay > 0
 	}
 	for port, output := range declared.Outputs {
 		out := &OutPort{Step: step, Name: strconv.Itoa(port), Stream: base, Promise: output}
@@ -305,6 +312,7 @@ func (o *Operator) newStep(index int, declared operator.Plan, inputs []operator.
 		out.OutOfOrder = out.OutOfOrder && out.Timed && len(output.Sorted) == 0 && (step.IsSource() || output.Time == operator.TimedAsInput)
 		out.Nanos, out.Facts = nanosAfter(output, inputs), factsAfter(output, inputs)
 		out.LostNanos = out.LostNanos && out.Nanos == nil && output.Time == operator.TimedAsInput
+		out.describeChanges()
 		step.Out = append(step.Out, out)
 	}
 	rejects := operator.Stream{Schema: operator.RejectSchema, Endless: base.Endless}
@@ -312,7 +320,7 @@ func (o *Operator) newStep(index int, declared operator.Plan, inputs []operator.
 	if step.IsSource() && len(step.Out) > 0 {
 		// Late rows keep their times, but no watermark holds for them.
 		step.Late = &OutPort{Step: step, Name: operator.LatePort, Stream: step.Out[0].Stream}
-		step.Late.Watermarked = false
+		step.Late.Watermarked, step.Late.Mode = false, operator.AppendOnly
 	}
 	return step
 }

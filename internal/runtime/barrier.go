@@ -17,22 +17,31 @@ type barrier struct {
 	last   bool          // the execution stops at it
 	whole  bool          // state that has not changed is saved again too
 	passed chan struct{} // closed when it has passed every node
+	// endsEpochOnly says that it saves nothing, and passes only the nodes that are in epochs.
+	endsEpochOnly bool
 
-	mu      sync.Mutex
-	arrived map[*node]bool // the sources' partitions that wait for the others
-	splits  map[*vertex][]checkpoint.Split
-	saved   map[*node]checkpoint.Partition
+	mu       sync.Mutex
+	arrived  map[*node]bool // the sources' partitions that wait for the others
+	splits   map[*vertex][]checkpoint.Split
+	saved    map[*node]checkpoint.Partition
+	unpassed int
 	// greatest is the number of its checkpoint: its own, unless a restart has used that up.
 	greatest uint64
 }
 
 func (e *Execution) sendBarrier(number uint64, last, whole bool) *barrier {
-	b := &barrier{
-		number: number, last: last, whole: whole, passed: make(chan struct{}), arrived: map[*node]bool{},
-		splits: map[*vertex][]checkpoint.Split{}, saved: map[*node]checkpoint.Partition{},
-	}
+	return e.send(&barrier{number: number, last: last, whole: whole, unpassed: len(e.nodes), saved: map[*node]checkpoint.Partition{}})
+}
+
+// send gives all sources their barriers in one order.
+func (e *Execution) send(b *barrier) *barrier {
+	b.passed, b.arrived, b.splits = make(chan struct{}), map[*node]bool{}, map[*vertex][]checkpoint.Split{}
+	e.sending.Lock()
+	defer e.sending.Unlock()
 	for _, n := range e.sourceNodes() {
-		n.task.post(func() { n.accept(message{kind: barrierMessage, barrier: b}) })
+		if n.step.InEpochs || !b.endsEpochOnly {
+			n.task.post(func() { n.accept(message{kind: barrierMessage, barrier: b}) })
+		}
 	}
 	return b
 }
@@ -41,7 +50,8 @@ func (e *Execution) sourceNodes() []*node {
 	return slices.DeleteFunc(slices.Clone(e.nodes), func(n *node) bool { return n.source == nil })
 }
 
-func (n *node) passBarrier(b *barrier, behaviour operator.SuspendBehaviour) (done bool) {
+func (n *node) passBarrier(m *message, behaviour operator.SuspendBehaviour) (done bool) {
+	b := m.barrier
 	if behaviour == operator.Hold && n.unflushed || !n.flush() {
 		return false
 	}
@@ -49,12 +59,23 @@ func (n *node) passBarrier(b *barrier, behaviour operator.SuspendBehaviour) (don
 		n.input.retry = delay{time.Now().Add(operator.UntilWoken), wakes}
 		return false
 	}
-	if !n.save(b) {
+	if !n.endEpoch(m, behaviour) || !b.endsEpochOnly && !n.save(b) {
 		return false
 	}
-	n.barriers.halted = b.last
-	n.sendToAll(message{kind: barrierMessage, barrier: b})
+	if n.barriers.halted = b.last; n.source != nil {
+		n.source.tore, n.source.owesBarrier = m.torn, false
+	}
+	b.notePassing()
+	n.sendToAll(message{kind: barrierMessage, barrier: b, torn: m.torn})
 	return true
+}
+
+func (b *barrier) notePassing() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.unpassed--; b.unpassed == 0 {
+		close(b.passed)
+	}
 }
 
 // cutSplits reports whether the source's positions have been saved. Its partitions
@@ -69,7 +90,9 @@ func (b *barrier) cutSplits(n *node) (done bool) {
 	if slices.ContainsFunc(n.vertex.nodes[0], func(other *node) bool { return !b.arrived[other] }) {
 		return false
 	}
-	b.splits[n.vertex] = n.vertex.splits.save()
+	if b.splits[n.vertex] = nil; !b.endsEpochOnly {
+		b.splits[n.vertex] = n.vertex.splits.save()
+	}
 	n.vertex.wake()
 	return true
 }
@@ -104,8 +127,5 @@ func (n *node) save(b *barrier) (ok bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.saved[n], b.greatest = saved, max(b.greatest, n.barriers.toCommit)
-	if len(b.saved) == len(n.execution.nodes) {
-		close(b.passed)
-	}
 	return true
 }

@@ -137,6 +137,9 @@ func (e *Execution) restart(v *vertex, options RestartOptions) error {
 	if err != nil {
 		return v.blame(err)
 	}
+	if options.Reset && v.HasState() && (v.TakesChanges() || v.SendsChanges()) {
+		return v.blame(errors.New("its state cannot be discarded, since it must match the changing rows around it; run with --fresh"))
+	}
 	timedOut := e.retire(v, true)
 	if last := v.Last().Plan; options.Reset && last.Commits && !v.Steps[0].Plan.Pinned {
 		var rows atomic.Int64

@@ -103,12 +103,18 @@ func (i *instance) copyRow(port int, row tuple.Row) error {
 	if out.port.Timed {
 		pending.Times = append(pending.Times, timed.Batch.Times[timed.Index])
 	}
+	if weighted := row; out.port.Weighted {
+		if len(row.Batch.Weights) == 0 && i.row.Batch != nil {
+			weighted = i.row
+		}
+		pending.Weights = append(pending.Weights, weighted.Weight())
+	}
 	record := row.Record()
 	if record == 0 && i.row.Batch != nil {
 		record = i.row.Record()
 	}
 	pending.AppendRecord(record)
-	if err = i.endRow(out); row.Batch == i.row.Batch && i.hooks.ReuseRows {
+	if err = i.endRow(out); row.Batch == i.row.Batch && i.hooks.ReuseRows && out.port.Weighted == (len(row.Batch.Weights) > 0) {
 		out.selection.batch, out.selection.room = row.Batch, i.node.execution.batchSize-pending.Len-1
 	}
 	return err
@@ -138,6 +144,14 @@ func (i *instance) EmitMark(port int) error {
 	}
 	i.sendMark(out)
 	return i.node.execution.ctx.Err()
+}
+
+func (i *instance) EmitWatermark(t int64) {
+	if s := i.node.source; s == nil || !s.rules.OwnWatermark {
+		_ = i.mistake(errors.New("only a source that has its OwnWatermark may emit one"))
+	} else {
+		s.promised = max(s.promised, t)
+	}
 }
 
 func (i *instance) sendMark(out *output) {
@@ -179,6 +193,9 @@ func (n *node) sendRows(out *output, b *tuple.Batch) {
 	if out != n.errorsOutput() {
 		n.rowsOut.Add(int64(b.Len))
 	}
+	if n.source != nil {
+		n.noteChange()
+	}
 	if out.port.Model {
 		if out.modelRows += b.Len; out.modelRows > 1 {
 			n.check(fmt.Errorf("emitted more than one value to the model port %s", out.port.Name))
@@ -200,5 +217,6 @@ func (i *instance) NewBatch(port int) *tuple.Batch { return i.mustOutput(port).n
 func (i *instance) Used(port int) []bool           { return i.mustOutput(port).port.Used }
 func (i *instance) Wanted() facts.Ranges           { return i.mustOutput(0).port.Wanted }
 func (i *instance) Connected(port int) bool        { return len(i.mustOutput(port).port.Edges) > 0 }
+func (i *instance) Weighted(port int) bool         { return i.mustOutput(port).port.Weighted }
 func (i *instance) UsesMarks(port int) bool        { return i.mustOutput(port).port.UsesMarks() }
 func (i *instance) HoldWatermark(t int64)          { i.node.time.holdAt = t }

@@ -34,6 +34,8 @@ type Execution struct {
 	nodes        []*node   // each after all that feed it
 	taps         map[*plan.OutPort]*tapSet
 	checkpointer checkpointer
+	epochs       epochs
+	sending      sync.Mutex // a barrier
 	traces       traces
 	space        *statestore.Space // nil under a [Host]
 
@@ -124,7 +126,10 @@ func (e *Execution) startOperators(suspended []string) error {
 			}
 		}
 	}
-	e.flowing.Store(true)
+	if e.flowing.Store(true); e.epochs.nodes > 0 && e.run.hosted == nil {
+		e.epochs.request()
+		go e.sendEpochs()
+	}
 	e.wakeTasks()
 	return nil
 }

@@ -42,8 +42,10 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 		}
 	}
 	ended, edits := map[*plan.Step]bool{}, map[*plan.Operator][]string{}
+	claimed := map[*plan.Operator]*checkpoint.Operator{}
 	for _, op := range p.Operators {
 		was := unclaimed[op.Key()]
+		claimed[op] = was
 		delete(unclaimed, op.Key())
 		fit := fitOne(op, saved, was, slices.Contains(reset, op.Name), ended)
 		var inputEdits []string
@@ -55,6 +57,7 @@ func fitAll(p *plan.Plan, saved *checkpoint.Checkpoint, reset []string) (fits []
 		}
 		fits = append(fits, fit)
 	}
+	fitChanges(p, fits, claimed, saved)
 	for _, was := range unclaimed {
 		if name, _, _ := strings.Cut(was.Name, "#"); holdsState(was) && !p.AwaitsComposing(was.Name) {
 			fits = append(fits, Fit{Operator: name, Fate: Dropped, Reason: "the pipeline has no operator of that name any more" + discardedRows(saved, was)})

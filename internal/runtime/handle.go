@@ -14,7 +14,7 @@ func (n *node) handle(m *message) (done bool) {
 	}
 	behaviour := n.behaviour()
 	if m.kind == barrierMessage {
-		return n.passBarrier(m.barrier, behaviour)
+		return n.passBarrier(m, behaviour)
 	}
 	if behaviour != operator.Process {
 		return behaviour == operator.Drop && n.drop(m)
@@ -117,7 +117,7 @@ func (n *node) completeEcho(m *message) {
 
 func (n *node) finish() (done bool) {
 	inst := n.instance
-	if !n.flushedAtEnd && !n.hadFinished && !n.flush() {
+	if !n.flushedAtEnd && !n.hadFinished && (!n.flush() || !n.sendEpoch()) {
 		return false
 	}
 	if n.flushedAtEnd = true; inst.hooks.Finish != nil && !n.discarding && !n.isCutShort() {
@@ -136,6 +136,7 @@ func (n *node) finish() (done bool) {
 	if inst.hooks.Commit == nil {
 		n.shutDown()
 	}
+	n.noteChange()
 	n.execution.nodeFinished()
 	return true
 }

@@ -95,6 +95,8 @@ func (h *Host) appendMessages(frame []byte, q *queue) []byte {
 		start := len(frame)
 		if frame = slices.Grow(frame, envelopeSize)[:start+envelopeSize]; m.kind == rowsMessage {
 			frame = tuple.AppendBatch(frame, m.batch)
+			frame, _ = binary.Append(frame, binary.LittleEndian, m.batch.Weights) // they have a fixed size
+			frame = binary.LittleEndian.AppendUint64(frame, uint64(len(m.batch.Weights)))
 			q.recycle(m.batch)
 		}
 		_, _ = binary.Encode(frame[start:], binary.LittleEndian, envelope{ // there is room
@@ -119,7 +121,7 @@ func (h *Host) Deliver(frame []byte) error {
 		frame = frame[envelopeSize:]
 		m := message{kind: e.Kind, idle: e.Idle, echo: e.Echo, silent: e.Silent, chunk: e.Chunk, watermark: e.Watermark}
 		if m.kind == rowsMessage {
-			if m.batch, err = tuple.DecodeBatch(frame[:e.Length], q.edge.To.Schema); err != nil {
+			if m.batch, err = decodeRows(frame[:e.Length], q.edge.To.Schema); err != nil {
 				return err
 			}
 		}
@@ -130,6 +132,22 @@ func (h *Host) Deliver(frame []byte) error {
 	}
 	h.signal()
 	return nil
+}
+
+// decodeRows reads a batch, its weights, and how many those are.
+func decodeRows(body []byte, schema *tuple.Schema) (*tuple.Batch, error) {
+	end := len(body) - 8
+	if end < 0 || binary.LittleEndian.Uint64(body[end:]) > uint64(end/8) {
+		return nil, errStrayFrame
+	}
+	weights := make([]int64, binary.LittleEndian.Uint64(body[end:]))
+	start := end - 8*len(weights)
+	b, err := tuple.DecodeBatch(body[:start], schema)
+	if err == nil {
+		_, err = binary.Decode(body[start:end], binary.LittleEndian, weights)
+		b.Weights = weights
+	}
+	return b, err
 }
 
 // WantsInput reports whether no queue is full, or the task waits for one that is empty.

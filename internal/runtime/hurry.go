@@ -11,13 +11,14 @@ import (
 // is late is hurried: the nodes before it take their input without regard for room,
 // which brings all of it to the slow one, and there the barrier overtakes the parked
 // rows and saves them. Congestion then keeps the sources from adding to the pile.
+// Where changing rows flow nothing is hurried, since the barrier is to end their epoch.
 
 // hurryAfter is how long a barrier waits its turn.
 const hurryAfter = 250 * time.Millisecond
 
 // isHurried reports whether a late barrier has yet to pass the node.
 func (n *node) isHurried() bool {
-	return n.execution.checkpointer.hurried.Load() > n.barriers.passed && n.source == nil && n.behaviour() == operator.Process
+	return n.execution.checkpointer.hurried.Load() > n.barriers.passed && n.source == nil && !n.step.InEpochs && n.behaviour() == operator.Process
 }
 
 func (n *node) overtake() {

@@ -25,6 +25,7 @@ type inbox struct {
 	watermark int64
 	idle      bool
 	atBarrier int
+	torn      bool // the barrier has come so on some lane
 
 	modelLanes int // that have not ended; other rows wait for them
 	// followers all bring the same chunks, from inside one partition of a deferred composite.
@@ -130,9 +131,9 @@ func (in *inbox) receive(l *lane, m message) {
 	case chunkEndMessage:
 		in.receiveChunkEnd(l, m)
 	case barrierMessage:
-		l.atBarrier = true
+		l.atBarrier, in.torn = true, in.torn || m.torn
 		if in.atBarrier++; in.atBarrier == len(in.lanes) {
-			in.atBarrier = 0
+			m.torn, in.atBarrier, in.torn = in.torn, 0, false
 			for _, each := range in.lanes {
 				each.atBarrier = false
 			}

@@ -126,6 +126,8 @@ func (s *sourceDriver) sendOnTime(c *chunk, b *tuple.Batch, locate operator.Loca
 	s.onTime, s.late, s.refused = s.onTime[:0], s.late[:0], s.refused[:0]
 	for row, t := range b.Times {
 		switch {
+		case s.rules.Lossless && (t > rules.horizon || c.isLate(t, rules)):
+			s.onTime = append(s.onTime, int32(row))
 		case t > rules.horizon:
 			s.refused = append(s.refused, refusedRow{row: row, reason: operator.Failed})
 		case !c.isLate(t, rules):

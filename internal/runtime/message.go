@@ -38,6 +38,7 @@ type message struct {
 	echo, silent bool
 
 	barrier *barrier
+	torn    bool // it does not end an epoch, since something before it is in a transaction
 }
 
 const (
@@ -100,6 +101,9 @@ func (b *backlog) addRows(m message, port *plan.InPort, chosen []int32) {
 	}
 	if !port.Timed {
 		into.Times = into.Times[:0]
+	}
+	for port.Weighted && len(into.Weights) < into.Len { // they come of a stream that has no deletes
+		into.Weights = append(into.Weights, 1)
 	}
 	b.size += into.Size()
 	b.rows += count

@@ -93,7 +93,7 @@ func (n *node) behaviour() operator.SuspendBehaviour {
 
 // accept handles a message now if it can, and otherwise parks it.
 func (n *node) accept(m message) {
-	if m.kind == barrierMessage {
+	if m.kind == barrierMessage && !m.barrier.endsEpochOnly {
 		n.barriers.reached = m.barrier.number
 	}
 	if n.execution.ctx.Err() != nil || n.input.len() == 0 && n.handle(&m) {
@@ -126,13 +126,15 @@ func (n *node) advance(now time.Time) (worked bool) {
 	if first != nil && first.kind == rowsMessage && n.behaviour() == operator.Drop {
 		n.input.retry = delay{} // the instance that asked for the wait has no say in it
 	}
-	resumed := first != nil && (room || first.kind == barrierMessage || hurried && !first.begun) &&
+	resumed := first != nil && (room || !first.begun && (first.kind == barrierMessage || hurried)) &&
 		!n.waiting(n.input.retry, now) && n.resumeParked()
 	worked = resumed
 	running := room && n.instance.isRunning() && !n.finishing && !n.isCutShort() && !n.source.isPaused()
 	if running {
-		worked = n.instance.goroutines.serve() || worked
-		worked = n.instance.runDue(now) || worked
+		if served := n.instance.goroutines.serve(); n.instance.runDue(now) || served {
+			worked = true
+			n.noteChange()
+		}
 	}
 	if n.source != nil {
 		worked = n.source.advance(now, running) || worked

@@ -2,10 +2,13 @@ package runtime
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/statestore"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -21,6 +24,7 @@ type output struct {
 	selection selection    // and those that follow them
 	builder   *tuple.Builder
 	piece     *tuple.Batch // part of a batch that is too large
+	inserts   *tuple.Batch // of a batch, for those that take no deletes
 	modelRows int
 	echoed    bool // the mark being handled has gone out
 }
@@ -66,13 +70,16 @@ func (o *output) checkBatch(b *tuple.Batch) error {
 	if o.port.Timed && len(b.Times) != b.Len {
 		return fmt.Errorf("emitted %d rows with %d event times to port %s", b.Len, len(b.Times), o.port.Name)
 	}
+	if len(b.Weights) != b.Len && (o.port.Weighted || len(b.Weights) > 0) || len(b.Weights) > 0 && o.port.Mode == operator.AppendOnly {
+		return fmt.Errorf("emitted %d rows with %d weights to port %s, which takes them only if its rows are changing", b.Len, len(b.Weights), o.port.Name)
+	}
 	return nil
 }
 
 // sendRows sends a batch on, in pieces of at most batchSize rows and about [tuple.BatchBytes].
 func (o *output) sendRows(b *tuple.Batch, chunk uint64, batchSize int) {
 	if !o.port.Timed && len(b.Times) > 0 {
-		b = &tuple.Batch{Schema: b.Schema, Columns: b.Columns, Records: b.Records, Len: b.Len}
+		b = &tuple.Batch{Schema: b.Schema, Columns: b.Columns, Records: b.Records, Weights: b.Weights, Len: b.Len}
 	}
 	o.sent.Add(int64(b.Len))
 	o.offerToTaps(b)
@@ -91,6 +98,38 @@ func (o *output) sendRows(b *tuple.Batch, chunk uint64, batchSize int) {
 }
 
 func (o *output) send(m message) {
+	if m.kind != rowsMessage || len(m.batch.Weights) == 0 {
+		o.sendAlong(m, carries)
+		return
+	}
+	o.sendAlong(m, func(edge *plan.Edge, _ message) bool { return edge.To.Weighted })
+	if !slices.ContainsFunc(o.port.Edges, func(edge *plan.Edge) bool { return !edge.To.Weighted }) {
+		return
+	}
+	if o.inserts == nil {
+		o.inserts = o.newBatch()
+	}
+	all := m.batch
+	for rows := range insertsOf(all) {
+		o.inserts.Reset()
+		o.inserts.AppendRows(all, rows)
+		o.inserts.Weights, m.batch = o.inserts.Weights[:0], o.inserts
+		o.sendAlong(m, func(edge *plan.Edge, _ message) bool { return !edge.To.Weighted })
+	}
+}
+
+// insertsOf yields each row as often as it is inserted, and no more at once than the batch has.
+func insertsOf(b *tuple.Batch) iter.Seq[[]int32] {
+	var rows []int32
+	for row, weight := range b.Weights {
+		for range weight {
+			rows = append(rows, int32(row))
+		}
+	}
+	return slices.Chunk(rows, b.Len)
+}
+
+func (o *output) sendAlong(m message, carries func(*plan.Edge, message) bool) {
 	for _, r := range o.routes {
 		if carries(r.edge, m) {
 			r.send(m)
@@ -115,6 +154,8 @@ func carries(edge *plan.Edge, m message) bool {
 		return edge.To.Timed
 	case chunkEndMessage:
 		return edge.Sequenced
+	case barrierMessage:
+		return edge.To.Step.InEpochs || !m.barrier.endsEpochOnly
 	default:
 		return true
 	}

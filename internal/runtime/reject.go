@@ -26,7 +26,7 @@ func (i *instance) RejectRow(row tuple.Row, reason operator.Reason, cause error)
 	if _, transient := errors.AsType[*operator.PassingError](cause); transient {
 		return i.mistake(cause) // it is no fault of the row
 	}
-	if err := i.checkMayEmit(); err != nil {
+	if err := i.checkMayEmit(); err != nil || row.Weight() < 0 {
 		return err
 	}
 	reject, record := operator.Reject{Reason: reason, Message: cause.Error()}, row.Record()

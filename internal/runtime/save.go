@@ -65,6 +65,7 @@ func (v *vertex) savedAt(b *barrier) checkpoint.Operator {
 	op := checkpoint.Operator{
 		Name: v.Key(), Type: v.Definition.Type, Splits: b.splits[v], Steps: make([]checkpoint.Step, len(v.nodes)),
 		Remembered: plans[0].Remember, Input: v.Basis(), Settings: v.currentDigests(), FirstEdition: v.FirstEdition,
+		SentChanges: v.SendsChanges(),
 	}
 	for i, nodes := range v.nodes {
 		for _, n := range nodes {

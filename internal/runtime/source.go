@@ -22,8 +22,11 @@ type sourceDriver struct {
 	exhausted bool // Pull has said that there is no more
 	paused    bool // for a stop
 	listening bool
-	claimed   []*chunk
-	own       *split // for rows that are emitted without a split
+	// tore says that the last barrier found it in a transaction, and owesBarrier that this has ended since.
+	tore, owesBarrier bool
+	promised          int64 // its own watermark
+	claimed           []*chunk
+	own               *split // for rows that are emitted without a split
 
 	onTime, late []int32
 	refused      []refusedRow
@@ -39,9 +42,9 @@ func (s *sourceDriver) renew(rules operator.Source) {
 }
 
 // isPaused reports whether the source must not emit: it is stopping, a barrier waits at
-// it, or it is ahead of another.
+// it or it for one, or it is ahead of another.
 func (s *sourceDriver) isPaused() bool {
-	return s != nil && (s.paused || s.node.input.len() > 0 || s.node.vertex.mustWait())
+	return s != nil && (s.paused || s.node.input.len() > 0 || s.awaitsBarrier() || s.node.vertex.mustWait())
 }
 
 // pause ends the source's emits for a stop. Its goroutines first hand in what they
@@ -86,12 +89,16 @@ func (s *sourceDriver) advance(now time.Time, running bool) (worked bool) {
 		})
 	}
 	watermark, idle, again := s.splits.watermark()
+	if s.rules.OwnWatermark {
+		watermark = s.promised
+	}
 	n.vertex.setClock(watermark, idle)
 	if again > 0 {
 		n.task.wakeAt(now.Add(again))
 	}
 	if watermark > n.time.current || idle != n.time.idle {
 		n.takeWatermark(watermark, idle)
+		n.noteChange()
 		n.vertex.wakeTasks() // a partition with nothing to read must move on too
 		worked = true
 	}

@@ -47,6 +47,7 @@ func (e *Execution) wire() {
 	if e.run.hosted == nil { // sources in different processes cannot wait for each other
 		e.setPaces()
 	}
+	e.planEpochs()
 	e.unfinished.Store(int64(len(e.nodes)))
 }
 
@@ -61,7 +62,7 @@ func (e *Execution) newNode(v *vertex, step *plan.Step, t *task, partition int) 
 	}
 	n.shownWatermark.Store(tuple.BeforeTime)
 	if step.IsSource() {
-		n.source = &sourceDriver{node: n, splits: v.splits}
+		n.source = &sourceDriver{node: n, splits: v.splits, promised: tuple.BeforeTime}
 	} else if len(t.nodes) == 0 {
 		t.inbox = newInbox(n)
 	}

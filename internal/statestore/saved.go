@@ -64,6 +64,7 @@ const (
 	entriesTree TreeKind = "entries" // hash, key
 	rowsTree    TreeKind = "rows"    // hash, key, time, row number
 	queueTree   TreeKind = "queue"   // time, row number, hash, key
+	bagTree     TreeKind = "bag"     // hash, key, item
 	tapeTree    TreeKind = "tape"    // the number of the row after a block, which is the value
 )
 
@@ -73,6 +74,8 @@ type Format struct {
 	// Keys is how many leading columns are in a record's key, and not in its value.
 	Keys   int   `json:"keys,omitempty"`
 	Pruned []int `json:"pruned,omitempty"`
+	// Ordered says that the items of a bag start with a sort key.
+	Ordered bool `json:"ordered,omitempty"`
 }
 
 func prunedIn(b *tuple.Batch) (columns []int) {
@@ -198,9 +201,13 @@ func (f *Format) decode(layout lsm.Layout, r *lsm.Record, into *tuple.Batch) {
 	for _, column := range into.Columns[:f.Keys] {
 		key = decodeValue(key, column)
 	}
-	decodeRow(r.Value[8*layout.Clocks:], into, f.Keys)
+	if f.Kind == bagTree {
+		f.decodeItem(key, r.Value, into)
+	} else {
+		decodeRow(r.Value[8*layout.Clocks:], into, f.Keys)
+	}
 }
 
 func (f *Format) equal(other Format) bool {
-	return f.Kind == other.Kind && f.Keys == other.Keys && slices.Equal(f.Pruned, other.Pruned)
+	return f.Kind == other.Kind && f.Keys == other.Keys && f.Ordered == other.Ordered && slices.Equal(f.Pruned, other.Pruned)
 }

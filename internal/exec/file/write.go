@@ -46,7 +46,7 @@ func (Write) Define() operator.Definition {
 			"A rolling file appears when it is complete. " +
 			"With checkpoints, files get each row exactly once. " +
 			"A pipe whose reader has gone, as with | head, ends the run quietly.",
-		Inputs: operator.In(),
+		Inputs: operator.In(), Log: &operator.Log{},
 	}
 }
 
