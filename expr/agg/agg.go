@@ -46,10 +46,21 @@ type Plan struct {
 
 	New func() Accumulator
 
+	// These are for rows that may be deleted. With neither, a group that changes is computed anew from all its rows.
+	// Weighted is a plan that can take a row back: its last input is how many times each is inserted or, if negative, deleted.
+	Weighted *Plan
+	Leading  *Leading
+
 	// inOrder, if set, binds the call with an ORDER BY, whose sort key follows the inputs.
 	inOrder bindFunc
 	// descending, if set, is the plan of the call with an ORDER BY that starts with a descending key.
 	descending func() Plan
+}
+
+// Leading says that a result depends only on so many rows, the first in the order of one input.
+type Leading struct {
+	Input, Rows int
+	Descending  bool
 }
 
 // Selection is some rows of a batch, in arrival order: Rows[i] belongs to the group IDs[i].

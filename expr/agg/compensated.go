@@ -41,7 +41,11 @@ func (w *weighted) add(other weighted) {
 
 // bindWeighted binds a statistic of a value and, if there are two inputs, its weight.
 func bindWeighted(inputs int, finish statistic[weighted]) bindFunc {
-	return bindSummary(inputs, func(groups []weighted, selected Selection, inputs []*tuple.Vector) {
+	terms := []term{{0}, {}}
+	if inputs > 1 {
+		terms = []term{{0, 1}, {1}}
+	}
+	return withExactSums(bindSummary(inputs, func(groups []weighted, selected Selection, inputs []*tuple.Vector) {
 		for i, row := range selected.Rows {
 			value, weight := inputs[0].FloatAt(int(row)), 1.0
 			if len(inputs) > 1 {
@@ -50,7 +54,7 @@ func bindWeighted(inputs int, finish statistic[weighted]) bindFunc {
 			rounded := float64(value * weight) // the conversion rules out fusing it with a later sum
 			groups[selected.IDs[i]].add(weighted{1, compensated{rounded, math.FMA(value, weight, -rounded)}, compensated{rounded: weight}})
 		}
-	}, finish)
+	}, finish), terms, func(s sums) []float64 { return []float64{float64(s.count), s.of[0].value(), 0, s.of[1].value(), 0} })
 }
 
 func weightedSum(w weighted) (float64, error) { return w.total.value(), nil }

@@ -10,10 +10,10 @@ func bindCount(args []Argument) (Plan, error) {
 	if len(args) > 1 {
 		return Plan{}, wantArguments(args, 1)
 	}
-	return Plan{
+	return weighing(Plan{
 		Inputs: len(args), Partial: []tuple.Type{tuple.Int}, Result: tuple.Int,
 		New: func() Accumulator { return &counts{} },
-	}, nil
+	}, func() Accumulator { return &weightedCounts{} }), nil
 }
 
 type counts struct{ statestore.Values[int64] }

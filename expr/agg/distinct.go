@@ -17,6 +17,7 @@ func Distinct(inner Plan, args []Argument) Plan {
 	types := typesOf(args[:inner.Inputs])
 	plan, buffers := inner, newDistinctBuffers(types)
 	plan.Partial, plan.Growing, plan.inOrder = bagPartial(types, inner.Ordered), true, nil
+	plan.Weighted, plan.Leading = nil, nil
 	plan.New = func() Accumulator {
 		a := &distinct{bag: newBag(types, inner.Ordered), newInner: inner.New, buffers: buffers}
 		if !inner.Ordered && !inner.Growing {

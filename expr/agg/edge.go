@@ -26,6 +26,7 @@ func bindEdge(which edge, keepsNulls bool) bindFunc {
 		return Plan{
 			Inputs: 1, Partial: []tuple.Type{input, tuple.Int}, Result: input, KeepsNulls: keepsNulls, Ordered: true,
 			New:     func() Accumulator { return &edges{values: statestore.NewCells(input, 1), which: which} },
+			Leading: toward.leading(0, 1),               // changing rows have no order, so any will do
 			inOrder: bindArgExtreme(toward, keepsNulls), // which keeps one row, and not all
 		}, nil
 	}

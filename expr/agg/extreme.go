@@ -16,13 +16,15 @@ const (
 	greatest direction = 1
 )
 
+func (d direction) leading(input, rows int) *Leading { return &Leading{input, rows, d == greatest} }
+
 func bindExtreme(toward direction) bindFunc {
 	return func(args []Argument) (Plan, error) {
 		if err := wantArguments(args, 1); err != nil {
 			return Plan{}, err
 		}
 		input := args[0].Type
-		plan := Plan{Inputs: 1, Partial: []tuple.Type{input}, Result: input}
+		plan := Plan{Inputs: 1, Partial: []tuple.Type{input}, Result: input, Leading: toward.leading(0, 1)}
 		plan.New = func() Accumulator { return &extremes{statestore.NewCells(input, 1), toward} }
 		if input.Layout() == tuple.LayoutInts || input.Layout() == tuple.LayoutFloats {
 			plan.New = func() Accumulator { return &wordExtremes{flip: int64(toward) >> 1} }
@@ -135,7 +137,7 @@ func bindArgExtreme(toward direction, keepsNulls bool) bindFunc {
 		}
 		value, by := args[0].Type, args[1].Type
 		return Plan{
-			Inputs: 2, Partial: []tuple.Type{value, by}, Result: value, KeepsNulls: keepsNulls,
+			Inputs: 2, Leading: toward.leading(1, 1), Partial: []tuple.Type{value, by}, Result: value, KeepsNulls: keepsNulls,
 			New: func() Accumulator {
 				return &argExtremes{statestore.NewCells(value, 1), statestore.NewCells(by, 1), toward}
 			},

@@ -29,6 +29,7 @@ func orLeaders(inputs int, toward direction, single bindFunc) bindFunc {
 			appendList(columns, choose(columns, rows), result)
 		}
 		plan, types := holisticPlan(args[:inputs], tuple.ListOf(args[0].Type), false, finish), typesOf(args[:inputs])
+		plan.Leading = toward.leading(inputs-1, most)
 		plan.New = func() Accumulator { return &leaders{holistic: holistic{newBag(types, false), finish}, choose: choose} }
 		return plan, nil
 	}

@@ -32,11 +32,16 @@ func (m moments) spread() float64 {
 }
 
 func bindMoments(finish statistic[moments]) bindFunc {
-	return bindSummary(1, func(groups []moments, selected Selection, inputs []*tuple.Vector) {
+	return withExactSums(bindSummary(1, func(groups []moments, selected Selection, inputs []*tuple.Vector) {
 		for i, row := range selected.Rows {
 			groups[selected.IDs[i]].add(moments{count: 1, mean: inputs[0].FloatAt(int(row))})
 		}
-	}, finish)
+	}, finish), []term{{0}, {0, 0}}, exactMoments)
+}
+
+// exactMoments is the partial form, from the sums of the values and of their squares.
+func exactMoments(s sums) []float64 {
+	return []float64{float64(s.count), s.mean(0), s.spread(0, 0, 1)}
 }
 
 func populationVariance(m moments) (float64, error) { return m.spread() / m.count, nil }
@@ -83,11 +88,15 @@ func (s shape) about(d float64) shape {
 }
 
 func bindShape(finish statistic[shape]) bindFunc {
-	return bindSummary(1, func(groups []shape, selected Selection, inputs []*tuple.Vector) {
+	return withExactSums(bindSummary(1, func(groups []shape, selected Selection, inputs []*tuple.Vector) {
 		for i, row := range selected.Rows {
 			groups[selected.IDs[i]].add(shape{moments: moments{count: 1, mean: inputs[0].FloatAt(int(row))}})
 		}
-	}, finish)
+	}, finish), []term{{0}, {0, 0}, {0, 0, 0}, {0, 0, 0, 0}}, func(s sums) []float64 {
+		return append(exactMoments(s),
+			s.central(3, []int{1, 2, 2}, []int{-3, 1, 0, 1}, []int{2, 0, 0, 0, 0}),
+			s.central(4, []int{1, 3, 3}, []int{-4, 2, 0, 2}, []int{6, 1, 0, 0, 1}, []int{-3, 0, 0, 0, 0, 0}))
+	})
 }
 
 func skewness(s shape) (float64, error) {

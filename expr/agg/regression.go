@@ -37,12 +37,14 @@ func (p pairs) joint() float64 {
 
 // bindPairs binds a statistic of y and x, in that order.
 func bindPairs(finish statistic[pairs]) bindFunc {
-	return bindSummary(2, func(groups []pairs, selected Selection, inputs []*tuple.Vector) {
+	return withExactSums(bindSummary(2, func(groups []pairs, selected Selection, inputs []*tuple.Vector) {
 		for i, row := range selected.Rows {
 			y, x := inputs[0].FloatAt(int(row)), inputs[1].FloatAt(int(row))
 			groups[selected.IDs[i]].add(pairs{y: moments{count: 1, mean: y}, x: moments{count: 1, mean: x}})
 		}
-	}, finish)
+	}, finish), []term{{0}, {0, 0}, {1}, {1, 1}, {0, 1}}, func(s sums) []float64 {
+		return append(exactMoments(s), s.mean(2), s.spread(2, 2, 3), s.spread(0, 2, 4))
+	})
 }
 
 // bindOfPairs is bindPairs for a statistic that every group with a row has.
@@ -52,7 +54,7 @@ func bindOfPairs(finish func(pairs) float64) bindFunc {
 
 func bindPairCount(args []Argument) (Plan, error) {
 	plan, _ := bindCount(nil)
-	plan.Inputs = 2
+	plan.Inputs, plan.Weighted.Inputs = 2, 3
 	return plan, wantNumbers(args, 2)
 }
 

@@ -106,10 +106,10 @@ type intSums struct {
 }
 
 func intSumPlan(result tuple.Type, finish func(intSum, *tuple.Vector) error) Plan {
-	return Plan{
+	return weighing(Plan{
 		Inputs: 1, Partial: slices.Repeat([]tuple.Type{tuple.Int}, 3), Result: result,
 		New: func() Accumulator { return &intSums{finish: finish} },
-	}
+	}, func() Accumulator { return &weightedIntSums{intSums{finish: finish}} })
 }
 
 func (a *intSums) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
@@ -201,10 +201,10 @@ type decimalSums struct {
 }
 
 func decimalSumPlan(result tuple.Type, finish func(decimalSum, *tuple.Vector) error) Plan {
-	return Plan{
+	return weighing(Plan{
 		Inputs: 1, Partial: slices.Repeat([]tuple.Type{tuple.Int}, 4), Result: result,
 		New: func() Accumulator { return &decimalSums{finish: finish} },
-	}
+	}, func() Accumulator { return &weightedDecimalSums{decimalSums{finish: finish}} })
 }
 
 func (a *decimalSums) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {
@@ -250,10 +250,10 @@ type floatSums struct {
 }
 
 func floatSumPlan(average bool) Plan {
-	return Plan{
+	return byExactSums(Plan{
 		Inputs: 1, Partial: []tuple.Type{tuple.Float, tuple.Int}, Result: tuple.Float,
 		New: func() Accumulator { return &floatSums{average: average} },
-	}
+	}, []term{{0}}, func(s sums) []float64 { return []float64{s.of[0].value(), float64(s.count)} })
 }
 
 func (a *floatSums) Add(selected Selection, inputs []*tuple.Vector, _ []int64) {

@@ -23,8 +23,8 @@ import (
 	"github.com/weirstream/weir/tuple/text"
 )
 
-// Build adds a view of the streams a, b and c to a pipeline. They are finite if isAnew is set.
-type Build func(p *weir.Pipeline, isAnew bool) operator.Ref
+// Build adds a view of the streams a, b and c to a pipeline.
+type Build func(p *weir.Pipeline) operator.Ref
 
 // Trial is a seeded history of transactions, with restarts at other parallelisms and memory limits, also inside a transaction.
 type Trial struct {
@@ -46,7 +46,7 @@ func (trial Trial) Hold(t *testing.T, build Build) {
 		for i, name := range Tables {
 			p.Add(name, ops.FromSlice(tables[i]))
 		}
-		p.Add("screen", answer, build(p, true))
+		p.Add("screen", answer, withoutChanges(p, build(p)))
 		if _, err := p.Run(t.Context(), weir.Config{Parallelism: 1}); err != nil {
 			t.Fatal(err)
 		}
@@ -61,7 +61,7 @@ func (trial Trial) Hold(t *testing.T, build Build) {
 			p.Add(name, ops.FromSlice(source.states[0][i]))
 		}
 	}
-	p.Add("screen", seen, build(p, false))
+	p.Add("screen", seen, build(p))
 	synctest.Test(t, func(t *testing.T) {
 		for folder := t.TempDir(); int(source.allowed.Load()) < len(source.changes) && !t.Failed(); {
 			config := weir.Config{
@@ -73,7 +73,26 @@ func (trial Trial) Hold(t *testing.T, build Build) {
 	})
 }
 
+// withoutChanges has the operators that were asked for changing rows work as they do without.
+func withoutChanges(p *weir.Pipeline, view operator.Ref) operator.Ref {
+	for i := range p.Nodes {
+		switch op := p.Nodes[i].Operator.(type) {
+		case ops.Aggregate:
+			op.Changes = false
+			p.Nodes[i].Operator = op
+		case ops.Top:
+			op.Changes = false
+			p.Nodes[i].Operator = op
+		case ops.Join:
+			op.Changes = false
+			p.Nodes[i].Operator = op
+		}
+	}
+	return view
+}
+
 func runSome(t *testing.T, p *weir.Pipeline, config weir.Config, r *rand.Rand, source database, seen *screen) {
+	t.Logf("parallelism %d, batch size %d, state memory %d", config.Parallelism, config.BatchSize, config.StateMemory)
 	plan, err := p.Check(config)
 	if err != nil {
 		t.Fatal(err)
@@ -90,9 +109,9 @@ func runSome(t *testing.T, p *weir.Pipeline, config weir.Config, r *rand.Rand, s
 		time.Sleep(3 * time.Second)
 		synctest.Wait()
 		if seen.mu.Lock(); seen.fault != "" {
-			t.Errorf("%+v: it showed\n%s\nwhich is no answer from\n%s\non", config, seen.fault, seen.answers[seen.at])
+			t.Errorf("it showed\n%s\nwhich is no answer from\n%s\non", seen.fault, seen.answers[seen.at])
 		} else if allowed == source.ends[next] && seen.shown != seen.answers[next] {
-			t.Errorf("%+v: after transaction %d it shows\n%s\nand not\n%s", config, next, seen.shown, seen.answers[next])
+			t.Errorf("after transaction %d it shows\n%s\nand not\n%s", next, seen.shown, seen.answers[next])
 		}
 		seen.mu.Unlock()
 	}

@@ -52,7 +52,9 @@ func newHistory(r *rand.Rand, transactions, changing, growing int) (h history) {
 		if rows := tables[table]; len(rows) > 0 && r.IntN(6) == 0 {
 			row = rows[r.IntN(len(rows))]
 		}
-		tables[table], h.changes = append(tables[table], row), append(h.changes, change{table: table, row: row, weight: 1})
+		if tables[table] = append(tables[table], row); table < growing {
+			h.changes = append(h.changes, change{table: table, row: row, weight: 1})
+		}
 	}
 	remove := func(table int) {
 		at := r.IntN(len(tables[table]))

@@ -69,7 +69,9 @@ func (o *OutPort) describeChanges() {
 func (p *Plan) findDeletes() {
 	for _, step := range slices.Backward(p.Steps()) {
 		passesDeletes := false
-		step.InEpochs = slices.ContainsFunc(step.Operator.Steps[0].In, func(in *InPort) bool { return in.Logged })
+		step.InEpochs = slices.ContainsFunc(step.Operator.Steps[0].In, func(in *InPort) bool {
+			return in.Logged || in.Mode != operator.AppendOnly && in.Needs.Changes == operator.TakeChanges
+		})
 		for _, out := range step.Ports() {
 			out.Weighted = out.Mode == operator.Changing
 			for _, edge := range out.Edges {

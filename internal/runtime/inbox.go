@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -131,7 +132,7 @@ func (in *inbox) receive(l *lane, m message) {
 	case chunkEndMessage:
 		in.receiveChunkEnd(l, m)
 	case barrierMessage:
-		l.atBarrier, in.torn = true, in.torn || m.torn
+		l.atBarrier, in.torn = true, in.torn || m.torn || l.isHalfRead()
 		if in.atBarrier++; in.atBarrier == len(in.lanes) {
 			m.torn, in.atBarrier, in.torn = in.torn, 0, false
 			for _, each := range in.lanes {
@@ -142,6 +143,13 @@ func (in *inbox) receive(l *lane, m message) {
 	case finalMessage:
 		in.receiveFinal(l, m)
 	}
+}
+
+// isHalfRead reports whether the lane has yet to bring the rest of a fixed table that changing results are made of.
+func (l *lane) isHalfRead() bool {
+	from, outputs := l.edge.From, l.edge.To.Step.Out
+	return !from.Endless && from.Mode == operator.AppendOnly && l.watermark != tuple.AfterTime &&
+		len(outputs) > 0 && outputs[0].Mode == operator.Changing && outputs[0].Endless
 }
 
 func (in *inbox) receiveChunkEnd(l *lane, m message) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/exec/over"
 	"github.com/weirstream/weir/internal/exec/retime"
 	"github.com/weirstream/weir/internal/prototype"
@@ -128,7 +129,7 @@ func (q query) basis(plan *logical.Plan, params []string) string {
 			continue
 		}
 		in := scan.Stream
-		parts = append(parts, fmt.Sprint(scan.Port, in.Timed, in.Watermarked, in.Endless, in.Nanos != nil))
+		parts = append(parts, fmt.Sprint(scan.Port, in.Timed, in.Watermarked, in.Endless, in.Nanos != nil, in.Mode))
 		for i, column := range scan.Output {
 			if time, _ := json.Marshal(in.Facts.Columns[i].Time); reads.Has(column.ID) {
 				parts = append(parts, fmt.Sprintf("%d %q %s %s", scan.Port, column.Name, column.Type, time))
@@ -145,7 +146,7 @@ func (q query) basis(plan *logical.Plan, params []string) string {
 // graph returns a program's operators.
 func (q query) graph(tc *operator.Typecheck, program lower.Program) *operator.Graph {
 	var g operator.Graph
-	operators := q.Standard.With(over.Over{}, retime.Retime{})
+	operators := q.Standard.With(over.Over{}, retime.Retime{}, changes.Settle{}, changes.Inserts{})
 	for _, step := range program.Steps {
 		original, err := operators.Lookup(step.Type)
 		if tc.Report("", err) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/changetest"
 	"github.com/weirstream/weir/internal/sql/optimize"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
@@ -178,6 +179,19 @@ func TestARandomQueryGivesTheSameRowsInEveryWay(t *testing.T) {
 					t.Errorf("%s it gives %d rows, which differ from the usual %d", v.name, len(got), len(want))
 				}
 			}
+		})
+	}
+}
+
+func TestARandomQueryOverChangingTablesEqualsItsRecomputation(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			text := randomQuery(seed)
+			t.Log(text)
+			changetest.Trial{Seed: uint64(seed), Fixed: seed % 2, Growing: seed % 5 / 2}.Hold(t, func(p *weir.Pipeline) operator.Ref {
+				return p.Add("query", ops.SQL{Query: text}, operator.Ref("a"), operator.Ref("b"), operator.Ref("c"))
+			})
 		})
 	}
 }

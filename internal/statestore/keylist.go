@@ -317,3 +317,15 @@ func decodeValue(encoded []byte, v *tuple.Vector) (rest []byte) {
 	}
 	return rest
 }
+
+// Canonical returns columns in which floats that SQL groups together are the same. It copies only those that have floats.
+func Canonical(columns []*tuple.Vector) []*tuple.Vector {
+	if !slices.ContainsFunc(columns, hasFloats) {
+		return columns
+	}
+	var list KeyList
+	list.Encode(columns, 0, columns[0].Len())
+	copies := (&tuple.Batch{Columns: columns}).Empty().Columns
+	list.Decode(UpTo(list.Len()), copies)
+	return copies
+}

@@ -28,11 +28,12 @@ func opposite(side int) int { return 1 - side }
 
 // Join pairs the rows of two streams.
 type Join struct {
-	Keys   Keys      `weir:"keys" doc:"The columns that must be equal. A null matches nothing. With none, the join runs in one partition."`
-	Match  Match     `weir:"match,required" doc:"Which right rows a left row meets: those within a range of its time, the latest as of its time, those in its window, those of a finite table, or those of any time."`
-	Kind   Kind      `weir:"kind" doc:"By default each pair gives a row. With left, right or full, so does each unmatched row of that side, beside nulls. With semi, each left row that has a match appears once, and with anti each that has none; right_semi and right_anti do that for the right side. With left_any, each left row appears once, beside any one match or nulls."`
-	Where  expr.SQL  `weir:"where" doc:"A further condition on left.x and right.y. It is part of the match, as in SQL's ON."`
-	Select expr.List `weir:"select" doc:"The output's columns, over left.x and right.y. By default the left's, and then the right's without its keys, with right_ before a name that is taken."`
+	Keys    Keys      `weir:"keys" doc:"The columns that must be equal. A null matches nothing. With none, the join runs in one partition."`
+	Match   Match     `weir:"match,required" doc:"Which right rows a left row meets: those within a range of its time, the latest as of its time, those in its window, those of a finite table, or those of any time."`
+	Kind    Kind      `weir:"kind" doc:"By default each pair gives a row. With left, right or full, so does each unmatched row of that side, beside nulls. With semi, each left row that has a match appears once, and with anti each that has none; right_semi and right_anti do that for the right side. With left_any, each left row appears once, beside any one match or nulls."`
+	Where   expr.SQL  `weir:"where" doc:"A further condition on left.x and right.y. It is part of the match, as in SQL's ON."`
+	Select  expr.List `weir:"select" doc:"The output's columns, over left.x and right.y. By default the left's, and then the right's without its keys, with right_ before a name that is taken."`
+	Changes bool      `weir:"changes" doc:"Gives changing rows, as it always does if a side has them. An unmatched row then appears at once, and is deleted if a match comes. It goes with the matches always and table."`
 
 	// WhereProgram, if set, takes the place of Where. It was built over the left's columns and then
 	// the right's, as an [expr.Builder] numbers them in a scope with the two sides.
@@ -61,6 +62,11 @@ type plan struct {
 	timing timing
 	projection
 	kept [2]state.Spec
+
+	takes [2]operator.Changes
+	mode  operator.Mode // of the results
+	// isVersioned says that it is an as-of join to a changing table.
+	isVersioned bool
 }
 
 // Typecheck implements [operator.Operator].
@@ -81,7 +87,9 @@ func (j Join) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 func (j converted) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	p := &plan{inputs: [2]operator.Stream(tc.Inputs), keys: j.keys, named: j.named, namedKeys: j.namedKeys, timing: j.Match.typecheck(tc)}
 	p.checkKind(tc, j.Kind)
-	p.timed = j.Match.usesTime() || p.inputs[left].Timed && (p.inputs[right].Timed || !p.outer[right])
+	p.checkChanges(tc, j.Changes)
+	p.checkUnmatched(tc)
+	p.timed = j.Match.usesTime() || p.mode != operator.Changing && p.inputs[left].Timed && (p.inputs[right].Timed || !p.outer[right])
 	if p.compile(tc, expr.Item{SQL: j.Where, Program: j.WhereProgram}, j.Select); tc.Failed() {
 		return operator.Plan{}, nil
 	}
@@ -91,15 +99,19 @@ func (j converted) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 			return operator.Plan{}, err
 		}
 	}
-	return operator.Plan{
+	whole := operator.Plan{
 		Inputs: []operator.Input{p.needs(left), p.needs(right)}, Outputs: []operator.Output{p.output()},
 		State: p.kept[:], Notes: p.notes(), New: p.newInstance,
 		Retired: []string{"ended sides", "open sides"}, // in checkpoint format 1
-	}, nil
+	}
+	if p.isVersioned || p.mode != operator.AppendOnly {
+		return p.planChanging(tc, whole), nil
+	}
+	return whole, nil
 }
 
 func (p *plan) needs(side int) operator.Input {
-	needs := operator.Input{Order: operator.AnyOrder, Prune: true, Reads: p.reads[side], Optional: p.onlySelected(side)}
+	needs := operator.Input{Order: operator.AnyOrder, Prune: true, Reads: p.reads[side], Changes: p.takes[side], Optional: p.onlySelected(side)}
 	if len(p.keys[side]) > 0 {
 		needs.Distribution, needs.Keys = operator.ByHash, p.keys[side]
 	}

@@ -61,11 +61,14 @@ func (p *plan) checkKind(tc *operator.Typecheck, kind Kind) {
 	if p.shown, known = kinds[kind]; !known {
 		tc.Report("kind", errors.New("it must be one of "+strings.Join(kind.Choices(), ", ")))
 	}
+}
+
+func (p *plan) checkUnmatched(tc *operator.Typecheck) {
 	for side, outer := range p.outer {
 		other := opposite(side)
-		if outer && p.inputs[other].Endless && (p.timing.form == always || p.timing.form == table && side == right) {
+		if outer && p.mode != operator.Changing && p.inputs[other].Endless && (p.timing.form == always || p.timing.form == table && side == right) {
 			tc.Report("kind", fmt.Errorf("a %s row is known to be unmatched only when the %s side ends, and that is endless; "+
-				"choose another kind, or a match by time", sideNames[side], sideNames[other]))
+				"choose another kind, a match by time, or changes: true", sideNames[side], sideNames[other]))
 		}
 	}
 }

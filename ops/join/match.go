@@ -176,7 +176,7 @@ func (m Match) typecheck(tc *operator.Typecheck) timing {
 		refuse("set it to %s", matchForms)
 		return checked
 	case m.form == table && tc.Inputs[right].Endless:
-		refuse("a table is read whole first, and the right side is endless; for a table that changes, use asof")
+		refuse("a table is read whole first, and the right side is endless; for a table that changes, use always or asof")
 	case m.form == asOf && m.earliest > 0:
 		refuse("the age cannot be negative")
 	case m.earliest > m.latest:

@@ -52,15 +52,7 @@ func newPairer(p *plan, c operator.Context, bounds *timeBounds) *pairer {
 	if p.where != nil {
 		pairs.condition, pairs.tested = p.where.NewEvaluator(), tuple.NewPrunedBatch(p.joined, flagged(p.joined, p.where.Reads()))
 	}
-	var reads []int
-	items := slices.Clone(p.columns)
-	for i, used := range c.Used(0) {
-		if items[i].Name = "select." + items[i].Name; used {
-			reads = append(reads, items[i].Program.Reads()...)
-		}
-	}
-	pairs.projector = expr.NewProjector(items, c.NewBatch(0))
-	pairs.selected = tuple.NewPrunedBatch(p.joined, flagged(p.joined, reads))
+	pairs.projector, pairs.selected = p.newProjector(c)
 	pairs.rejected = tuple.NewPrunedBatch(p.joined, slices.Concat(p.arriving(left, c.Used(0)), p.arriving(right, c.Used(0))))
 	return pairs
 }

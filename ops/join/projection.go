@@ -32,7 +32,7 @@ func (p *plan) compile(tc *operator.Typecheck, where expr.Item, list expr.List) 
 	if p.joined, err = tuple.NewSchema(fields...); tc.Report("from", err) {
 		return
 	}
-	scope := expr.ScopeOf(tc, operator.Stream{Schema: p.joined, Timed: p.timed})
+	scope := expr.ScopeOf(tc, operator.Stream{Schema: p.joined, Timed: p.timed, Mode: p.mode})
 	scope.Sides = sides
 	if where != (expr.Item{}) {
 		if p.where, err = where.CompileAs(tuple.Bool, scope); !tc.Report("where", err) {
@@ -56,6 +56,18 @@ func (p *plan) compile(tc *operator.Typecheck, where expr.Item, list expr.List) 
 	}
 	p.schema, err = tuple.NewSchema(results...)
 	tc.Report("select", err)
+}
+
+// newProjector returns that of select, and a batch of the joined columns that it reads.
+func (p *plan) newProjector(c operator.Context) (*expr.Projector, *tuple.Batch) {
+	var reads []int
+	items := slices.Clone(p.columns)
+	for i, used := range c.Used(0) {
+		if items[i].Name = "select." + items[i].Name; used {
+			reads = append(reads, items[i].Program.Reads()...)
+		}
+	}
+	return expr.NewProjector(items, c.NewBatch(0)), tuple.NewPrunedBatch(p.joined, flagged(p.joined, reads))
 }
 
 // bySide turns columns of the joined schema into those of the inputs.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
@@ -31,7 +32,8 @@ type Aggregate struct {
 	Select expr.List    `weir:"select" doc:"Expressions over aggregates, the columns of by, window_start and window_end."`
 
 	FullOnly bool          `weir:"full_only" doc:"A sliding policy window gives no row until it has been full."`
-	Every    time.Duration `weir:"every" doc:"Groups that have changed are also sent this often, by the wall clock, before their final result."`
+	Every    time.Duration `weir:"every" doc:"Groups that have changed are also sent this often, by the wall clock, before their final result. An aggregate, top or join further on takes each such result in place of the one before."`
+	Changes  bool          `weir:"changes" doc:"Gives changing rows that keep the results current, as it always does if its input has changing rows. It cannot go with a window."`
 }
 
 // Define implements [operator.Operator].
@@ -81,15 +83,26 @@ type timing struct {
 	windows  *window.Plan     // if they are made of durations
 	policies *window.PortPlan // if they are not
 	every    time.Duration    // between early results, or 0
+
+	takes operator.Changes
+	// isMaintained says that results follow the input epoch by epoch, and hasDeletes that this has deletes.
+	isMaintained, hasDeletes bool
+	mode                     operator.Mode // of the results
 }
 
 func (a Aggregate) checkTiming(tc *operator.Typecheck) timing {
 	t := timing{every: a.Every}
+	if a.Window == nil || !a.Window.IsPolicy() || a.Changes || tc.Inputs[0].Mode == operator.Changing {
+		t.takes, t.mode, t.isMaintained = changes.Choose(tc, a.Changes, a.Window != nil, a.Every > 0)
+	} else if a.Every > 0 {
+		t.mode = operator.Revised
+	}
+	t.hasDeletes = t.takes == operator.TakeChanges
 	switch {
 	case a.Window == nil:
-		if tc.Inputs[0].Endless && a.Every == 0 {
+		if tc.Inputs[0].Endless && a.Every == 0 && !t.isMaintained {
 			tc.Report("", errors.New("the input is endless, so without a window there would never be a result; "+
-				"add one such as window: {tumble: 1m}, or every: 1s for running totals"))
+				"add one such as window: {tumble: 1m}, or every: 1s or changes: true for running totals"))
 		}
 	case a.Window.IsPolicy():
 		t.policies = new(window.Port{Window: *a.Window, FullOnly: a.FullOnly, Summarised: true}.Typecheck(tc, "window", 0))
@@ -113,8 +126,11 @@ func (q *query) notes(input operator.Stream) (notes []string) {
 	if q.policies != nil {
 		return q.policies.Notes()
 	}
-	if !input.Endless {
-		return nil
+	for _, name := range q.reread {
+		notes = append(notes, name+" is computed anew from all the rows of each group that changes")
+	}
+	if !input.Endless || q.hasDeletes {
+		return notes
 	}
 	if q.windows == nil && q.keys > 0 {
 		notes = append(notes, "its state grows without bound if ever new keys come, since with no window none is forgotten")
@@ -129,7 +145,7 @@ func (q *query) notes(input operator.Stream) (notes []string) {
 }
 
 func (q *query) firstStep() operator.Plan {
-	input := operator.Input{Distribution: operator.Any, Order: operator.AnyOrder, Prune: true}
+	input := operator.Input{Distribution: operator.Any, Order: operator.AnyOrder, Prune: true, Changes: q.takes}
 	if q.ordered || q.policies != nil {
 		input.Order = operator.KeepOrder
 	}
@@ -145,6 +161,9 @@ func (q *query) firstStep() operator.Plan {
 		_, origin.Copied = column.program.Column()
 		rows.Origins, input.Reads = append(rows.Origins, origin), append(input.Reads, origin.Columns...)
 	}
+	if q.hasDeletes {
+		rows.Origins = append(rows.Origins, operator.Origin{})
+	}
 	plan := operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{rows}, New: q.newPreparer}
 	if q.preAggregates {
 		origins := make([]operator.Origin, q.partials.Len())
@@ -156,7 +175,9 @@ func (q *query) firstStep() operator.Plan {
 
 func (q *query) secondStep(grouping string) operator.Plan {
 	if q.policies != nil {
-		return q.policyStep(grouping)
+		return q.withReviser(q.policyStep(grouping))
+	} else if q.isMaintained {
+		return q.maintainedStep(grouping)
 	}
 	// The first step rejects late rows by its own watermark, which trails this one after it was idle.
 	input := operator.Input{Distribution: operator.Single, Order: operator.AnyOrder, OptionalMarks: true, RejectsLate: q.windows != nil}
@@ -178,8 +199,18 @@ func (q *query) secondStep(grouping string) operator.Plan {
 	if q.preAggregates {
 		plan.Inputs = append(plan.Inputs, input)
 	}
+	return q.withReviser(plan)
+}
+
+// withReviser lets a step take its early results back.
+func (q *query) withReviser(plan operator.Plan) operator.Plan {
+	if q.every > 0 {
+		plan.Outputs[0].Mode, plan.State = operator.Revised, append(plan.State, q.earlyResults().Spec)
+	}
 	return plan
 }
+
+func (q *query) earlyResults() changes.BagSpec { return changes.DeclareReviser(q.keyTypes(), q.output) }
 
 // describeBounds says how window_start and window_end follow the results' event times.
 func (q *query) describeBounds() *facts.Stream {

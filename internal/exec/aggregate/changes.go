@@ -9,18 +9,18 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// changes says of each group whether it has gained rows since its last early result.
+// changeFlags says of each group whether it has gained rows since its last early result.
 // As an accumulator it is merged and saved like any other.
-type changes struct{ statestore.Values[bool] }
+type changeFlags struct{ statestore.Values[bool] }
 
 const changesName = "changed"
 
 func changesPlan() agg.Plan {
-	return agg.Plan{Partial: []tuple.Type{tuple.Bool}, Result: tuple.Bool, New: func() agg.Accumulator { return &changes{} }}
+	return agg.Plan{Partial: []tuple.Type{tuple.Bool}, Result: tuple.Bool, New: func() agg.Accumulator { return &changeFlags{} }}
 }
 
 // changes returns the flags, by id.
-func (g *groups) changes() []bool { return g.accumulators[g.q.selectCalls()+1].(*changes).Of }
+func (g *groups) changes() []bool { return g.accumulators[g.q.selectCalls()+1].(*changeFlags).Of }
 
 func (g *groups) changedIDs() (ids []int32) {
 	for id, changed := range g.changes() {
@@ -46,21 +46,21 @@ func changedIn(p *pane) []int32 {
 	return slices.DeleteFunc(p.State.changedIDs(), func(id int32) bool { return !p.Has(id) })
 }
 
-func (a *changes) Add(selected agg.Selection, _ []*tuple.Vector, _ []int64) {
+func (a *changeFlags) Add(selected agg.Selection, _ []*tuple.Vector, _ []int64) {
 	for _, id := range selected.IDs {
 		a.Of[id] = true
 	}
 }
 
-func (a *changes) Export(ids []int32, partial []*tuple.Vector) { a.Result(ids, partial[0], nil) }
+func (a *changeFlags) Export(ids []int32, partial []*tuple.Vector) { a.Result(ids, partial[0], nil) }
 
-func (a *changes) Merge(selected agg.Selection, partial []*tuple.Vector) error {
+func (a *changeFlags) Merge(selected agg.Selection, partial []*tuple.Vector) error {
 	for i, row := range selected.Rows {
 		a.Of[selected.IDs[i]] = a.Of[selected.IDs[i]] || partial[0].Bools[row]
 	}
 	return nil
 }
 
-func (a *changes) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
+func (a *changeFlags) Result(ids []int32, result *tuple.Vector, _ *expr.Failures) {
 	tuple.Gather(&result.Bools, a.Of, ids)
 }

@@ -27,7 +27,8 @@ func (q *query) newCombiner(_ context.Context, c operator.Context) (operator.Ins
 	c.Store().Bind(stateName, m.panes)
 	var windows firing.Windows = m
 	if q.gap > 0 {
-		windows = &sessions{combiner: m}
+		windows = &sessions{combiner: m, watermark: c.Watermark()}
+		m.out.reviser.HoldAt(tuple.BeforeTime)
 	}
 	instance, err := firing.Instance(c, windows, q.windows != nil, q.every)
 	instance.Mark = func(context.Context, int) error { return nil } // the output has marks of its own
@@ -69,6 +70,7 @@ func (m *combiner) Fire(watermark int64) (more bool, err error) {
 }
 
 func (m *combiner) SendEarly() (more bool, err error) {
+	defer m.out.beginEarly()()
 	more = m.panes.BringChanged(m.q.changesClock(), changedIn, false)
 	err = m.panes.Preview(hasChanges, func(w statestore.Window[*groups]) error {
 		for ids := range slices.Chunk(changedIn(w.Pane), m.out.limit) {

@@ -45,7 +45,9 @@ func (q *query) newPreparer(_ context.Context, c operator.Context) (operator.Ins
 	for i, column := range q.columns {
 		items[i] = expr.Named{Name: column.name, Program: column.program}
 	}
-	p := &preparer{feeder: newFeeder(q), emitter: c, projector: expr.NewProjector(items, tuple.NewBatch(q.rows)), partials: tuple.NewBatch(q.partials)}
+	evaluated := tuple.NewBatch(q.rows)
+	evaluated.Columns = evaluated.Columns[:len(items)]
+	p := &preparer{feeder: newFeeder(q), emitter: c, projector: expr.NewProjector(items, evaluated), partials: tuple.NewBatch(q.partials)}
 	p.panes = p.newPanes(c.Watermark())
 	flushAll := func(ctx context.Context) error { return p.flush(ctx, tuple.AfterTime) }
 	return operator.Instance{Batch: p.process, Watermark: p.flush, Flush: flushAll, Finish: flushAll}, nil
@@ -54,6 +56,9 @@ func (q *query) newPreparer(_ context.Context, c operator.Context) (operator.Ins
 func (p *preparer) process(ctx context.Context, _ int, b *tuple.Batch) error {
 	done := p.evaluate(b)
 	rows, err := p.projector.Reject(p.emitter, b)
+	if p.q.hasDeletes { // the weights become an argument of the calls
+		rows = &tuple.Batch{Schema: rows.Schema, Columns: append(slices.Clip(rows.Columns), &tuple.Vector{Type: tuple.Int, Ints: rows.Weights}), Len: rows.Len}
+	}
 	switch {
 	case err != nil || rows.Len == 0:
 	case !p.q.preAggregates || p.resting > 0:

@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/expr/agg"
 	"github.com/weirstream/weir/internal/exec/accumulate"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -21,6 +22,7 @@ type query struct {
 	deltas   []int    // the columns that delta policies measure
 	calls    []call   // those of select, then lacking if groups are saved, changes if results come early, and spans for sessions
 	selected []expr.Named
+	reread   []string // the calls that a change has computed anew
 
 	rows     *tuple.Schema // columns
 	partials *tuple.Schema // keys, the pane's last instant, then each call's partial form
@@ -40,8 +42,9 @@ type column struct {
 }
 
 type call struct {
-	accumulate.Call     // over the query's columns
-	partial         int // where its partial form starts, among those of all calls
+	accumulate.Call       // over the query's columns
+	partial         int   // where its partial form starts, among those of all calls
+	kept            *kept // or nil
 }
 
 func newCall(plan agg.Plan) call {
@@ -53,12 +56,21 @@ func newQuery(c compiled, when timing, input operator.Stream) (*query, error) {
 	for _, key := range c.by {
 		q.columns = append(q.columns, column{key.Name, key.Program, []int{accumulate.EveryRow}})
 	}
-	for _, use := range c.calls {
-		if err := q.addCall(c.library, use); err != nil {
+	names := c.callNames()
+	for i, use := range c.calls {
+		if err := q.addCall(c.library, use, names[i]); err != nil {
 			return nil, err
 		}
 	}
-	names := c.callNames()
+	if q.isMaintained { // its last call counts the rows
+		if err := q.addCall(agg.Standard(), expr.AggregateCall{Name: "count"}, ""); err != nil {
+			return nil, err
+		} else if q.hasDeletes {
+			q.addWeights()
+		}
+		q.preAggregates = !q.ordered && !q.growing && !slices.ContainsFunc(q.calls, func(c call) bool { return c.kept != nil })
+		return q, q.setSchemas(append(names, "rows"))
+	}
 	if q.policies == nil || q.policies.Tumbles() {
 		q.calls, names = append(q.calls, newCall(lackingPlan())), append(names, lackingName)
 	}
@@ -98,20 +110,25 @@ func (q *query) setPolicies(callNames []string) error {
 // needsTimes reports whether the second step reads event times.
 func (q *query) needsTimes() bool { return q.windows != nil || q.policies != nil || q.ordered }
 
-func (q *query) addCall(library agg.Library, use expr.AggregateCall) error {
-	plan, inputs, err := library.Prepare(use)
-	if err != nil {
-		return err
+func (q *query) addCall(library agg.Library, use expr.AggregateCall, name string) error {
+	if q.hasDeletes {
+		return q.addCallWithDeletes(library, use, name)
 	}
-	added := newCall(plan)
-	if use.Filter != nil {
-		added.Filter = q.columnOf(use.Filter, accumulate.EveryRow)
+	plan, inputs, err := library.Prepare(use)
+	if err == nil {
+		q.appendCall(newCall(plan), use.Filter, inputs)
+	}
+	return err
+}
+
+func (q *query) appendCall(added call, filter *expr.Program, inputs []*expr.Program) {
+	if filter != nil {
+		added.Filter = q.columnOf(filter, accumulate.EveryRow)
 	}
 	for _, arg := range inputs {
 		added.Args = append(added.Args, q.columnOf(arg, added.Filter))
 	}
-	q.calls, q.ordered, q.growing = append(q.calls, added), q.ordered || plan.Ordered, q.growing || plan.Growing
-	return nil
+	q.calls, q.ordered, q.growing = append(q.calls, added), q.ordered || added.Ordered, q.growing || added.Growing
 }
 
 // columnOf returns the column that evaluates program, adding one if there is none.
@@ -142,25 +159,12 @@ func (q *query) setSchemas(callNames []string) (err error) {
 	for _, item := range q.selected {
 		output = append(output, tuple.Field{Name: item.Name, Type: item.Program.Type()})
 	}
-	if q.rows, err = uniquelyNamed(rows); err != nil {
-		return err
+	if q.hasDeletes {
+		rows = append(rows, tuple.Field{Name: "weight", Type: tuple.Int})
 	}
-	if q.partials, err = uniquelyNamed(partials); err != nil {
-		return err
-	}
+	q.rows, q.partials = changes.UniquelyNamed(rows), changes.UniquelyNamed(partials)
 	q.output, err = tuple.NewSchema(output...)
 	return err
-}
-
-func uniquelyNamed(fields []tuple.Field) (*tuple.Schema, error) {
-	taken := map[string]bool{}
-	for i := range fields {
-		for taken[fields[i].Name] {
-			fields[i].Name += "_"
-		}
-		taken[fields[i].Name] = true
-	}
-	return tuple.NewSchema(fields...)
 }
 
 // bounds returns how many columns the window's bounds take.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -26,6 +27,9 @@ type results struct {
 	grouped            *tuple.Batch // without the calls that no used output reads
 	projector          *expr.Projector
 	failed, callFailed expr.Failures
+
+	reviser *changes.Reviser // or nil
+	early   bool             // the results are
 }
 
 func newResults(q *query, c operator.Context) *results {
@@ -36,10 +40,20 @@ func newResults(q *query, c operator.Context) *results {
 			needed[column] = needed[column] || i < leading || c.Used(0)[i]
 		}
 	}
-	return &results{
+	r := &results{
 		q: q, emitter: c, limit: c.BatchSize(), marks: c.UsesMarks(0),
 		grouped: tuple.NewPrunedBatch(q.grouped, needed), projector: expr.NewProjector(items, c.NewBatch(0)),
 	}
+	if q.every > 0 && !q.isMaintained {
+		r.reviser = changes.OpenReviser(c, q.earlyResults(), q.gap > 0 || q.policies != nil)
+	}
+	return r
+}
+
+// beginEarly says that results are early ones, until the func that it returns is called.
+func (r *results) beginEarly() (end func()) {
+	r.early = true
+	return func() { r.early = false }
 }
 
 // room returns how many more groups fit in the batch.
@@ -119,5 +133,24 @@ func (r *results) emit() error {
 	if r.unmarked = true; r.q.windows != nil {
 		r.setTimes()
 	}
-	return r.projector.Each(r.emitter, r.grouped, &r.failed, func(good *tuple.Batch) error { return r.emitter.Emit(0, good) })
+	if r.reviser == nil {
+		return r.projector.Each(r.emitter, r.grouped, &r.failed, func(good *tuple.Batch) error { return r.emitter.Emit(0, good) })
+	}
+	if err := r.reviser.Replace(r.keyColumns(), r.grouped.Len, r.span); err != nil {
+		return err
+	}
+	changes.Number(r.grouped)
+	return r.projector.Each(r.emitter, r.grouped, &r.failed, func(good *tuple.Batch) error { return r.reviser.Emit(good, !r.early) })
+}
+
+// span returns the bounds of a result's window. Those of a key's policy windows all overlap.
+func (r *results) span(row int) (start, end int64) {
+	switch {
+	case r.q.windows != nil:
+		return r.grouped.Columns[0].Ints[row], r.grouped.Columns[1].Ints[row]
+	case len(r.grouped.Times) > 0:
+		return tuple.BeforeTime, r.grouped.Times[row] + 1
+	default:
+		return tuple.BeforeTime, 0
+	}
 }

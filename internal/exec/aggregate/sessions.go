@@ -17,18 +17,19 @@ import (
 // pane if its key has a row there soon enough, and is otherwise a finished session.
 type sessions struct {
 	*combiner
-	closing *pane                // the pane that the watermark has last passed, or nil
-	pending statestore.TimeQueue // its groups, at the ends of their sessions
-	queued  int                  // how many of its ids have been looked at for that
-	taken   int                  // of them, in this turn
-	spills  int                  // of the panes, when it was closed
+	closing   *pane                // the pane that the watermark has last passed, or nil
+	pending   statestore.TimeQueue // its groups, at the ends of their sessions
+	queued    int                  // how many of its ids have been looked at for that
+	taken     int                  // of them, in this turn
+	watermark int64                // as far as which it has fired
+	spills    int                  // of the panes, when it was closed
 
 	due, successors, moved, movedTo []int32
 	firsts                          [accumulate.BlockRows]int64
 }
 
 func (s *sessions) Fire(watermark int64) (more bool, err error) {
-	if s.spills != s.panes.Spills() {
+	if s.watermark = watermark; s.spills != s.panes.Spills() {
 		s.closing, s.spills = nil, s.panes.Spills()
 		s.pending.Reset()
 	}
@@ -152,6 +153,12 @@ func (s *sessions) carry(next *pane) (err error) {
 
 // SendEarly joins the groups of each key into sessions as they stand.
 func (s *sessions) SendEarly() (more bool, err error) {
+	defer s.out.beginEarly()()
+	defer func() {
+		if !more {
+			s.out.reviser.HoldAt(s.watermark)
+		}
+	}()
 	more = s.panes.BringChanged(s.q.changesClock(), changedIn, true)
 	all := s.panes.All()
 	if !slices.ContainsFunc(all, hasChanges) {

@@ -102,6 +102,7 @@ func (t *tumbler) settle() error {
 }
 
 func (t *tumbler) sendEarly() (more bool, err error) {
+	defer t.beginEarly()()
 	more = t.entries.Wake(0)
 	changed := t.open.groups.changes()
 	for p := range t.window.InMemory() {

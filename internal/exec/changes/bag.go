@@ -7,6 +7,7 @@
 package changes
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 
@@ -29,7 +30,8 @@ type Shape struct {
 // BagSpec declares a [statestore.Bag].
 type BagSpec struct {
 	state.Spec
-	layout statestore.BagLayout
+	layout  statestore.BagLayout
+	columns []tuple.Field
 }
 
 // Declare returns the spec of a bag.
@@ -49,7 +51,15 @@ func Declare(name string, shape Shape) BagSpec {
 	if shape.Keyed && len(shape.Keys) > 0 {
 		spec.Scope = state.Keyed
 	}
-	return BagSpec{spec, statestore.BagLayout{Saved: saved, Keys: len(shape.Keys), Ordered: shape.Ordered, Hashed: shape.Hashed}}
+	return BagSpec{spec, statestore.BagLayout{Saved: saved, Keys: len(shape.Keys), Ordered: shape.Ordered, Hashed: shape.Hashed}, shape.Columns}
+}
+
+// NewColumns returns an empty vector for each column.
+func (s BagSpec) NewColumns() (columns []*tuple.Vector) {
+	for _, field := range s.columns {
+		columns = append(columns, tuple.NewVector(field.Type))
+	}
+	return columns
 }
 
 // UniquelyNamed returns a schema of the fields, in which a name that is taken gains underscores.
@@ -79,12 +89,13 @@ type Bag struct {
 	// Items are those of the rows that were last encoded.
 	Items  *tuple.Vector
 	hashed bool
+	found  []int32
 }
 
 // Open binds the bag, which keeps the used columns, or with nil all.
 func (s BagSpec) Open(c operator.Context, used []bool) *Bag {
 	s.layout.Used = used
-	b := &Bag{statestore.NewBag(s.layout), tuple.NewVector(tuple.Bytes), s.layout.Hashed}
+	b := &Bag{Bag: statestore.NewBag(s.layout), Items: tuple.NewVector(tuple.Bytes), hashed: s.layout.Hashed}
 	c.Store().Bind(s.Name, b.Bag)
 	return b
 }
@@ -120,10 +131,43 @@ func (b *Bag) Repeat(taken []int32, most int, copies []int32) []int32 {
 	return copies
 }
 
-// Arriving returns the mode in which an aggregate, a top or a join takes an input.
-func Arriving(tc *operator.Typecheck, port int) operator.Mode {
-	if mode := tc.Inputs[port].Mode; mode != operator.Revised || !tc.KeepsOldRule("each early result counts as a further row") {
-		return mode
+// ReadRows appends a key's first rows, each as often as it is there, but no more than most. With 0 it gives all.
+func (b *Bag) ReadRows(key int32, most int, rows []int32) []int32 {
+	if most == 0 {
+		most = every
 	}
-	return operator.AppendOnly
+	start := len(rows)
+	rows = b.Read(key, nil, most, rows)
+	if !slices.ContainsFunc(rows[start:], func(id int32) bool { return b.Count(id) != 1 }) {
+		return rows
+	}
+	items := slices.Clone(rows[start:])
+	rows = rows[:start]
+	for _, id := range items {
+		for range min(b.Count(id), int64(most-len(rows)+start)) {
+			rows = append(rows, id)
+		}
+	}
+	return rows
 }
+
+// AddPresence adds to the count of a key's item. It returns 1 if that was not there and now is, -1 for the opposite, and else 0.
+func (b *Bag) AddPresence(key int32, item []byte, weight int64) int64 {
+	var before int64
+	if b.found = b.Read(key, item, 1, b.found[:0]); len(b.found) > 0 && bytes.Equal(b.Item(b.found[0]), item) {
+		before = b.Count(b.found[0])
+		b.AddTo(b.found[0], weight, 0)
+	} else {
+		b.Add(key, item, weight, 0)
+	}
+	return min(max(before+weight, 0), 1) - min(max(before, 0), 1)
+}
+
+// Clear takes a turn at removing every item, and reports whether none was left.
+func (b *Bag) Clear() (done bool) {
+	b.found = b.Take(tuple.BatchBytes/1024, b.found[:0])
+	return len(b.found) == 0
+}
+
+// every is more items than a key can have in memory.
+const every = 1 << 30

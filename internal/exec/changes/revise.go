@@ -30,19 +30,18 @@ type Reviser struct {
 func OpenReviser(c operator.Context, spec BagSpec, overlaps bool) *Reviser {
 	sent := spec.Open(c, c.Used(0))
 	if !c.Weighted(0) {
-		for len(sent.Take(c.BatchSize(), nil)) > 0 { //nolint:revive // what an earlier pipeline has left
+		for done := false; !done; { // an earlier pipeline may have left some
+			done = sent.Clear()
 		}
 		return nil
 	}
-	r := &Reviser{c: c, sent: sent, overlaps: overlaps, order: tuple.NewVector(tuple.Bytes), own: tuple.NewVector(tuple.Bytes), deletes: c.NewBatch(0)}
-	r.HoldAt(tuple.BeforeTime)
-	return r
+	return &Reviser{c: c, sent: sent, overlaps: overlaps, order: tuple.NewVector(tuple.Bytes), own: tuple.NewVector(tuple.Bytes), deletes: c.NewBatch(0)}
 }
 
 // HoldAt is given the watermark as of which all early results have been sent. One whose span has grown since
 // must be deleted before the watermark passes its time.
 func (r *Reviser) HoldAt(watermark int64) {
-	if r == nil || !r.overlaps {
+	if r == nil {
 		return
 	}
 	if r.sent.Len() == 0 && !r.sent.IsSpilled() {
@@ -52,17 +51,14 @@ func (r *Reviser) HoldAt(watermark int64) {
 }
 
 // Replace emits deletes for what n results replace: those of the same key and span. A result's time is the
-// last instant of its span. Starts and ends may be nil.
-func (r *Reviser) Replace(keys []*tuple.Vector, starts, ends []int64, n int) error {
+// last instant of its span.
+func (r *Reviser) Replace(keys []*tuple.Vector, n int, span func(row int) (start, end int64)) error {
 	r.keys, r.ids = append(r.keys[:0], r.sent.Pin(keys, n)...), r.ids[:0]
 	r.sent.Fetch(r.keys)
 	r.order.Reset()
 	r.deletes.Reset()
 	for row, key := range r.keys {
-		var start, end int64
-		if starts != nil {
-			start, end = starts[row], ends[row]
-		}
+		start, end := span(row)
 		r.order.Data = lsm.AppendInt(lsm.AppendInt(r.order.Data, start), end)
 		r.order.EndBytes()
 		for _, id := range r.replacedBy(key, r.order.BytesAt(row)) {
@@ -87,9 +83,6 @@ func (r *Reviser) replacedBy(key int32, span []byte) []int32 {
 		return bytes.Compare(other[:8], span[8:]) >= 0 || bytes.Compare(other[8:], span[:8]) <= 0
 	})
 }
-
-// every is more items than a key can have in memory.
-const every = 1 << 31
 
 // Emit sends some of the results of the last Replace, and remembers them unless they are final. Their
 // Weights say which they are, counting from 1, and become what the output needs.

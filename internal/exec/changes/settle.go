@@ -73,10 +73,8 @@ func (s *settler) finish(context.Context) error {
 
 func (s *settler) pass(_ context.Context, watermark int64) error {
 	s.ids, s.copies = s.held.Read(s.held.Pin(nil, 1)[0], nil, s.c.BatchSize(), s.ids[:0]), s.copies[:0]
+	s.ids = slices.DeleteFunc(s.ids, func(id int32) bool { return lsm.Int(s.held.Order(id)) >= watermark })
 	for _, id := range s.ids {
-		if lsm.Int(s.held.Order(id)) >= watermark {
-			break
-		}
 		for range s.held.Count(id) {
 			s.copies = append(s.copies, id)
 		}
@@ -87,7 +85,7 @@ func (s *settler) pass(_ context.Context, watermark int64) error {
 
 // emit asks to be called again, unless there was nothing.
 func (s *settler) emit() error {
-	if len(s.copies) == 0 {
+	if len(s.ids) == 0 {
 		return nil
 	}
 	s.output.Reset()

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/weirstream/weir/internal/exec/accumulate"
 	"github.com/weirstream/weir/internal/exec/firing"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
@@ -112,20 +111,11 @@ func (g *gatherer) beginKey() {
 	for count < len(g.byKey) && keys[g.byKey[count]] == keys[g.byKey[0]] {
 		count++
 	}
-	r.rows, g.byKey, *r.progress = g.byKey[:count], g.byKey[count:], progress{}
 	if g.q.ordering != nil && count > 1 {
-		g.sortable = sortRows(r.rows, g.source.Columns[g.q.order], g.sortable)
+		g.sortable = sortRows(g.byKey[:count], g.source.Columns[g.q.order], g.sortable)
 	}
-	r.group = (r.group + 1) % accumulate.BlockRows
-	for i, a := range g.answers {
-		if r.stacks[i].reset(); a.method != cumulating {
-			continue
-		}
-		if r.group == 0 {
-			cumulative{a}.Reset()
-		}
-		cumulative{a}.Grow(int(r.group) + 1)
-	}
+	g.begin(r, g.byKey[:count])
+	g.byKey = g.byKey[count:]
 }
 
 // sortable is a row with the start of its sort key, which settles most comparisons.

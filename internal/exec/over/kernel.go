@@ -31,6 +31,7 @@ type progress struct {
 type kernel struct {
 	q      *query
 	c      operator.Context
+	emit   func(*tuple.Batch) error
 	source *tuple.Batch // has the rows of every run since the last flush
 	feeder accumulate.Feeder
 
@@ -46,7 +47,7 @@ type kernel struct {
 }
 
 func (q *query) newKernel(c operator.Context) *kernel {
-	k := &kernel{q: q, c: c, output: c.NewBatch(0)}
+	k := &kernel{q: q, c: c, output: c.NewBatch(0), emit: func(b *tuple.Batch) error { return c.Emit(0, b) }}
 	for i := range q.calls {
 		k.answers = append(k.answers, k.newAnswers(&q.calls[i]))
 	}
@@ -54,6 +55,20 @@ func (q *query) newKernel(c operator.Context) *kernel {
 }
 
 func (k *kernel) room() int { return k.c.BatchSize() - len(k.rows) }
+
+// begin makes r the run of all the rows of another key.
+func (k *kernel) begin(r *run, rows []int32) {
+	r.rows, *r.progress, r.group = rows, progress{}, (r.group+1)%accumulate.BlockRows
+	for i, a := range k.answers {
+		if r.stacks[i].reset(); a.method != cumulating {
+			continue
+		}
+		if r.group == 0 {
+			cumulative{a}.Reset()
+		}
+		cumulative{a}.Grow(int(r.group) + 1)
+	}
+}
 
 // advance gives results to the next rows of a run.
 func (k *kernel) advance(r *run, count int) error {
@@ -128,5 +143,5 @@ func (k *kernel) flush() error {
 		}
 		k.output.Retain(k.failed.Survivors(k.output.Len, nil))
 	}
-	return k.c.Emit(0, k.output)
+	return k.emit(k.output)
 }

@@ -40,6 +40,8 @@ const (
 	OnArrival Take = "on_arrival"
 	// OnTime is for an order that begins with the event time.
 	OnTime Take = "on_time"
+	// AsChanges keeps the results current as changing rows.
+	AsChanges Take = "as_changes"
 )
 
 // Define implements [operator.Operator].
@@ -83,7 +85,7 @@ func (o Over) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, nil
 	}
 	time := expr.SQL("timestamp '1970-01-01'")
-	if in.Timed {
+	if in.Timed && o.Take != AsChanges {
 		time = "event_time()"
 	}
 	q.time, q.order = q.columnOf(expr.NewBuilder(q.scope).Parse(time)), q.columnOf(q.ordering.SortKey())
@@ -93,7 +95,7 @@ func (o Over) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
-	q.timed = q.windows != nil || q.take != "" && in.Timed && !slices.ContainsFunc(q.calls, q.waitsForRows)
+	q.timed = q.windows != nil || q.take != "" && q.take != AsChanges && in.Timed && !slices.ContainsFunc(q.calls, q.waitsForRows)
 	for i := range q.keys {
 		q.keys[i].Name = "$key" + strconv.Itoa(i)
 	}
@@ -174,6 +176,8 @@ func (q *query) secondStep(input *tuple.Schema) (_ operator.Plan, err error) {
 	plan := operator.Plan{Inputs: []operator.Input{needs}, Outputs: []operator.Output{output}, State: []state.Spec{held}, New: q.newGatherer}
 	if q.take == "" || err != nil {
 		return plan, err
+	} else if q.take == AsChanges {
+		return q.maintained(plan), nil
 	}
 	waiting, progress := held, held
 	waiting.Name, progress.Name = waitingState, progressState

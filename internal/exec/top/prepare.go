@@ -48,7 +48,7 @@ func (p *preparer) process(_ context.Context, _ int, b *tuple.Batch) error {
 		return err
 	}
 	p.rows = p.failed.Survivors(b.Len, p.rows)
-	if p.resting--; p.resting < 0 && len(p.rows) > p.q.limit {
+	if p.resting--; p.resting < 0 && len(p.rows) > p.q.limit && len(b.Weights) == 0 {
 		if p.rows = p.thinner.thin(p.whole, len(p.keys), p.rows); 3*len(p.rows) > 2*b.Len {
 			p.resting = restBatches
 		}
@@ -78,7 +78,7 @@ func (p *preparer) fill(b *tuple.Batch) {
 		columns[timeColumn].Ints = p.noTimes[:b.Len]
 	}
 	copy(columns[inputColumns:], b.Columns)
-	p.whole.Times, p.whole.Len = b.Times, b.Len
+	p.whole.Times, p.whole.Weights, p.whole.Len = b.Times, b.Weights, b.Len
 }
 
 // thinner finds the best rows of a batch for each key and pane, so that no others are shuffled.

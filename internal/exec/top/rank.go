@@ -1,9 +1,11 @@
 package top
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/exec/firing"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
@@ -20,6 +22,12 @@ type ranker struct {
 	output    *tuple.Batch
 	keys      statestore.KeyList
 	rows, ids []int32
+
+	// The rest is for taking early results back: the key and the rank of each row of the output.
+	reviser *changes.Reviser // or nil
+	owners  *tuple.Batch
+	ranks   []int64
+	early   bool
 }
 
 // cursor is a place in the rankings of one window.
@@ -32,7 +40,9 @@ type cursor struct {
 
 func (q *query) newRanker(_ context.Context, c operator.Context) (operator.Instance, error) {
 	r := &ranker{q: q, c: c, panes: q.newPanes(c.Watermark()), output: c.NewBatch(0)}
-	c.Store().Bind(stateName, r.panes)
+	if c.Store().Bind(stateName, r.panes); q.every > 0 {
+		r.reviser, r.owners = changes.OpenReviser(c, q.early, false), &tuple.Batch{Columns: tuple.NewBatch(q.entries).Columns[:len(q.by)]}
+	}
 	return firing.Instance(c, r, q.windows != nil, q.every)
 }
 
@@ -63,6 +73,8 @@ func (r *ranker) Fire(watermark int64) (more bool, err error) {
 
 // SendEarly emits the rankings that have a row which was not sent yet.
 func (r *ranker) SendEarly() (more bool, err error) {
+	r.early = true
+	defer func() { r.early = false }()
 	more = r.panes.BringChanged(0, unsentKeys, false)
 	changed := func(p *pane) bool { return slices.Contains(p.State.unsent(), true) }
 	err = r.panes.Preview(changed, func(w statestore.Window[*ranking]) (err error) {
@@ -97,6 +109,10 @@ func (r *ranker) read(at *cursor) (more bool) {
 			if r.rows = append(r.rows, held[len(held)-1-at.sent]); ranks != nil {
 				ranks.Ints = append(ranks.Ints, int64(at.sent+1))
 			}
+			if r.reviser != nil {
+				at.Pane.Keys().Decode([]int32{at.key}, r.owners.Columns)
+				r.ranks = append(r.ranks, int64(at.sent+1))
+			}
 		}
 		if at.sent == len(held) {
 			at.key, at.sent = at.key+1, 0
@@ -116,5 +132,17 @@ func (r *ranker) read(at *cursor) (more bool) {
 
 func (r *ranker) emit() error {
 	defer r.output.Reset()
-	return r.c.Emit(0, r.output)
+	if r.reviser == nil {
+		return r.c.Emit(0, r.output)
+	}
+	err := r.reviser.Replace(r.owners.Columns, r.output.Len, func(row int) (rank, end int64) {
+		if r.q.windows != nil {
+			end = r.output.Times[row] + 1
+		}
+		return r.ranks[row], end
+	})
+	r.owners.Reset()
+	r.ranks = r.ranks[:0]
+	changes.Number(r.output)
+	return cmp.Or(err, r.reviser.Emit(r.output, !r.early))
 }

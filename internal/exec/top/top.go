@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
@@ -29,7 +30,8 @@ type Top struct {
 	By      expr.List     `weir:"by" doc:"The columns or expressions that make a row's key. Null is a key like any other."`
 	OrderBy expr.OrderBy  `weir:"order_by,required" doc:"The order, best first. Ties go to the earlier event time, and then to the lesser row, column by column."`
 	Limit   int           `weir:"limit,required" doc:"How many rows to give for each key in each window."`
-	Every   time.Duration `weir:"every" doc:"Also sends the whole ranking so far of each key for which it has changed, this often by the wall clock."`
+	Every   time.Duration `weir:"every" doc:"Also sends the whole ranking so far of each key for which it has changed, this often by the wall clock. An aggregate, top or join further on takes it in place of the one before."`
+	Changes bool          `weir:"changes" doc:"Gives changing rows that keep the rankings current, as it always does if its input has changing rows. It cannot go with a window."`
 }
 
 // Define implements [operator.Operator].
@@ -58,10 +60,15 @@ type query struct {
 	limit    int
 	every    time.Duration
 
+	takes        operator.Changes
+	mode         operator.Mode // of the results
+	isMaintained bool          // they follow the input epoch by epoch
+
 	input *tuple.Schema
 	// entries is the rows between the steps, and in the state: the keys, whether
 	// the row has yet to be sent early, its sort key, its time, and the input's columns.
 	entries *tuple.Schema
+	early   changes.BagSpec
 }
 
 // Typecheck implements [operator.Operator].
@@ -70,7 +77,10 @@ func (t Top) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, err
 	}
 	in := tc.Inputs[0]
-	q := &query{windows: t.checkWindow(tc), limit: t.Limit, every: t.Every, input: in.Schema}
+	q := &query{limit: t.Limit, every: t.Every, input: in.Schema}
+	if q.takes, q.mode, q.isMaintained = changes.Choose(tc, t.Changes, t.Window != nil, t.Every > 0); !q.isMaintained {
+		q.windows = t.checkWindow(tc)
+	}
 	var err error
 	q.by, err = expr.CompileList(t.By, expr.ScopeOf(tc, in))
 	tc.Report("by", err)
@@ -88,12 +98,15 @@ func (t Top) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
+	if q.isMaintained {
+		q.breakTies(tc)
+	}
 	first, err := q.firstStep()
 	if err != nil {
 		return operator.Plan{}, err
 	}
 	second, err := q.secondStep(t.meaning(q))
-	if in.Endless && t.Window == nil && len(q.by) > 0 {
+	if in.Endless && t.Window == nil && len(q.by) > 0 && q.takes != operator.TakeChanges {
 		second.Notes = []string{"its state grows without bound, by each new key; set a window"}
 	}
 	first.Then = &second
@@ -105,7 +118,7 @@ func (t Top) checkWindow(tc *operator.Typecheck) *window.Plan {
 	switch {
 	case t.Window == nil:
 		if tc.Inputs[0].Endless && t.Every == 0 {
-			tc.Report("", errors.New("the input is endless, so there would never be a result; add window: {tumble: 1m} or every: 1s"))
+			tc.Report("", errors.New("the input is endless, so there would never be a result; add window: {tumble: 1m}, every: 1s or changes: true"))
 		}
 		return nil
 	case t.Window.IsPolicy():
@@ -144,8 +157,12 @@ func (q *query) firstStep() (_ operator.Plan, err error) {
 	fields = append(fields,
 		tuple.Field{Name: "$unsent", Type: tuple.Bool}, tuple.Field{Name: "$order", Type: tuple.Bytes}, tuple.Field{Name: "$time", Type: tuple.Int})
 	q.entries, err = tuple.NewSchema(append(fields, q.input.Fields()...)...)
+	input := operator.Input{Distribution: operator.Any, Order: operator.AnyOrder, RejectsLate: q.windows != nil, Changes: q.takes}
+	if q.takes == operator.TakeChanges {
+		input.Changes = operator.PassChanges
+	}
 	return operator.Plan{
-		Inputs:  []operator.Input{{Distribution: operator.Any, Order: operator.AnyOrder, RejectsLate: q.windows != nil}},
+		Inputs:  []operator.Input{input},
 		Outputs: []operator.Output{{Schema: q.entries, Origins: append(origins, make([]operator.Origin, q.input.Len())...)}},
 		New:     q.newPreparer,
 	}, err
@@ -158,7 +175,7 @@ func (q *query) secondStep(meaning string) (operator.Plan, error) {
 	for column := range q.input.Len() {
 		input.Optional = append(input.Optional, len(q.by)+inputColumns+column)
 	}
-	output := operator.Output{Schema: schema, Time: operator.Untimed, Origins: make([]operator.Origin, q.input.Len()+1)}
+	output := operator.Output{Schema: schema, Mode: q.mode, Time: operator.Untimed, Origins: make([]operator.Origin, q.input.Len()+1)}
 	if q.windows != nil {
 		output.Time = operator.Timed
 	}
@@ -169,5 +186,21 @@ func (q *query) secondStep(meaning string) (operator.Plan, error) {
 			output.Origins[column] = operator.CopyOf(i)
 		}
 	}
-	return operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: []state.Spec{best.ByColumnName()}, New: q.newRanker}, err
+	plan := operator.Plan{Inputs: []operator.Input{input}, Outputs: []operator.Output{output}, State: []state.Spec{best.ByColumnName()}, New: q.newRanker}
+	switch {
+	case err != nil:
+	case q.isMaintained:
+		q.maintain(&plan, meaning)
+	case q.every > 0:
+		q.early = changes.DeclareReviser(q.keyTypes(), schema)
+		plan.State = append(plan.State, q.early.Spec)
+	}
+	return plan, err
+}
+
+func (q *query) keyTypes() (types []tuple.Type) {
+	for _, key := range q.by {
+		types = append(types, key.Program.Type())
+	}
+	return types
 }

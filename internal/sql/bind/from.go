@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/internal/sql/logical"
 	"github.com/weirstream/weir/internal/sql/syntax"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -70,7 +71,7 @@ func (b *binder) scan(port int, name, table string) relation {
 	for _, column := range stream.Schema.Fields() {
 		add(column.Name, column.Type, false)
 	}
-	if stream.Timed {
+	if stream.Timed && stream.Mode == operator.AppendOnly {
 		add("event_time()", tuple.Timestamp, true)
 	}
 	return relation{node: scan, fields: fields}
@@ -106,10 +107,13 @@ func (b *binder) join(j *syntax.Join, env environment) relation {
 		node.On = append(node.On, b.check(syntax.New(syntax.Call, name.Offset, comparison, left.fields[l].value, right.fields[r].value), tuple.Bool))
 		merged = append(merged, b.merge(&both, j.Kind, left.fields[l], right.fields[r])...)
 	}
+	if j.At != nil {
+		b.takeTime(node, j, b.newScope(left, env))
+	}
 	if both.node = node; j.On != nil {
 		both.node = b.joinOn(node, j, b.newScope(both, env))
 	}
-	if isOuter := j.Kind == "right" || j.Kind == "full"; (isOuter || j.AsOf) && len(logical.Dependencies(node)) > 0 {
+	if isOuter := j.Kind == "right" || j.Kind == "full"; (isOuter || j.AsOf || j.At != nil) && len(logical.Dependencies(node)) > 0 {
 		b.failf(j.Offset, "the right side of a RIGHT, FULL or ASOF join cannot read the left side's columns")
 	}
 	if j.AsOf {
@@ -168,7 +172,7 @@ func (b *binder) joinOn(node *logical.Join, j *syntax.Join, s *scope) logical.No
 	on := s.condition(j.On, "ON")
 	switch {
 	case len(s.pending) == 0:
-	case node.Kind == logical.Inner && !j.AsOf:
+	case node.Kind == logical.Inner && !j.AsOf && j.At == nil:
 		s.node = node
 		return logical.Where(s.compute(on))
 	default:
@@ -183,6 +187,16 @@ func (b *binder) joinOn(node *logical.Join, j *syntax.Join, s *scope) logical.No
 	}
 	node.On = slices.DeleteFunc(logical.Conjuncts(on), logical.True.Equal)
 	return node
+}
+
+// takeTime binds FOR SYSTEM_TIME AS OF.
+func (b *binder) takeTime(node *logical.Join, j *syntax.Join, left *scope) {
+	if j.AsOf || j.Kind == "right" || j.Kind == "full" {
+		b.failf(j.Offset, "a join FOR SYSTEM_TIME AS OF is INNER, LEFT, SEMI or ANTI")
+	}
+	if node.AsOf, node.IsVersioned = left.check(left.resolve(j.At), tuple.Timestamp), true; len(left.pending) > 0 {
+		b.failf(j.At.Offset, "FOR SYSTEM_TIME AS OF takes a time from the left side's columns")
+	}
 }
 
 // takeAsOf moves the one condition that is no equality out of the others.

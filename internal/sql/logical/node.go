@@ -114,7 +114,9 @@ type Join struct {
 	On          []*Expr
 	// AsOf, if set, compares a left value with a right one. Only the nearest row for which it holds is met.
 	AsOf *Expr
-	Mark Column
+	// IsVersioned says that AsOf is instead a left time, as of which the right side is met.
+	IsVersioned bool
+	Mark        Column
 	// BuildsLeft says that it is the left side which is kept, to look the right's rows up in.
 	BuildsLeft bool
 	Offset     int

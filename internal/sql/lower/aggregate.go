@@ -15,14 +15,14 @@ func (l *lowerer) aggregate(n *logical.Aggregate) *stream {
 	}
 	reads, input := logical.Reads(logical.ExprsOf(n)...), n.Input
 	if w, ok := input.(*logical.Windowed); ok {
-		in := l.lower(w.Input, reads.With(logical.ExprsOf(w)...))
+		in := l.settled(l.lower(w.Input, reads.With(logical.ExprsOf(w)...)))
 		if isByWindow(n, w) && (l.timeOf(in, w.Time) != nil && in.watermarked || w.Slide > 0 && !in.endless) {
 			return l.aggregateWindows(n, w, in)
 		}
 		copied := *w
 		copied.Input, input = lowered{w.Input, in}, &copied
 	}
-	in := l.lower(input, reads)
+	in := l.settled(l.lower(input, reads))
 	in, g, isBounded := l.byWindows(in, logical.Values(n.Keys), n.Offset)
 	switch {
 	case isBounded:
@@ -31,11 +31,11 @@ func (l *lowerer) aggregate(n *logical.Aggregate) *stream {
 			time := l.timeOf(in, key)
 			return l.fromBounds(time, g, l.TypeOf(key)), time.AtEndOf(g)
 		})
-	case in.endless && len(n.Calls) == 0:
+	case in.endless && len(n.Calls) == 0 && !in.changing:
 		in = l.project(in, nil, n.Offset, n.Keys)
 		return in.then(l.step("dedupe", n.Offset, Settings{}, in))
 	case in.endless:
-		l.refuse(n.Offset, "the aggregates", "group by a bucket of the event time, such as time_bucket(INTERVAL 1 MINUTE, ts)", in)
+		l.noteChanging("the aggregates", "group by a bucket of the event time, such as time_bucket(INTERVAL 1 MINUTE, ts)", in)
 	case in.timed && in.isSorted:
 		in = l.retime(in, logical.Fill("timestamp '1970-01-01'"), n.Offset) // first, last and list go by time, and then by arrival
 	}
@@ -72,6 +72,8 @@ func (l *lowerer) groups(n *logical.Aggregate, in *stream, windows Settings, des
 		out, settings["window"] = newStream(timing{timed: true, watermarked: in.watermarked, endless: in.endless, times: map[int]*facts.Time{}}), windows
 		out.add(windowStart.ID, windowStart.Name)
 		out.add(windowEnd.ID, windowEnd.Name)
+	} else if in.endless {
+		out, settings["changes"] = newStream(changingRows.copied()), "true"
 	}
 	var by, selected []any
 	for _, key := range n.Keys {
@@ -144,7 +146,7 @@ func (l *lowerer) windowed(n *logical.Windowed, in *stream, needed logical.Set) 
 	input, size := lowered{n.Input, in}, logical.Duration(n.Size)
 	if n.Slide == 0 {
 		if in.endless {
-			l.refuse(n.Offset, "a row's session", "group by window_start, window_end and the session's keys, with no condition on other columns before that", in)
+			l.noteChanging("a row's session", "group by window_start, window_end and the session's keys, with no condition on other columns before that", in)
 		}
 		return l.lower(l.sessions(n, input), needed)
 	}

@@ -33,10 +33,16 @@ func (l *lowerer) join(n *logical.Join, needed logical.Set) *stream {
 			p.where = append(p.where, condition)
 		}
 	}
-	switch {
-	case n.AsOf != nil && !l.matchAsOf(p):
+	if n.IsVersioned && l.matchVersions(p) {
+		return l.pair(p, needed)
+	}
+	p.sides = [2]*stream{l.settled(p.sides[0]), l.settled(p.sides[1])}
+	switch isAsOf := n.AsOf != nil && !n.IsVersioned; {
+	case isAsOf && !l.matchAsOf(p):
 		return l.asOfByOrder(p, needed)
-	case n.AsOf != nil, l.matchBuckets(p), l.matchRange(p, left):
+	case isAsOf, l.matchBuckets(p), l.matchRange(p, left):
+	case p.sides[0].changing || p.sides[1].changing:
+		l.matchChanging(p)
 	case p.sides[0].endless && p.sides[1].endless:
 		l.matchAlways(p)
 	default:
@@ -64,7 +70,8 @@ func (l *lowerer) matchTable(p *pairing) {
 	}
 	keepsKept := p.Kind == logical.Full || p.isMirrored && p.Kind != logical.Inner && p.Kind != logical.Semi
 	if flowing.endless && keepsKept {
-		l.refuse(p.Offset, "a row's lack of a match", "bound the join in event time, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL 1 HOUR", flowing)
+		l.matchChanging(p)
+		return
 	}
 	if p.timing = flowing.untimed(); !keepsKept && flowing.timed {
 		p.timing = flowing.moved(func(time *facts.Time) *facts.Time { return time })
@@ -73,7 +80,8 @@ func (l *lowerer) matchTable(p *pairing) {
 
 func (l *lowerer) matchAlways(p *pairing) {
 	if p.Kind != logical.Inner && p.Kind != logical.Semi {
-		l.refuse(p.Offset, "a row's lack of a match", "bound the join in event time on both ends, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL 1 HOUR", p.sides[:]...)
+		l.matchChanging(p)
+		return
 	}
 	p.match, p.timing = "always", timing{endless: true, lostAt: "a join that is not bounded in time"}
 }
@@ -124,7 +132,10 @@ func (l *lowerer) pair(p *pairing, needed logical.Set) *stream {
 	if p.isMirrored {
 		kind, p.sides[0], p.sides[1], keys[0], keys[1] = kinds[p.Kind][1], p.sides[1], p.sides[0], keys[1], keys[0]
 	}
-	out, settings, pairs := newStream(p.timing), Settings{"match": p.match, "kind": kind}, []any{}
+	out, settings, pairs := newStream(p.timing.copied()), Settings{"match": p.match, "kind": kind}, []any{}
+	if p.timing.changing {
+		settings["changes"] = "true"
+	}
 	for i := range keys[0] {
 		pairs = append(pairs, Settings{Literally(p.sides[0].names[keys[0][i].ID]): Literally(p.sides[1].names[keys[1][i].ID])})
 	}

@@ -3,11 +3,10 @@
 // It also picks the streaming forms. On the way up from the inputs it works out how each column
 // follows event time. Where the rows have a watermark, a key that is a bucket of that time becomes
 // a window, and a condition on two times becomes a join's range. What has no such form is planned
-// as for a batch, or refused if its input is endless.
+// as for a batch, or as changing rows if its input is endless.
 package lower
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +43,10 @@ func Plan(plan *logical.Plan, c *logical.Context) (Program, *syntax.Error) {
 			output[i].Value = logical.Inlining(last.Definitions).In(output[i].Value)
 		}
 	}
-	in := l.lower(root, logical.Reads(logical.Values(output)...))
+	in := l.settled(l.lower(root, logical.Reads(logical.Values(output)...)))
+	if l.showInOrder(in, logical.Values(output)); in.order != nil && !in.changing {
+		in = l.asChanges(in)
+	}
 	var items []any
 	for i, d := range output {
 		items = append(items, as(in.sql(d.Value), d.Name))
@@ -52,9 +54,12 @@ func Plan(plan *logical.Plan, c *logical.Context) (Program, *syntax.Error) {
 			l.Facts.SetTime(i, time)
 		}
 	}
-	if l.step("map", offset, Settings{"select": items}, in); in.endless {
+	switch l.step("map", offset, Settings{"select": items}, in); {
+	case in.changing:
+		l.Notes = append([]string{"its output is changing rows"}, l.Notes...)
+	case in.endless:
 		l.Notes = append([]string{"its output is plain rows, each sent once"}, l.Notes...)
-	} else {
+	default:
 		l.Notes = nil
 	}
 	return l.Program, l.err
@@ -81,17 +86,6 @@ func (l *lowerer) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(l.Notes, note) {
 		l.Notes = append(l.Notes, note)
 	}
-}
-
-// refuse says why something cannot be done over an endless stream.
-func (l *lowerer) refuse(offset int, what, remedy string, inputs ...*stream) {
-	switch i := slices.IndexFunc(inputs, func(s *stream) bool { return s.endless && !s.watermarked }); {
-	case i >= 0 && inputs[i].lostAt != "":
-		remedy = "its rows have no watermark after " + inputs[i].lostAt
-	case i >= 0:
-		remedy = "its rows have no watermark; set event_time and max_delay on their source, and " + remedy
-	}
-	l.err = cmp.Or(l.err, syntax.Errorf(offset, "the input is endless, so %s would never be final; %s", what, remedy))
 }
 
 // lowered is a part of a plan that has its operators already.
@@ -123,6 +117,8 @@ func (l *lowerer) lower(node logical.Node, needed logical.Set) *stream {
 		return l.union(n, needed)
 	case *logical.Aggregate:
 		return l.aggregate(n)
+	case *logical.Limit:
+		return l.limit(n, needed)
 	}
 	in := l.lower(*node.Inputs()[0], needed.With(logical.ExprsOf(node)...))
 	switch n := node.(type) {
@@ -132,18 +128,12 @@ func (l *lowerer) lower(node logical.Node, needed logical.Set) *stream {
 		return l.extend(in, needed, n.Offset, n.Definitions...)
 	case *logical.Unnest:
 		return l.unnest(n, in, needed)
-	case *logical.Limit:
-		settings := Settings{"skip": strconv.FormatInt(n.Skip, 10)}
-		if n.Count != logical.All {
-			settings["count"] = strconv.FormatInt(n.Count, 10)
-		}
-		return in.then(l.step("limit", n.Offset, settings, in))
 	case *logical.Sort:
-		return l.sort(in, n.Keys, n.Offset)
+		return l.sort(l.settled(in), n.Keys, n.Offset)
 	case *logical.Top:
-		return l.top(n, in, needed)
+		return l.top(n, l.settled(in), needed)
 	case *logical.Over:
-		return l.over(n, in)
+		return l.over(n, l.settled(in))
 	default:
 		return l.windowed(n.(*logical.Windowed), in, needed)
 	}
@@ -151,7 +141,10 @@ func (l *lowerer) lower(node logical.Node, needed logical.Set) *stream {
 
 func (l *lowerer) scan(n *logical.Scan, needed logical.Set) *stream {
 	in := n.Stream
-	s := newStream(timing{timed: in.Timed, watermarked: in.Watermarked, endless: in.Endless, hasNanos: in.Nanos != nil, times: map[int]*facts.Time{}})
+	if in.Mode != operator.AppendOnly {
+		in.Timed, in.Watermarked = false, false
+	}
+	s := newStream(timing{changing: in.Mode != operator.AppendOnly, timed: in.Timed, watermarked: in.Watermarked, endless: in.Endless, hasNanos: in.Nanos != nil, times: map[int]*facts.Time{}})
 	s.ref = operator.InputRef(n.Port)
 	for i, name := range in.Schema.Names() {
 		s.names[n.Output[i].ID], s.all[strings.ToLower(name)], s.times[n.Output[i].ID] = name, true, in.Facts.Columns[i].Time
@@ -222,7 +215,8 @@ func (l *lowerer) union(n *logical.Union, needed logical.Set) *stream {
 				definitions = append(definitions, logical.Definition{Column: column, Value: branch.Values[i]})
 			}
 		}
-		branches = append(branches, l.project(l.lower(branch.Input, logical.Reads(logical.Values(definitions)...)), nil, n.Offset, definitions))
+		in := l.settled(l.lower(branch.Input, logical.Reads(logical.Values(definitions)...)))
+		branches = append(branches, l.project(in, nil, n.Offset, definitions))
 	}
 	out := branches[0].then(l.step("union", n.Offset, Settings{}, branches...))
 	stalls := false
@@ -232,6 +226,7 @@ func (l *lowerer) union(n *logical.Union, needed logical.Set) *stream {
 			out.times[id] = time.Union(in.times[id])
 		}
 		out.timed, out.endless, out.hasNanos = out.timed && in.timed, out.endless || in.endless, out.hasNanos || in.hasNanos
+		out.changing = out.changing || in.changing
 		out.watermarked, stalls = out.watermarked || in.watermarked, stalls || in.endless && !in.watermarked
 	}
 	if out.watermarked = out.watermarked && !stalls; !out.timed {

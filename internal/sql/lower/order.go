@@ -21,11 +21,26 @@ func (l *lowerer) sort(in *stream, keys []syntax.OrderKey, offset int) *stream {
 		}
 		keys = append([]syntax.OrderKey{{Value: logical.Call("event_time")}}, keys...)
 	} else if in.endless {
-		l.refuse(offset, "the order", "begin ORDER BY with the event time, or a bucket of it", in)
+		l.noteChanging("the order", "begin ORDER BY with the event time, or a bucket of it", in)
+		out := in.then(in.ref)
+		out.order = keys
+		return out
 	}
-	out := in.then(l.step("sort", offset, Settings{"order_by": in.order(keys)}, in))
+	out := in.then(l.step("sort", offset, Settings{"order_by": in.spellOrder(keys)}, in))
 	out.isSorted, out.watermarked = true, isLive
 	return out
+}
+
+func (l *lowerer) limit(n *logical.Limit, needed logical.Set) *stream {
+	in := l.settled(l.lower(n.Input, needed.With(orderReads(n)...)))
+	if in.changing || in.order != nil {
+		return l.limitChanging(n, in, needed)
+	}
+	settings := Settings{"skip": strconv.FormatInt(n.Skip, 10)}
+	if n.Count != logical.All {
+		settings["count"] = strconv.FormatInt(n.Count, 10)
+	}
+	return in.then(l.step("limit", n.Offset, settings, in))
 }
 
 // keyList spells the keys of a by.
@@ -39,7 +54,7 @@ func keyList(in *stream, keys []*logical.Expr) []any {
 
 func (l *lowerer) top(n *logical.Top, in *stream, needed logical.Set) *stream {
 	in, g, isBounded := l.byWindows(in, n.PartitionBy, n.Offset)
-	if !isBounded && (in.endless || l.followsTime(in, n.OrderBy)) {
+	if !isBounded && l.followsTime(in, n.OrderBy) {
 		input := logical.Reading(lowered{n.Input, in}, n.Offset)
 		if len(n.PartitionBy) == 0 && !needed.Has(n.Rank.ID) {
 			return l.lower(&logical.Limit{Unary: logical.Reading(&logical.Sort{Unary: input, Keys: n.OrderBy}, n.Offset), Count: n.Count}, needed)
@@ -49,11 +64,16 @@ func (l *lowerer) top(n *logical.Top, in *stream, needed logical.Set) *stream {
 		return l.lower(logical.Where(over, logical.Call("<=", n.Rank.Ref(), logical.Int(n.Count))), needed)
 	}
 	in = l.project(in, needed.With(logical.ExprsOf(n)...), n.Offset, nil, "rank")
-	settings := Settings{"by": keyList(in, n.PartitionBy), "order_by": in.order(n.OrderBy), "limit": strconv.FormatInt(n.Count, 10)}
+	settings := Settings{"by": keyList(in, n.PartitionBy), "order_by": in.spellOrder(n.OrderBy), "limit": strconv.FormatInt(n.Count, 10)}
 	out := in.then("")
 	if out.timing = in.untimed(); isBounded {
 		l.note("it ranks the rows of %s once the watermark has passed it", describe(g))
 		settings["window"], out.timing = tumbling(g), in.moved(func(time *facts.Time) *facts.Time { return time.AtEndOf(g) })
+	} else if in.endless {
+		l.noteChanging("the ranking", "order it by the event time, or partition it by a bucket of that time", in)
+		if settings["changes"], out.timing = "true", changingRows; len(n.PartitionBy) == 0 {
+			out.order = n.OrderBy
+		}
 	}
 	out.names[n.Rank.ID], out.ref = "rank", l.step("top", n.Offset, settings, in)
 	return out
@@ -100,18 +120,20 @@ func (l *lowerer) over(n *logical.Over, in *stream) *stream {
 		if in.endless && len(n.PartitionBy) > 0 && !isForgetful(n.Calls) {
 			l.note("its state grows without bound, by each new key of PARTITION BY; only frames of a RANGE of time let a key be forgotten")
 		}
-	case len(n.OrderBy) == 0 && !r.all:
+	case len(n.OrderBy) == 0 && !r.all && !in.changing:
 		if settings["take"] = "on_arrival"; !r.laterRows {
 			after = in.moved(func(time *facts.Time) *facts.Time { return time })
 		}
 	case in.endless:
-		l.refuse(n.Offset, "this window function", "order it by the event time with a frame that ends, or partition it by a bucket of that time", in)
+		l.noteChanging("a window function", "order it by the event time with a frame that ends, or partition it by a bucket of that time", in)
+		l.note("window functions are computed anew for each partition that changes")
+		settings["take"], after = "as_changes", changingRows
 	case len(n.PartitionBy) == 0 && !r.all && !r.months:
 		// The one partition need not fit in memory.
 		in, settings["take"] = l.sort(in, n.OrderBy, n.Offset), "on_arrival"
 	}
 	out := in.then("")
-	settings["by"], settings["order_by"] = keyList(in, n.PartitionBy), in.order(n.OrderBy)
+	settings["by"], settings["order_by"] = keyList(in, n.PartitionBy), in.spellOrder(n.OrderBy)
 	settings["add"] = listOf(n.Calls, func(d logical.Definition) string { return as(in.sql(d.Value), out.add(d.ID, d.Name)) })
 	out.timing, out.ref = after, l.step("over", n.Offset, settings, in)
 	return out

@@ -29,6 +29,9 @@ type timing struct {
 	// hasNanos says that times may be finer than the event time's microseconds.
 	hasNanos bool
 	isSorted bool
+	// changing says that rows may be deleted. Order is one that endless rows are not put in, but are to be shown or limited in.
+	changing bool
+	order    []syntax.OrderKey
 	// lostAt names what has left endless rows without a watermark, if they had one.
 	lostAt string
 
@@ -43,7 +46,9 @@ type timedExpr struct {
 }
 
 // untimed returns the timing of rows that have lost their event time.
-func (t timing) untimed() timing { return timing{endless: t.endless, lostAt: t.lostAt} }
+func (t timing) untimed() timing {
+	return timing{endless: t.endless, changing: t.changing, lostAt: t.lostAt}
+}
 
 // moved returns the timing once event times have changed.
 func (t timing) moved(change func(*facts.Time) *facts.Time) timing {
@@ -51,13 +56,13 @@ func (t timing) moved(change func(*facts.Time) *facts.Time) timing {
 	for id, time := range t.times {
 		times[id] = change(time)
 	}
-	t.times, t.exact, t.isSorted = times, nil, false
+	t.times, t.exact, t.isSorted, t.order = times, nil, false, nil
 	return t
 }
 
 func (t timing) copied() timing {
 	copied := t.moved(func(time *facts.Time) *facts.Time { return time })
-	copied.exact, copied.isSorted = t.exact, t.isSorted
+	copied.exact, copied.isSorted, copied.order = t.exact, t.isSorted, t.order
 	return copied
 }
 
@@ -94,7 +99,7 @@ func (s *stream) sql(e *logical.Expr) string {
 	return spell(e, s.all, func(id int) *logical.Expr { return syntax.New(syntax.Name, 0, s.names[id]) })
 }
 
-func (s *stream) order(keys []syntax.OrderKey) string {
+func (s *stream) spellOrder(keys []syntax.OrderKey) string {
 	return syntax.PrintOrder(syntax.EachKey(keys, func(key *logical.Expr) *logical.Expr {
 		return rename(key, s.all, func(id int) *logical.Expr { return syntax.New(syntax.Name, 0, s.names[id]) })
 	}))

@@ -35,7 +35,13 @@ func (p *parser) joins(count *int) Table {
 			return left
 		}
 		p.require("join")
-		switch j.Right = p.table(); {
+		if j.Right = p.table(); p.take("for", "system_time", "as", "of") {
+			j.At = p.expression(0)
+			if named, ok := j.Right.(*Named); ok && named.Alias.Name == "" {
+				named.Alias = p.alias()
+			}
+		}
+		switch {
 		case cross || j.Natural:
 		case p.take("on"):
 			j.On = p.expression(0)

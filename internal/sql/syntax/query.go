@@ -140,7 +140,9 @@ type Join struct {
 	AsOf, Natural bool
 	Left, Right   Table
 	On            *Expr
-	Using         []*Expr
+	// At is the time after FOR SYSTEM_TIME AS OF, or nil.
+	At    *Expr
+	Using []*Expr
 }
 
 func (*Named) table()    {}

@@ -161,7 +161,7 @@ func (w tableWalker) table(t Table) {
 	case *Join:
 		w.table(t.Left)
 		w.table(t.Right)
-		w.exprs(t.On)
+		w.exprs(t.On, t.At)
 	}
 }
 
