@@ -53,12 +53,18 @@ type Job struct {
 // captured, unless config has one.
 func Start(t *testing.T, config weir.Config, chain ...operator.Operator) *Job {
 	t.Helper()
-	j, err := start(t, config, chain)
+	return StartPipeline(t, config, build(chain))
+}
+
+// StartPipeline is [Start] for any graph. Its source must be called step0.
+func StartPipeline(t *testing.T, config weir.Config, p *weir.Pipeline) *Job {
+	t.Helper()
+	j, err := start(t, config, p)
 	must(t, err)
 	return j
 }
 
-func start(t *testing.T, config weir.Config, chain []operator.Operator) (*Job, error) {
+func start(t *testing.T, config weir.Config, p *weir.Pipeline) (*Job, error) {
 	if config.Rejects == "" {
 		config.Rejects = filepath.Join(t.TempDir(), "rejects.jsonl")
 	}
@@ -66,7 +72,7 @@ func start(t *testing.T, config weir.Config, chain []operator.Operator) (*Job, e
 	if config.Stdout == nil {
 		config.Stdout = &j.stdout
 	}
-	plan, err := build(chain).Check(config)
+	plan, err := p.Check(config)
 	if err == nil {
 		j.job, err = plan.Start(t.Context())
 	}

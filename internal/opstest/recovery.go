@@ -27,7 +27,7 @@ func ExpectRefusal(t *testing.T, config weir.Config, chain []operator.Operator, 
 // Refusal returns why the chain does not start, or nil after ending it.
 func Refusal(t *testing.T, config weir.Config, chain []operator.Operator) error {
 	t.Helper()
-	j, err := start(t, config, chain)
+	j, err := start(t, config, build(chain))
 	if err == nil {
 		j.Crash(t)
 	}
