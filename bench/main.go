@@ -29,15 +29,16 @@ var parts = []part{
 	{"sql", boundedQueries, (*bench).nexmarkSQL},
 	{"cores", []string{"w2", "w4"}, (*bench).cores},
 	{"state", stateJobs, (*bench).largeState},
+	{"views", tpchViews, (*bench).views},
 	{"flink", nil, (*bench).onFlink},
 	{"engine", nil, (*bench).engine},
 }
 
 type options struct {
-	rows, events, keys, runs int
-	also, chart, weir        string
-	checkFlink               bool
-	noFlink                  bool
+	rows, events, keys, orders, runs int
+	also, chart, weir                string
+	checkFlink                       bool
+	noFlink                          bool
 }
 
 func main() {
@@ -88,6 +89,7 @@ func parse(args []string) (opts options, names []string, err error) {
 	flags.IntVar(&opts.rows, "rows", 10_000_000, "how many trades the workloads read")
 	flags.IntVar(&opts.events, "events", 2_000_000, "how many Nexmark events to make")
 	flags.IntVar(&opts.keys, "keys", 12_000_000, "how many keys the jobs of state have")
+	flags.IntVar(&opts.orders, "orders", 1_500_000, "how many orders the tables of views have")
 	flags.IntVar(&opts.runs, "runs", 3, "how many times to run Weir and DuckDB; figures are medians")
 	flags.StringVar(&opts.also, "also", "", "in files, time Weir once more with these `flags`")
 	flags.StringVar(&opts.chart, "chart", "", "draw the ratios in this SVG `file`")
@@ -111,8 +113,8 @@ func parse(args []string) (opts options, names []string, err error) {
 		}
 		names, args = append(names, flags.Arg(0)), flags.Args()[1:]
 	}
-	if min(opts.rows, opts.events, opts.keys, opts.runs) < 1 {
-		return opts, nil, errors.New("--rows, --events, --keys and --runs must be at least 1")
+	if min(opts.rows, opts.events, opts.keys, opts.orders, opts.runs) < 1 {
+		return opts, nil, errors.New("--rows, --events, --keys, --orders and --runs must be at least 1")
 	}
 	if opts.checkFlink && opts.noFlink {
 		return opts, nil, errors.New("--check-flink and --no-flink exclude each other")
