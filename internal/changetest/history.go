@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -100,7 +101,7 @@ func (d database) Typecheck(*operator.Typecheck) (operator.Plan, error) {
 	codec, err := tuple.NewCodec[Row]()
 	plan := operator.Plan{Source: operator.Source{Endless: true, Replays: true, Input: "a history"}}
 	for table := range d.growing {
-		if plan.Outputs = append(plan.Outputs, operator.Output{Schema: codec.Schema()}); table < d.changing {
+		if plan.Outputs = append(plan.Outputs, operator.Output{Schema: codec.Schema(), Facts: &facts.Stream{Rows: float64(len(d.states[0][table]))}}); table < d.changing {
 			plan.Outputs[table].Mode = operator.Changing
 		}
 	}

@@ -46,6 +46,15 @@ func (t table) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	return plan, nil
 }
 
+// liveTable is a table of a database, whose key is its first column.
+type liveTable struct{ table }
+
+func (t liveTable) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	plan, err := t.table.Typecheck(tc)
+	plan.Source.Endless, plan.Outputs[0].Mode, plan.Outputs[0].Key = true, operator.Changing, []int{0}
+	return plan, err
+}
+
 // check plans a query over the tables that the scripts know.
 func check(text string) (*weir.Plan, error) {
 	p := weir.New("test")
@@ -55,6 +64,9 @@ func check(text string) (*weir.Plan, error) {
 		p.Add("lines", table{schema: "line: string"}),
 		p.Add("orders", table{"id: int, customer: int, placed: date, total: float, note: string, tags: list<string>", 1e6}),
 		p.Add("customers", table{"id: int, name: string, country: int", 1e4}),
+		p.Add("sales", liveTable{table{"id: int, buyer: int, seller: int", 1e6}}),
+		p.Add("buyers", liveTable{table{"id: int, country: int", 1e5}}),
+		p.Add("sellers", liveTable{table{"id: int, country: int", 1e3}}),
 		p.Add("countries", table{"id: int, name: string", 100}))
 	return p.Check(weir.Config{})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 	"slices"
 	"unsafe"
 
@@ -46,6 +47,8 @@ type Bag struct {
 	encoded      KeyList
 	hashes       tuple.Vector
 	pinned, path []int32
+	random       rand.PCG
+	prefetched   byte // keeps the loads of Prefetch from being optimised away
 	storedBag
 }
 
@@ -62,7 +65,7 @@ func (i *item) priority() uint64 { return i.place & (1<<priorityBits - 1) }
 
 // NewBag returns an empty bag.
 func NewBag(layout BagLayout) *Bag {
-	return &Bag{layout: layout, hashes: tuple.Vector{Type: tuple.Int}}
+	return &Bag{layout: layout, hashes: tuple.Vector{Type: tuple.Int}, random: *rand.NewPCG(rand.Uint64(), 0)}
 }
 
 // Encode replaces items with those of the first n rows of some columns. Order is nil unless the bag is ordered.
@@ -216,6 +219,9 @@ func (b *Bag) Add(key int32, item []byte, count, tally int64) (id int32) {
 // AddAll adds each of the items with its weight, or once if there are none.
 func (b *Bag) AddAll(keys []int32, items *tuple.Vector, weights []int64) {
 	for i, key := range keys {
+		if i%PrefetchBlock == 0 {
+			b.Prefetch(keys[i:min(i+PrefetchBlock, len(keys))])
+		}
 		weight := int64(1)
 		if len(weights) > 0 {
 			weight = weights[i]

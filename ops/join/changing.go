@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
@@ -53,7 +54,9 @@ func (p *plan) planChanging(tc *operator.Typecheck, whole operator.Plan) operato
 	}
 	output := &whole.Outputs[0]
 	output.Mode, output.Unordered, whole.State, whole.Notes = p.mode, true, []state.Spec{specs[left].Spec, specs[right].Spec}, nil
-	output.Key = p.resultKey()
+	if output.Key = p.resultKey(left); output.Key == nil {
+		output.Key = p.resultKey(right)
+	}
 	waiting := changes.Declare("waiting rows", p.shapeOf(left, p.inputs[left]))
 	switch {
 	case p.isVersioned:
@@ -77,15 +80,19 @@ func (p *plan) planChanging(tc *operator.Typecheck, whole operator.Plan) operato
 	return whole
 }
 
-// resultKey returns the left side's key, where each of its rows gives at most one result and select has that.
-func (p *plan) resultKey() (key []int) {
-	own := p.inputs[right].Key
-	meetsOne := own != nil && !slices.ContainsFunc(own, func(column int) bool { return !slices.Contains(p.keys[right], column) })
-	if p.tracks(right) || !meetsOne && !p.once[left] {
+// resultKey returns a side's key, where each of its rows gives at most one result and select has that.
+func (p *plan) resultKey(side int) (key []int) {
+	other := opposite(side)
+	own := p.inputs[other].Key
+	meetsOne := own != nil && !slices.ContainsFunc(own, func(column int) bool { return !slices.Contains(p.keys[other], column) })
+	if p.tracks(other) || !meetsOne && !p.once[side] {
 		return nil
 	}
-	for _, column := range p.inputs[left].Key {
-		at := slices.IndexFunc(p.origins, func(origin operator.Origin) bool { return origin.Copied && origin.Columns[0] == column })
+	for _, column := range p.inputs[side].Key {
+		at := slices.IndexFunc(p.columns, func(selected expr.Named) bool {
+			copied, isPlain := selected.Program.Column()
+			return isPlain && copied == side*p.inputs[left].Schema.Len()+column
+		})
 		if at < 0 {
 			return nil
 		}

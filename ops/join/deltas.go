@@ -102,6 +102,12 @@ func (d *deltas) join(side int, b *tuple.Batch, keeps bool) (done int, err error
 	own, other := d.sides[side], d.sides[opposite(side)]
 	d.findKeys(side, b, keeps)
 	for steps := max(4*d.c.BatchSize(), leastTurn); done < b.Len && steps > 0; done, steps = done+1, steps-1 {
+		if done%statestore.PrefetchBlock == 0 {
+			end := min(done+statestore.PrefetchBlock, b.Len)
+			if other.Prefetch(d.others[done:end]); keeps {
+				own.Prefetch(d.own[done:end])
+			}
+		}
 		if d.resume == nil {
 			d.weigh(side, b, done, keeps)
 		}

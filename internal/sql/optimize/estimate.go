@@ -3,9 +3,11 @@ package optimize
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/weirstream/weir/internal/sql/logical"
 	"github.com/weirstream/weir/internal/sql/syntax"
+	"github.com/weirstream/weir/operator"
 )
 
 // What is assumed where nothing is known.
@@ -20,12 +22,16 @@ type estimate struct {
 	rows float64
 	// isLive says that they follow a watermark, or never end.
 	isLive bool
+	// isStream says that some are live and of no known number, unlike those of a database's table.
+	isStream bool
 }
 
 // source is what is known of a column from where it was first given.
 type source struct {
 	rows     float64
 	distinct float64 // or 0
+	// repeats says that it is of a table, and is neither its key nor counted.
+	repeats bool
 }
 
 // estimator works out estimates, of nodes that do not change while it is in use.
@@ -44,7 +50,7 @@ func (e estimator) estimate(node logical.Node) estimate {
 	if !ok {
 		for _, input := range node.Inputs() {
 			in := e.estimate(*input)
-			result.rows, result.isLive = result.rows+in.rows, result.isLive || in.isLive
+			result = estimate{result.rows + in.rows, result.isLive || in.isLive, result.isStream || in.isStream}
 		}
 		result = e.after(node, result)
 		result.rows = min(max(result.rows, 1), math.MaxFloat32)
@@ -62,12 +68,7 @@ func (e estimator) estimate(node logical.Node) estimate {
 func (e estimator) after(node logical.Node, in estimate) estimate {
 	switch n := node.(type) {
 	case *logical.Scan:
-		if in = (estimate{cmp.Or(n.Stream.Facts.Rows, unknownRows), n.Stream.Endless || n.Stream.Watermarked}); n.Stream.Endless {
-			in.rows = endlessRows
-		}
-		for i, column := range n.Output {
-			e.sources[column.ID] = source{in.rows, min(n.Stream.Facts.Columns[i].Distinct, in.rows)}
-		}
+		in = e.scanned(n)
 	case *logical.Series:
 		in.rows = float64(n.Count)
 	case *logical.Ref:
@@ -96,6 +97,23 @@ func (e estimator) after(node logical.Node, in estimate) estimate {
 		in.rows = e.joined(n)
 	}
 	return in
+}
+
+func (e estimator) scanned(n *logical.Scan) estimate {
+	stream := n.Stream
+	result := estimate{rows: cmp.Or(stream.Facts.Rows, unknownRows), isLive: stream.Endless || stream.Watermarked}
+	isTable := stream.Mode == operator.Changing && stream.Facts.Rows > 0
+	if result.isStream = result.isLive && !isTable; stream.Endless && !isTable {
+		result.rows = endlessRows
+	}
+	for i, column := range n.Output {
+		distinct := min(stream.Facts.Columns[i].Distinct, result.rows)
+		if slices.Equal(stream.Key, []int{i}) {
+			distinct = result.rows
+		}
+		e.sources[column.ID] = source{result.rows, distinct, distinct == 0 && isTable}
+	}
+	return result
 }
 
 func (e estimator) inherit(definitions []logical.Definition) {
@@ -147,7 +165,11 @@ func (e estimator) matching(conditions []*logical.Expr, left logical.Set) float6
 			share *= e.selectivity(condition)
 		}
 	}
-	return share / min(e.combinations(lefts), e.combinations(rights))
+	keys, columns := min(e.combinations(lefts), e.combinations(rights)), logical.Reads(slices.Concat(lefts, rights)...).Sorted()
+	if !slices.ContainsFunc(columns, func(c logical.Column) bool { return !e.sources[c.ID].repeats }) {
+		keys = math.Sqrt(keys) // many may meet many
+	}
+	return share / keys
 }
 
 // selectivity returns the share of rows for which a condition holds.

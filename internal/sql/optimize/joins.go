@@ -10,7 +10,6 @@ import (
 )
 
 // orderJoins arranges each run of inner joins greedily: it always joins the two parts that give the fewest rows.
-// Live streams stay in the order written, since their conditions on time may hang on it.
 func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 	var leaves []*logical.Node
 	var conditions []*logical.Expr
@@ -28,14 +27,11 @@ func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 		return inInputs(node, o.orderJoins)
 	}
 	var parts []*part
-	live := 0
 	for _, leaf := range leaves {
-		if *leaf = o.orderJoins(*leaf); o.estimate(*leaf).isLive {
-			live++
-		}
+		*leaf = o.orderJoins(*leaf)
 		parts = append(parts, &part{*leaf, logical.SetOf((*leaf).Columns()...)})
 	}
-	if live > 1 || len(parts) == 2 {
+	if len(parts) == 2 || o.mustKeepOrder(leaves) {
 		return node
 	}
 	g := newJoinGraph(parts, conditions)
@@ -43,6 +39,48 @@ func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 		g.merge(o.cheapest(g), offset)
 	}
 	return logical.Where(g.parts[0].node, g.last...)
+}
+
+// mustKeepOrder reports whether the joins of some inputs stay as written. The conditions on a stream's time may hang on that.
+func (o *optimizer) mustKeepOrder(inputs []*logical.Node) bool {
+	live, hasStream := 0, false
+	for _, input := range inputs {
+		if in := o.estimate(*input); in.isLive {
+			live, hasStream = live+1, hasStream || in.isStream
+		}
+	}
+	return live > 1 && hasStream
+}
+
+// pushSemiJoins tests for a match on the input of some inner joins that has the columns, if that has fewer rows than they give.
+func (o *optimizer) pushSemiJoins(node logical.Node) logical.Node {
+	semi, ok := inInputs(node, o.pushSemiJoins).(*logical.Join)
+	if !ok || semi.Kind != logical.Semi && semi.Kind != logical.Anti || o.estimate(semi).isStream || slices.ContainsFunc(semi.On, mayFail) {
+		return node
+	}
+	var best *logical.Node
+	least, condition := o.estimate(semi.Left).rows, logical.And(semi.On...)
+	for place := &semi.Left; ; {
+		j, ok := (*place).(*logical.Join)
+		if !ok || j.Kind != logical.Inner || j.AsOf != nil {
+			break
+		} else if !logical.SetOf(j.Right.Columns()...).IsReadBy(condition) {
+			place = &j.Left
+		} else if !logical.SetOf(j.Left.Columns()...).IsReadBy(condition) {
+			place = &j.Right
+		} else {
+			break
+		}
+		if rows := o.estimate(*place).rows; rows < least {
+			best, least = place, rows
+		}
+	}
+	if best == nil {
+		return node
+	}
+	node, semi.Left, *best = semi.Left, *best, semi
+	clear(o.known)
+	return node
 }
 
 // part is some tables that are joined already.

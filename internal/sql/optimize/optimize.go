@@ -28,6 +28,7 @@ func Rules() []Rule {
 		{Name: "prune columns", apply: (*optimizer).prune},
 		{Name: "compute what is tested once", apply: eachTree((*optimizer).computeOnce)},
 		{Name: "top-N", apply: eachTree((*optimizer).topN)},
+		{Name: "push semi joins down", apply: eachTree((*optimizer).pushSemiJoins)},
 		{Name: "order joins", apply: eachTree((*optimizer).orderJoins)},
 		{Name: "choose build sides", apply: (*optimizer).chooseBuildSides},
 	}
