@@ -243,7 +243,7 @@ func (b *Bag) flush() {
 func (b *Bag) spill() {
 	b.flush()
 	b.back.forgetProgress()
-	*b = Bag{layout: b.layout, hashes: b.hashes, storedBag: storedBag{store: b.store, back: b.back, spilled: !b.back.IsEmpty()}}
+	*b = Bag{layout: b.layout, hashes: b.hashes, random: b.random, storedBag: storedBag{store: b.store, back: b.back, spilled: !b.back.IsEmpty()}}
 }
 
 // IsSpilled reports whether some of the items may be only on disk.

@@ -8,6 +8,7 @@ package changes
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -149,6 +150,26 @@ func (b *Bag) ReadRows(key int32, most int, rows []int32) []int32 {
 		}
 	}
 	return rows
+}
+
+// RowsFrom yields a key's rows from some bytes on, each as often as it is there. The bag must not be changed meanwhile.
+func (b *Bag) RowsFrom(key int32, from []byte) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for most := 4; ; most = min(2*most, 1<<10) {
+			b.found = b.Read(key, from, most, b.found[:0])
+			for _, id := range b.found {
+				for range b.Count(id) {
+					if !yield(id) {
+						return
+					}
+				}
+			}
+			if len(b.found) < most {
+				return
+			}
+			from = statestore.After(b.Item(b.found[most-1]))
+		}
+	}
 }
 
 // AddPresence adds to the count of a key's item. It returns 1 if that was not there and now is, -1 for the opposite, and else 0.

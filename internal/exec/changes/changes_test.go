@@ -75,6 +75,19 @@ func TestARankingTakesDeletes(t *testing.T) {
 	hold(t, ops.Top{By: expr.Select("k % 3"), OrderBy: "v", Limit: 2, Changes: true}, append(changing, growing)...)
 }
 
+func TestShortFramesTakeDeletes(t *testing.T) {
+	for _, call := range []string{
+		"lag(v) OVER (ORDER BY ts, k, v)", "lead(v, 3) OVER (PARTITION BY k ORDER BY ts DESC, v)", "count(*) OVER (ORDER BY ts ROWS 2 PRECEDING)",
+		"sum(v) OVER (ORDER BY v::string, k, ts ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING)", "sum(v) OVER (ORDER BY v ROWS CURRENT ROW)",
+		"list(v) OVER (PARTITION BY k % 2 ORDER BY v ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING EXCLUDE TIES)",
+	} {
+		t.Run(call, func(t *testing.T) {
+			t.Parallel()
+			hold(t, ops.SQL{Query: "SELECT v, " + call + " FROM a"}, append(changing, growing)...)
+		})
+	}
+}
+
 func TestEveryKindOfJoinTakesDeletes(t *testing.T) {
 	for i, kind := range join.Kind("").Choices() {
 		for _, where := range []expr.SQL{"", "left.v < right.v"} {

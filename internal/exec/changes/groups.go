@@ -13,10 +13,12 @@ type GroupsSpec struct{ Rows, sent, changed BagSpec }
 
 // DeclareGroups declares the state of an operator whose results for a key follow from that key's rows in order.
 func DeclareGroups(keys []tuple.Type, rows []tuple.Field, results *tuple.Schema, meaning string) GroupsSpec {
-	return GroupsSpec{
-		Declare("current rows", Shape{Keys: keys, Keyed: true, Ordered: true, Columns: rows, Meaning: meaning}),
-		DeclareResults(keys, results), Declare("changed keys", Shape{Keys: keys, Keyed: true}),
-	}
+	return GroupsSpec{DeclareRows(keys, rows, meaning), DeclareResults(keys, results), Declare("changed keys", Shape{Keys: keys, Keyed: true})}
+}
+
+// DeclareRows declares the bag that has each key's rows in order.
+func DeclareRows(keys []tuple.Type, rows []tuple.Field, meaning string) BagSpec {
+	return Declare("current rows", Shape{Keys: keys, Keyed: true, Ordered: true, Columns: rows, Meaning: meaning})
 }
 
 // State returns the specs for a plan.

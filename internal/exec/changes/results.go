@@ -14,6 +14,11 @@ func DeclareResults(keys []tuple.Type, results *tuple.Schema) BagSpec {
 	return Declare("results", Shape{Keys: keys, Keyed: true, Columns: results.Fields()})
 }
 
+// DeclareOrderedResults is for [Results.ReplaceSpans].
+func DeclareOrderedResults(keys []tuple.Type, results *tuple.Schema) BagSpec {
+	return Declare("results", Shape{Keys: keys, Keyed: true, Ordered: true, Columns: results.Fields()})
+}
+
 // Results remembers what an operator has sent for each key, and sends how new results differ from that.
 type Results struct {
 	c      operator.Context
@@ -30,14 +35,43 @@ func OpenResults(c operator.Context, spec BagSpec) *Results {
 
 // Replace gives some keys new results. Those of the i-th are the rows up to ends[i].
 func (r *Results) Replace(keys *statestore.KeyList, places []int32, rows *tuple.Batch, ends []int) error {
+	return r.replaceEach(keys, places, nil, rows, func(i int, key int32) (end int) {
+		r.old = r.sent.Read(key, nil, every, r.old)
+		return ends[i]
+	})
+}
+
+// Span is the results of a key from one sort key to another. The new ones are the rows up to End.
+type Span struct {
+	First, Last []byte
+	End         int
+}
+
+// ReplaceSpans is Replace for a span of each key. A key may come several times.
+func (r *Results) ReplaceSpans(keys *statestore.KeyList, places []int32, spans []Span, order *tuple.Vector, rows *tuple.Batch) error {
+	return r.replaceEach(keys, places, order, rows, func(i int, key int32) (end int) {
+		for id := range r.sent.RowsFrom(key, spans[i].First) {
+			if bytes.Compare(r.sent.Order(id), spans[i].Last) > 0 {
+				break
+			}
+			r.old = append(r.old, id)
+		}
+		r.old = slices.Compact(r.old)
+		return spans[i].End
+	})
+}
+
+func (r *Results) replaceEach(keys *statestore.KeyList, places []int32, order *tuple.Vector, rows *tuple.Batch, readOld func(i int, key int32) (end int)) error {
 	ids, start := r.sent.PinList(keys, places), 0
 	r.sent.Fetch(ids)
-	r.sent.Encode(r.sent.Items, nil, rows.Columns, rows.Len)
+	r.sent.Encode(r.sent.Items, order, rows.Columns, rows.Len)
 	r.output.Reset()
 	r.changed = r.changed[:0]
 	for i, key := range ids {
-		r.replace(key, start, ends[i])
-		start = ends[i]
+		r.old = r.old[:0]
+		end := readOld(i, key)
+		r.replace(key, start, end)
+		start = end
 	}
 	r.sent.Decode(r.changed, r.output.Columns)
 	r.output.Len = len(r.changed)
@@ -47,7 +81,7 @@ func (r *Results) Replace(keys *statestore.KeyList, places []int32, rows *tuple.
 // replace merges the old results and the new, both in the order of their bytes.
 func (r *Results) replace(key int32, from, to int) {
 	itemOf := func(row int32) []byte { return r.sent.Items.BytesAt(int(row)) }
-	r.old, r.order = r.sent.Read(key, nil, every, r.old[:0]), r.order[:0]
+	r.order = r.order[:0]
 	for row := from; row < to; row++ {
 		r.order = append(r.order, int32(row))
 	}

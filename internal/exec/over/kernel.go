@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/exec/accumulate"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -31,7 +32,7 @@ type progress struct {
 type kernel struct {
 	q      *query
 	c      operator.Context
-	emit   func(*tuple.Batch) error
+	emit   func(results *tuple.Batch, rows []int32) error
 	source *tuple.Batch // has the rows of every run since the last flush
 	feeder accumulate.Feeder
 
@@ -47,7 +48,7 @@ type kernel struct {
 }
 
 func (q *query) newKernel(c operator.Context) *kernel {
-	k := &kernel{q: q, c: c, output: c.NewBatch(0), emit: func(b *tuple.Batch) error { return c.Emit(0, b) }}
+	k := &kernel{q: q, c: c, output: c.NewBatch(0), emit: func(b *tuple.Batch, _ []int32) error { return c.Emit(0, b) }}
 	for i := range q.calls {
 		k.answers = append(k.answers, k.newAnswers(&q.calls[i]))
 	}
@@ -136,12 +137,15 @@ func (k *kernel) flush() error {
 	if k.output.Times = append(k.output.Times, k.times...); k.q.timed && k.q.windows == nil {
 		tuple.Gather(&k.output.Times, k.source.Columns[k.q.time].Ints, k.rows)
 	}
-	k.output.Len, k.rows, k.times = len(k.rows), k.rows[:0], k.times[:0]
+	rows := k.rows
+	k.output.Len, k.rows, k.times = len(rows), k.rows[:0], k.times[:0]
 	if k.failed.Len() > 0 {
 		if err := k.failed.Reject(k.c, k.output); err != nil {
 			return err
 		}
-		k.output.Retain(k.failed.Survivors(k.output.Len, nil))
+		survivors := k.failed.Survivors(k.output.Len, nil)
+		k.output.Retain(survivors)
+		rows = statestore.Retain(rows, survivors)
 	}
-	return k.emit(k.output)
+	return k.emit(k.output, rows)
 }
