@@ -73,6 +73,22 @@ func (f *flink) close() {
 	_ = f.jvm.Wait() // A failure was reported by the job that met it.
 }
 
+// flinkSeconds is [flink.warmCPU] in a JVM of its own, for a script over an input of some size.
+func (b *bench) flinkSeconds(ctx context.Context, size int, script func(size int) (string, error)) (_ float64, err error) {
+	var job flinkJob
+	for text, size := range map[*string]int{&job.measured: size, &job.warmUp: min(size, 200_000), &job.empty: 0} {
+		if *text, err = script(size); err != nil {
+			return 0, err
+		}
+	}
+	f, err := b.startFlink(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer f.close()
+	return f.warmCPU(job)
+}
+
 // warmCPU returns the CPU seconds that a job's rows cost a warm JVM.
 func (f *flink) warmCPU(job flinkJob) (float64, error) {
 	var seconds [3]float64

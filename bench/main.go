@@ -30,6 +30,7 @@ var parts = []part{
 	{"cores", []string{"w2", "w4"}, (*bench).cores},
 	{"state", stateJobs, (*bench).largeState},
 	{"views", tpchViews, (*bench).views},
+	{"debezium", logQueries, (*bench).debezium},
 	{"flink", nil, (*bench).onFlink},
 	{"engine", nil, (*bench).engine},
 }
@@ -87,7 +88,7 @@ func run(ctx context.Context, args []string) error {
 func parse(args []string) (opts options, names []string, err error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.IntVar(&opts.rows, "rows", 10_000_000, "how many trades the workloads read")
-	flags.IntVar(&opts.events, "events", 2_000_000, "how many Nexmark events to make")
+	flags.IntVar(&opts.events, "events", 2_000_000, "how many events to make, for Nexmark or a log of changes")
 	flags.IntVar(&opts.keys, "keys", 12_000_000, "how many keys the jobs of state have")
 	flags.IntVar(&opts.orders, "orders", 1_500_000, "how many orders the tables of views have")
 	flags.IntVar(&opts.runs, "runs", 3, "how many times to run Weir and DuckDB; figures are medians")
@@ -95,7 +96,7 @@ func parse(args []string) (opts options, names []string, err error) {
 	flags.StringVar(&opts.chart, "chart", "", "draw the ratios in this SVG `file`")
 	flags.StringVar(&opts.weir, "weir", "", "measure this `binary` instead of building one")
 	flags.BoolVar(&opts.checkFlink, "check-flink", false, "check Flink's Nexmark results too")
-	flags.BoolVar(&opts.noFlink, "no-flink", false, "check and time Weir alone, in nexmark and state")
+	flags.BoolVar(&opts.noFlink, "no-flink", false, "check and time Weir alone, in nexmark, state and debezium")
 	flags.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench [PART...] [WORKLOAD or QUERY...] [flags]\n\nParts, all by default:")
 		for _, p := range parts {

@@ -87,21 +87,12 @@ func (b *bench) peakState(ctx context.Context, args []string) (peak int64, err e
 }
 
 func (b *bench) rocksDBSeconds(ctx context.Context, name string, memory int64) (float64, error) {
-	var job flinkJob
-	for script, keys := range map[*string]int{&job.measured: b.keys, &job.warmUp: min(b.keys, 200_000), &job.empty: 0} {
+	return b.flinkSeconds(ctx, b.keys, func(keys int) (string, error) {
 		data, err := b.generate(ctx, "keys", "state/gen", "keys", keys)
-		if err == nil {
-			*script, err = b.sql(data, "flink/settings.sql", "state/flink/source.sql", "state/flink/"+name+".sql")
-		}
 		if err != nil {
-			return 0, err
+			return "", err
 		}
-		*script = strings.ReplaceAll(*script, "@MEMORY@", fmt.Sprint(memory))
-	}
-	f, err := b.startFlink(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer f.close()
-	return f.warmCPU(job)
+		script, err := b.sql(data, "flink/settings.sql", "state/flink/source.sql", "state/flink/"+name+".sql")
+		return strings.ReplaceAll(script, "@MEMORY@", fmt.Sprint(memory)), err
+	})
 }
