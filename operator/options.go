@@ -50,14 +50,19 @@ type ErrorPolicy struct {
 }
 
 // For returns the action for a reason.
-func (p ErrorPolicy) For(reason Reason) Action {
+func (p ErrorPolicy) For(reason Reason) Action { return cmp.Or(p.given(reason), RejectRows) }
+
+// IsDefault reports whether no action was given for a reason.
+func (p ErrorPolicy) IsDefault(reason Reason) bool { return p.given(reason) == "" }
+
+func (p ErrorPolicy) given(reason Reason) Action {
 	switch reason {
 	case Undecodable:
-		return cmp.Or(p.Decode, RejectRows)
+		return p.Decode
 	case Late:
-		return cmp.Or(p.Late, RejectRows)
+		return p.Late
 	default:
-		return cmp.Or(p.Error, RejectRows)
+		return p.Error
 	}
 }
 

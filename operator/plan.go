@@ -249,6 +249,8 @@ type Source struct {
 	MaxDelay *time.Duration
 	// Lossless passes on the rows that are late or too far ahead, since a table would be wrong without them.
 	Lossless bool
+	// Strict makes fail the default of on_error, for a source whose table would be wrong without a record.
+	Strict bool
 	// OwnWatermark takes the place of MaxDelay, for a source that calls [Context.EmitWatermark].
 	OwnWatermark bool
 	// MaxAhead is how far past the wall clock a row may be, and move time there. Rows further

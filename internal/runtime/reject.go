@@ -52,7 +52,12 @@ func (i *instance) reject(reject operator.Reject, record tuple.RecordID) error {
 	redactor := n.vertex.redactor.Load()
 	reject.Message = strings.ToValidUTF8(redactor.Text(reject.Message), "\uFFFD")
 	reject.Position, reject.Data = strings.ToValidUTF8(redactor.Text(reject.Position), "\uFFFD"), rejects.EncodeData(reject.Data)
-	switch n.vertex.Options.OnError.For(reject.Reason) {
+	policy := n.vertex.Options.OnError
+	if n.vertex.Steps[0].Plan.Source.Strict && policy.IsDefault(reject.Reason) {
+		n.execution.awaitEarlierChunks(n)
+		return i.mistake(fmt.Errorf("%s (the table would be wrong without it; to go on regardless, set on_error: reject)", describe(reject)))
+	}
+	switch policy.For(reject.Reason) {
 	case operator.DropRows:
 		n.discarded.Add(1)
 		return nil
