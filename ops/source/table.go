@@ -60,6 +60,8 @@ type Edits struct {
 	// Unchanged has, for each column, the rows that keep the value which they had. It may be nil.
 	// Where the table has no earlier row, the value in Rows counts.
 	Unchanged []tuple.Bitmap
+	// Lacking, if set, is told of each row for which that happens.
+	Lacking func(row int)
 }
 
 // Apply emits the changes that some edits make. It returns the places of the deletes that found no row.
@@ -112,10 +114,13 @@ func (t *Table) find(key int32, item []byte, byKey bool) int32 {
 
 // patched returns the item of a row that leaves some columns as they were.
 func (t *Table) patched(e Edits, row int, old int32) []byte {
-	if e.Kinds[row] == Move {
+	if e.Kinds[row] == Move && t.removed != statestore.Absent {
 		old = t.removed
 	}
 	if old == statestore.Absent {
+		if e.Lacking != nil {
+			e.Lacking(row)
+		}
 		return t.rows.Items.BytesAt(row)
 	}
 	whole := t.output.Empty()
