@@ -22,6 +22,9 @@ type Decoder[M any] struct {
 	read    payloadReader
 	take    func(piece)
 	absent  *tuple.Batch // one row of nulls
+	// areEvents says that the payloads are Debezium's. Keys is nil unless they are upserts.
+	areEvents bool
+	keys      *keyReader
 
 	emitted[M]
 	current int // the message that is being read
@@ -56,6 +59,14 @@ func (d *Decodable[M]) NewDecoder(emitter operator.Emitter) (*Decoder[M], error)
 	decoder.absent.Len, decoder.take = 1, decoder.add
 	decoder.stamper.Trace(decoder.keep)
 	var err error
+	if decoder.areEvents, err = decoder.stamper.ReadEvents(d.spelling); err != nil || decoder.areEvents {
+		return decoder, err
+	}
+	if d.messages.Changes.Form == source.Upserts {
+		if decoder.keys, err = newKeyReader(d.ChangeKey(), d.spelling); err != nil {
+			return nil, err
+		}
+	}
 	decoder.read, err = d.newReader(decoder.stamper.Needed[:d.records.Len()])
 	return decoder, err
 }
@@ -65,7 +76,9 @@ func (d *Decodable[M]) NewDecoder(emitter operator.Emitter) (*Decoder[M], error)
 func (d *Decoder[M]) Emit(chunk operator.Chunk, messages []M) (Outcome, error) {
 	d.pending, d.origins, d.raw, d.outcome = messages, d.origins[:0], d.raw[:0], Outcome{}
 	for d.current = 0; d.current < len(messages) && d.failure == nil; d.current++ {
-		if payload, present := d.messages.Payload(messages[d.current]); !present {
+		if payload, present := d.messages.Payload(messages[d.current]); d.areEvents {
+			d.addEvent(payload)
+		} else if !present {
 			d.add(piece{rows: d.absent})
 		} else if err := d.read(payload, d.take); err != nil {
 			d.reject(1, err.Error(), payload)
@@ -82,23 +95,54 @@ func (d *Decoder[M]) add(p piece) {
 		d.reject(bad.Line, bad.Message(), bad.Raw)
 	}
 	rows, before := d.stamper.Rows, d.stamper.Rows.Len
+	var message source.Message
+	if d.messages.Changes.Form != "" {
+		message = d.messages.Describe(d.pending[d.current])
+	}
+	takesKey := message.Key != nil && d.keys.isLackedBy(p.rows)
+	if takesKey && d.refuses(before, d.keys.read(message.Key)) {
+		return
+	}
 	for i, column := range rows.Columns[:d.records.Len()] {
-		if column != nil {
+		if takesKey && d.keys.row.Columns[i] != nil {
+			column.AppendRange(d.keys.row.Columns[i], 0, 1)
+		} else if column != nil {
 			column.AppendRange(p.rows.Columns[i], 0, p.rows.Len)
 		}
 	}
 	rows.Len += p.rows.Len
-	if err := d.addProperties(p.rows.Len); err != nil {
-		rows.Truncate(before)
+	d.stamper.Describe(message)
+	d.complete(before, p.locate)
+}
+
+func (d *Decoder[M]) addEvent(payload []byte) {
+	before := d.stamper.Rows.Len
+	if !d.refuses(before, d.stamper.AddEvent(payload, d.messages.Describe(d.pending[d.current]))) {
+		d.complete(before, func(int) (int64, []byte) { return 1, payload })
+	}
+}
+
+// refuses rejects the current message if there is a cause, and drops the rows from before on.
+func (d *Decoder[M]) refuses(before int, cause error) bool {
+	if cause != nil {
+		d.stamper.Truncate(before)
 		payload, _ := d.messages.Payload(d.pending[d.current])
-		d.reject(1, err.Error(), payload)
+		d.reject(1, cause.Error(), payload)
+	}
+	return cause != nil
+}
+
+// complete gives the rows from before on their metadata and their origins.
+func (d *Decoder[M]) complete(before int, locate func(row int) (line int64, raw []byte)) {
+	count := d.stamper.Rows.Len - before
+	if d.refuses(before, d.addProperties(count)) {
 		return
 	}
-	for row := range p.rows.Len {
+	for row := range count {
 		var line int64
-		if p.locate != nil {
+		if locate != nil {
 			var raw []byte
-			line, raw = p.locate(row)
+			line, raw = locate(row)
 			d.raw = append(d.raw, raw...)
 		}
 		d.origins = append(d.origins, origin{d.current, len(d.raw), line})

@@ -50,6 +50,10 @@ type Messages[M any] struct {
 	Position func(M) string
 	// Properties are what the metadata setting can name.
 	Properties []Property[M]
+
+	// Changes is set for messages that are changes to a table. Describe then says what it needs to know of one.
+	Changes  source.Changes
+	Describe func(M) source.Message
 }
 
 // Property is something about a message that can be made a column.
@@ -78,15 +82,16 @@ type Decodable[M any] struct {
 
 	messages   Messages[M]
 	records    *tuple.Schema
-	properties []Property[M] // of the columns after those of records
+	properties []Property[M]        // of the columns after those of records
+	spelling   format.DecodeOptions // of records
 	newReader  func(used []bool) (payloadReader, error)
 }
 
 // CheckDecoding reports the mistakes in the settings to tc. The result is of no use if there are any.
 func CheckDecoding[M any](tc *operator.Typecheck, settings Decoding, messages Messages[M]) *Decodable[M] {
-	d := &Decodable[M]{messages: messages, records: settings.recordSchema(tc)}
+	d := &Decodable[M]{messages: messages, records: messages.Changes.Records(settings.recordSchema(tc))}
 	if d.records == nil {
-		d.Rules = settings.Check(tc, nil, settings.Where)
+		d.Rules = messages.Changes.Check(tc, settings.Time, source.Records{AreMessages: true}, settings.Where)
 		return d
 	}
 	columns := slices.Clone(d.records.Fields())
@@ -99,7 +104,12 @@ func CheckDecoding[M any](tc *operator.Typecheck, settings Decoding, messages Me
 	schema, err := tuple.NewSchema(columns...)
 	tc.Report("metadata", err)
 	spelling := file.CheckSpelling(tc, settings.Decimal, settings.DateFormat, settings.Zone)
-	d.Rules = settings.In(expr.Clock{Zone: spelling.Zone, RepeatedHour: settings.RepeatedHour}).Check(tc, schema, settings.Where)
+	d.spelling = format.DecodeOptions{Schema: d.records, Zone: spelling.Zone, RepeatedHour: settings.RepeatedHour, Notation: spelling.Notation}
+	records := source.Records{Schema: schema, Metadata: len(d.properties), AreMessages: true}
+	d.Rules = messages.Changes.Check(tc, settings.In(expr.Clock{Zone: spelling.Zone, RepeatedHour: settings.RepeatedHour}), records, settings.Where)
+	if name := cmp.Or(settings.Format, JSON); messages.Changes.Form == source.Debezium && name != JSON && name != JSONL {
+		tc.Report("changes", errors.New("Debezium's events are read from JSON, so leave format out"))
+	}
 	if d.newReader = settings.reader(tc, d.records, spelling); d.newReader != nil {
 		_, err := d.newReader(nil)
 		tc.Report("schema", err)
@@ -109,8 +119,10 @@ func CheckDecoding[M any](tc *operator.Typecheck, settings Decoding, messages Me
 
 // Outline is the [source.Outline] of a source with these settings.
 func Outline[M any](tc *operator.Typecheck, settings Decoding, messages Messages[M], supply source.Supply) source.Outline {
-	schema := CheckDecoding(tc, settings, messages).Plan(supply).Outputs[0].Schema
-	return source.Outline{Schema: schema, Zone: settings.Zone, RepeatedHour: settings.RepeatedHour, Where: settings.Where, Time: settings.Time, Supply: supply}
+	return source.Outline{
+		Schema: CheckDecoding(tc, settings, messages).Schema(), Zone: settings.Zone, RepeatedHour: settings.RepeatedHour,
+		Where: settings.Where, Time: settings.Time, Supply: supply, Changes: messages.Changes,
+	}
 }
 
 func (m Messages[M]) property(name string) (Property[M], error) {

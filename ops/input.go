@@ -22,8 +22,9 @@ import (
 
 // Input is the source of rows that are sent to a running pipeline.
 type Input struct {
-	Schema *tuple.Schema `weir:"schema,required" doc:"The columns, with their types. Other keys of a record are passed over."`
-	Splits []string      `weir:"splits" doc:"The names of the splits, each of which has its own order and event time. By default there is one, named after the operator. A sender names a split if there are several."`
+	Schema  *tuple.Schema  `weir:"schema,required" doc:"The columns, with their types. Other keys of a record are passed over."`
+	Splits  []string       `weir:"splits" doc:"The names of the splits, each of which has its own order and event time. By default there is one, named after the operator. A sender names a split if there are several."`
+	Changes source.Changes `weir:"changes" doc:"Takes the records for changes to a table: Debezium's events, upserts by a key, or a log with the column _change. Each delivery is one transaction."`
 	Time
 }
 
@@ -49,7 +50,7 @@ func (in Input) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 
 // Outline implements [source.Outliner].
 func (in Input) Outline(*operator.Typecheck) source.Outline {
-	return source.Outline{Schema: in.Schema, Splits: in.Splits, Time: in.Time, Supply: source.Endless}
+	return source.Outline{Schema: in.Schema, Splits: in.Splits, Time: in.Time, Supply: source.Endless, Changes: in.Changes}
 }
 
 // PlanInput plans a source that has this outline, with a schema, and takes its rows as [Input] does.
@@ -67,15 +68,20 @@ func PlanInput(tc *operator.Typecheck, outline source.Outline) operator.Plan {
 	}
 	zone, err := text.Zone(cmp.Or(outline.Zone, "UTC"))
 	tc.Report("zone", err)
-	rules := outline.Time.In(expr.Clock{Zone: zone, RepeatedHour: outline.RepeatedHour}).Check(tc, outline.Schema, outline.Where)
+	records := source.Records{Schema: outline.Changes.Records(outline.Schema), ComeWhole: true}
+	rules := outline.Changes.Check(tc, outline.Time.In(expr.Clock{Zone: zone, RepeatedHour: outline.RepeatedHour}), records, outline.Where)
 	plan := rules.Plan(outline.Supply)
+	if plan.Then != nil {
+		plan.Source.Input = "what is sent"
+		rules.Qualify(&plan.Source)
+	}
 	plan.Source.Receives, plan.Source.ManySplits = true, len(names) > 1
 	plan.New = func(_ context.Context, c operator.Context) (_ operator.Instance, err error) {
 		r := &receiver{emitter: c, stamper: rules.NewStamper(c), names: names}
 		for _, name := range names {
 			r.lines = append(r.lines, source.NewCounter(c.Split(name)))
 		}
-		r.decoder, err = jsonl.Format{}.NewDecoder(format.DecodeOptions{Schema: outline.Schema, Used: r.stamper.Needed, Zone: zone, RepeatedHour: outline.RepeatedHour})
+		r.decoder, err = r.stamper.NewDecoder(jsonl.Format{}, format.DecodeOptions{Schema: records.Schema, Zone: zone, RepeatedHour: outline.RepeatedHour})
 		return operator.Instance{Receive: r.receive, Pull: r.awaitEnd}, err
 	}
 	return plan

@@ -58,10 +58,17 @@ func nullable(name string, t tuple.Type, of func(*kgo.Record) []byte) property {
 	}}
 }
 
-// appendTimestamp gives null for the protocol's "none", which is -1, and for what no column can hold.
-func appendTimestamp(v *tuple.Vector, r *kgo.Record) {
+// timeOf gives none for the protocol's "none", which is -1, and for what no column can hold.
+func timeOf(r *kgo.Record) (micros int64, ok bool) {
 	if millis := r.Timestamp.UnixMilli(); millis >= 0 && millis <= tuple.MaxTimestamp/1000 {
-		v.Ints = append(v.Ints, millis*1000)
+		return millis * 1000, true
+	}
+	return 0, false
+}
+
+func appendTimestamp(v *tuple.Vector, r *kgo.Record) {
+	if micros, ok := timeOf(r); ok {
+		v.Ints = append(v.Ints, micros)
 	} else {
 		v.AppendNull()
 	}

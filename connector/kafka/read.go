@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/source"
@@ -18,12 +20,13 @@ import (
 // Read is the kafka_read operator.
 type Read struct {
 	Cluster
-	Topics         []string      `weir:"topics,required" doc:"The topics to read, which must exist."`
-	StartAt        string        `weir:"start_at" doc:"Where the first run starts: earliest (the default), latest or a timestamp. Later runs go on from their checkpoint, and partitions that are added start at their beginning."`
-	Until          Until         `weir:"until" doc:"With end, reading stops where each partition ended when the first run began. By default it never stops."`
-	Group          string        `weir:"group" doc:"A consumer group to which checkpointed offsets are committed, for tools that watch lag. It is never joined or read."`
-	KeepTombstones bool          `weir:"keep_tombstones" doc:"Makes a row of each message that has no value, null but for its metadata. By default they are counted and passed over."`
-	DiscoverEvery  time.Duration `weir:"discover_every" doc:"How often to look for new partitions, measure the lag and commit to the group; by default 5s. A short max_delay or idle_timeout has it look more often."`
+	Topics         []string       `weir:"topics,required" doc:"The topics to read, which must exist."`
+	StartAt        string         `weir:"start_at" doc:"Where the first run starts: earliest (the default), latest or a timestamp. Later runs go on from their checkpoint, and partitions that are added start at their beginning."`
+	Until          Until          `weir:"until" doc:"With end, reading stops where each partition ended when the first run began. By default it never stops."`
+	Group          string         `weir:"group" doc:"A consumer group to which checkpointed offsets are committed, for tools that watch lag. It is never joined or read."`
+	KeepTombstones bool           `weir:"keep_tombstones" doc:"Makes a row of each message that has no value, null but for its metadata. By default they are counted and passed over."`
+	DiscoverEvery  time.Duration  `weir:"discover_every" doc:"How often to look for new partitions, measure the lag and commit to the group; by default 5s. A short max_delay or idle_timeout has it look more often."`
+	Changes        source.Changes `weir:"changes" doc:"Takes the messages for changes to a table: Debezium's events, upserts by a key, where a tombstone deletes, or a log with the column _change."`
 	connector.Decoding
 }
 
@@ -50,7 +53,7 @@ func (Read) Define() operator.Definition {
 
 // Outline implements [source.Outliner].
 func (r Read) Outline(tc *operator.Typecheck) source.Outline {
-	return connector.Outline(tc, r.Decoding, messages(r.Metadata), r.supply())
+	return connector.Outline(tc, r.Decoding, r.messages(), r.supply())
 }
 
 // Typecheck implements [operator.Operator].
@@ -70,18 +73,32 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	r.DiscoverEvery = cmp.Or(r.DiscoverEvery, 5*time.Second)
 	connector.CheckNotNegative(tc, "discover_every", r.DiscoverEvery)
-	decodable := connector.CheckDecoding(tc, r.Decoding, messages(r.Metadata))
+	if r.KeepTombstones && r.Changes.Form != "" {
+		tc.Report("keep_tombstones", errors.New("with changes a tombstone is no row, so leave it out"))
+	}
+	r.KeepTombstones = r.KeepTombstones || r.Changes.Form == source.Upserts
+	decodable := connector.CheckDecoding(tc, r.Decoding, r.messages())
 	if tc.Failed() {
 		return operator.Plan{}, tc.Err()
 	}
 	plan := decodable.Plan(r.supply())
 	plan.Source.Parallel, plan.Source.ManySplits, plan.Source.Replays, plan.Source.Input = true, true, true, r.input()
 	plan.Source.Extends = r.sharesTopicWith
+	decodable.Qualify(&plan.Source)
 	plan.Source.Independent, plan.Source.Confirms, plan.Datasets = true, true, r.datasets(false, r.Topics...)
 	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
 		return newReader(c, r, start, decodable)
 	}
 	return plan, nil
+}
+
+func (r Read) messages() connector.Messages[*kgo.Record] {
+	described := messages(r.Metadata)
+	described.Changes, described.Describe = r.Changes, func(record *kgo.Record) source.Message {
+		micros, _ := timeOf(record)
+		return source.Message{Key: record.Key, Time: micros, IsTombstone: record.Value == nil}
+	}
+	return described
 }
 
 const inputPrefix, finiteSuffix = "the Kafka topics ", " until their end"

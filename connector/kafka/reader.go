@@ -17,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
 )
 
 const (
@@ -46,6 +47,7 @@ type reader struct {
 	undiscovered operator.Split
 	decoder      *connector.Decoder[*kgo.Record]
 	acks         *connector.Acks
+	backlog      *source.Backlog
 	pacer        pacer
 	kept         []*kgo.Record
 }
@@ -62,6 +64,9 @@ func newReader(c operator.Context, settings Read, start startTime, decodable *co
 		return operator.Instance{}, err
 	}
 	if r.decoder, err = decodable.NewDecoder(c); err != nil {
+		return operator.Instance{}, err
+	}
+	if r.backlog, err = source.NewBacklog(c); err != nil {
 		return operator.Instance{}, err
 	}
 	// Control records move a position past the end of a transaction.
@@ -211,6 +216,7 @@ func (r *reader) updateLag() {
 		lag, done = lag+p.lag(), done && p.isDone()
 	}
 	r.c.Gauge("lag").Store(lag)
+	r.backlog.SetEmpty(lag == 0)
 	if !r.c.Recovery().Enabled { // what has been read is as safe as it will ever be
 		r.reporter.prepare(0, r.partitions)
 		r.reporter.commit(0)

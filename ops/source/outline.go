@@ -17,6 +17,7 @@ type Outline struct {
 	Where         expr.SQL
 	Time          Time
 	Supply        Supply
+	Changes       Changes
 }
 
 // Outliner is a source that can describe itself with no file, server or secret, so that

@@ -29,6 +29,7 @@ type Stamper struct {
 	part             *tuple.Batch // a copy of some of its rows
 	failed           expr.Failures
 	converted        []int64
+	editor           *editor // nil for plain rows
 
 	every      []int32 // 0, 1, 2 …
 	chosen     []int32 // memory for kept
@@ -41,6 +42,12 @@ type Stamper struct {
 // NewStamper returns the stamper of one instance.
 func (r *Rules) NewStamper(emitter operator.Emitter) *Stamper {
 	s := &Stamper{emitter: emitter, clock: r.settings.clock, Needed: slices.Clone(emitter.Used(0)), part: emitter.NewBatch(0)}
+	if log := r.changes; log != nil {
+		s.editor, s.Needed = log.newEditor(s.Needed), s.Needed[:r.schema.Len()]
+		for i := 0; i < log.own() && log.Form == ChangeLog; i++ {
+			s.Needed[i] = s.Needed[i] || i == log.change || log.key == nil // a row with no key is known by all its values
+		}
+	}
 	s.where, s.eventTime = s.evaluator(r.where), s.evaluator(r.eventTime)
 	s.Rows = tuple.NewPrunedBatch(r.schema, s.Needed)
 	s.whole = &tuple.Batch{Schema: r.schema, Columns: make([]*tuple.Vector, r.schema.Len())}
@@ -79,6 +86,9 @@ func (s *Stamper) Emit(chunk operator.Chunk, locate operator.Locator) error {
 		s.every = append(s.every, int32(len(s.every)))
 	}
 	s.kept, s.locate = s.every[:s.Rows.Len], locate
+	if s.editor != nil {
+		return s.emitEdits(chunk)
+	}
 	if err := s.applyWhere(); err != nil {
 		return err
 	}

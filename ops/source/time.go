@@ -27,7 +27,8 @@ type Time struct {
 	IdleTimeout time.Duration  `weir:"idle_timeout" doc:"With max_delay, a live split that is silent for this long stops holding windows open until it speaks again. By default it holds them for ever."`
 	FollowClock bool           `weir:"follow_clock" doc:"With idle_timeout, lets event time run on with the wall clock while every split is idle, so that the last window closes."`
 
-	clock expr.Clock
+	clock      expr.Clock
+	hasDefault bool // the rows have a time without event_time
 }
 
 // In returns the settings of a source whose expressions and dates go by a clock other than UTC.
@@ -55,6 +56,8 @@ type Rules struct {
 	settings         Time
 	schema           *tuple.Schema
 	where, eventTime *expr.Program // either may be nil
+	zone             string        // unless it is UTC
+	changes          *changeRules  // nil for plain rows
 }
 
 // Check reports to tc any mistakes in the settings, and in the source's where, which
@@ -62,6 +65,9 @@ type Rules struct {
 func (t Time) Check(tc *operator.Typecheck, schema *tuple.Schema, where expr.SQL) *Rules {
 	t.checkDurations(tc)
 	rules := &Rules{settings: t, schema: schema}
+	if !t.clock.IsUTC() {
+		rules.zone = t.clock.Zone.String()
+	}
 	if schema == nil {
 		return rules
 	}
@@ -91,7 +97,7 @@ func (t Time) checkDurations(tc *operator.Typecheck) {
 	if t.MaxDelay != nil && *t.MaxDelay < 0 {
 		tc.Report("max_delay", negative)
 	}
-	if t.MaxDelay != nil && t.EventTime == "" {
+	if t.MaxDelay != nil && t.EventTime == "" && !t.hasDefault {
 		tc.Report("max_delay", errors.New("it needs event_time"))
 	}
 	checkBesideDelay := func(setting string, value time.Duration) {
@@ -136,8 +142,15 @@ func (r *Rules) Plan(supply Supply) operator.Plan {
 		source.Endless = supply == Endless || source.MaxDelay != nil
 		source.IdleTimeout, source.FollowClock = r.settings.IdleTimeout, r.settings.FollowClock
 	}
-	return operator.Plan{Outputs: []operator.Output{output}, Source: source}
+	plan := operator.Plan{Outputs: []operator.Output{output}, Source: source}
+	if r.changes != nil {
+		r.changes.addTable(&plan)
+	}
+	return plan
 }
+
+// Schema returns the columns that the source decodes.
+func (r *Rules) Schema() *tuple.Schema { return r.schema }
 
 // describeTimeColumn says which column the event time is, if it is one.
 func (r *Rules) describeTimeColumn(output *operator.Output) {

@@ -9,6 +9,8 @@ import (
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/csv"
+	"github.com/weirstream/weir/internal/format/debezium"
+	"github.com/weirstream/weir/internal/format/jsonl"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/source"
 	"github.com/weirstream/weir/tuple"
@@ -37,6 +39,7 @@ type Read struct {
 	Nulls        []string          `weir:"nulls" doc:"The words for null in csv and tsv, in columns of every type. By default they are NA, N/A, NULL, None and the like, and only outside text columns. A bare empty field is always null."`
 	Follow       bool              `weir:"follow" doc:"Goes on reading for ever: lines that are added and files that appear, through rotation, compression, truncation and restarts. It is for local files of text."`
 	AllowGaps    bool              `weir:"allow_gaps" doc:"With follow, goes on where the run would fail: after lines that were destroyed before they were read, and from the start of a file that has gone back."`
+	Changes      source.Changes    `weir:"changes" doc:"Takes the records for changes to a table: Debezium's events, upserts by a key, or a log with the column _change, as write makes it. Files are then read one after another, in the order of their names."`
 	source.Time
 
 	Plugins Plugins
@@ -83,7 +86,7 @@ type namedFormat struct {
 
 // Outline implements [source.Outliner].
 func (r Read) Outline(*operator.Typecheck) source.Outline {
-	outline := source.Outline{Schema: r.Schema, Types: r.Types, Zone: r.Zone, RepeatedHour: r.RepeatedHour, Where: r.Where, Time: r.Time, Supply: source.Stored}
+	outline := source.Outline{Schema: r.Schema, Types: r.Types, Zone: r.Zone, RepeatedHour: r.RepeatedHour, Where: r.Where, Time: r.Time, Supply: source.Stored, Changes: r.Changes}
 	switch {
 	case r.Follow:
 		outline.Supply = source.Endless
@@ -95,15 +98,17 @@ func (r Read) Outline(*operator.Typecheck) source.Outline {
 
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	r = r.fitToChanges(tc)
 	e := r.examine(tc)
 	in, f, options := e.in, e.format, e.options
-	rules := r.In(expr.Clock{Zone: options.Zone, RepeatedHour: options.RepeatedHour}).Check(tc, options.Schema, r.Where)
+	rules := r.Changes.Check(tc, r.In(expr.Clock{Zone: options.Zone, RepeatedHour: options.RepeatedHour}), source.Records{Schema: options.Schema}, r.Where)
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
 	plan := in.plan(rules)
 	plan.Source.Skips = e.format.name == Parquet
 	plan.Source.Parallel, plan.Source.Input = true, cmp.Or(plan.Source.Input, r.Path)
+	rules.Qualify(&plan.Source)
 	if f.sniffed {
 		plan.Notes = []string{fmt.Sprintf("the input is read as %s, going by its first line; set format to be sure", f.name)}
 	}
@@ -112,7 +117,9 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	plan.Remember = r.remember(e.found)
 	stored, _ := in.(files)
-	e.size.estimate(stored, options.Schema, plan.Outputs[0].Facts)
+	output := cmp.Or(plan.Then, &plan).Outputs[0]
+	e.size.estimate(stored, output.Schema, output.Facts)
+	byTime := r.MaxDelay != nil && r.Changes.Form == "" // a log's files follow one another
 	if plan.Source.Independent = tc.OnCluster() && len(stored) > 1; tc.OnCluster() {
 		plan.Remember[listKey] = stored.list()
 	}
@@ -125,17 +132,28 @@ func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		if all, isStored := in.(files); isStored {
 			if e.columnar != nil {
 				reader.options.Wanted = rules.Wanted().And(c.Wanted())
-				return reader.ofColumns(all.readBy(ctx, c), e.columnar, r.MaxDelay != nil)
+				return reader.ofColumns(all.readBy(ctx, c), e.columnar, byTime)
 			}
 			in = all.readBy(ctx, c)
 		}
-		chunks, err := in.newScanner(c, f.Format, r.MaxDelay != nil)
+		chunks, err := in.newScanner(c, f.Format, byTime)
 		if err != nil {
 			return operator.Instance{}, err
 		}
 		return reader.ofText(chunks, f.Format, !plan.Source.Endless && plan.Source.Replays)
 	}
 	return plan, nil
+}
+
+// fitToChanges fills in what the setting changes implies.
+func (r Read) fitToChanges(tc *operator.Typecheck) Read {
+	if r.Schema = r.Changes.Records(r.Schema); r.Changes.Form != source.Debezium {
+		return r
+	}
+	if r.Format = cmp.Or(r.Format, JSONL); r.Format != JSONL && r.Format != JSON || r.Pattern != "" {
+		tc.Report("changes", errors.New("Debezium's events are read from JSON, so leave format and pattern out"))
+	}
+	return r
 }
 
 func (r Read) findInput(tc *operator.Typecheck) (input, error) {
@@ -205,6 +223,9 @@ func (r Read) findFormat(tc *operator.Typecheck, e *examined) namedFormat {
 		}
 	}
 	f := r.chooseFormat(tc, e, saved)
+	if json, isJSON := f.Format.(jsonl.Format); isJSON && r.Changes.Form == source.Debezium {
+		f.Format = debezium.Format{Format: json}
+	}
 	if saved.Format = f.Format; f.Format != nil {
 		f.Format = saved
 	}

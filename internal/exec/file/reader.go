@@ -77,7 +77,11 @@ func describe(path string, line int64, raw []byte) (position, data string) {
 
 // ofText keeps the text of records for later rejects, unless they are stored and can be read again.
 func (r *reader) ofText(chunks scanner, f format.Format, stored bool) (operator.Instance, error) {
-	decoder, err := f.NewDecoder(r.options)
+	decoder, err := r.stamper.NewDecoder(f, r.options)
+	if err != nil {
+		return operator.Instance{}, err
+	}
+	backlog, err := source.NewBacklog(r.c)
 	if err != nil {
 		return operator.Instance{}, err
 	}
@@ -96,7 +100,7 @@ func (r *reader) ofText(chunks scanner, f format.Format, stored bool) (operator.
 	})
 	return operator.Instance{Pull: func(context.Context) error {
 		next, err := chunks.Next(r.c, chunk.Data)
-		if err != nil {
+		if backlog.SetEmpty(err != nil); err != nil {
 			return err
 		}
 		chunk = next

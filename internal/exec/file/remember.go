@@ -27,6 +27,9 @@ func (r Read) shaping() string {
 	if r.Types != nil {
 		settings += fmt.Sprintf(" types=%q", r.Types)
 	}
+	if r.Changes.Form != "" {
+		settings += " changes=" + string(r.Changes.Form)
+	}
 	if r.Header != nil {
 		settings += fmt.Sprintf(" header=%t", *r.Header)
 	}

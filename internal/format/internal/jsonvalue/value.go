@@ -51,7 +51,8 @@ type node struct {
 	reader scalar.Reader
 	depth  int // arrays and objects around the value
 
-	timestampSize int // of the last one read
+	timestampSize int      // of the last one read
+	spelling      Spelling // or nil
 
 	element *node   // of a list, or the values of a map
 	key     *mapKey // of a map
@@ -155,6 +156,11 @@ func (n *node) decodeList(v *tuple.Vector, data []byte, i int) int {
 
 // appendToken adds a valid JSON value to v, if it fits.
 func (n *node) appendToken(v *tuple.Vector, value []byte) bool {
+	if n.spelling != nil {
+		if knows, fits := n.spelling(v, value); knows {
+			return fits
+		}
+	}
 	switch first := value[0]; {
 	case first == 'n', first == 'N' && n.kind != tuple.KindFloat && n.kind != tuple.KindJSON: // data frames write NaN for null
 		v.AppendNull()
