@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -34,11 +33,12 @@ type eventReader struct {
 
 	// These are of the event that is being read.
 	*debezium.Event
-	table             []byte
+	table             *debezium.Table // or nil
 	transaction, time int64
 
-	named          map[string]bool // the tables that the next step has been told of
-	lastName, note []byte
+	named     map[*debezium.Table]bool // the tables that the next step has been told of
+	lastNamed *debezium.Table
+	note      []byte
 }
 
 // ReadEvents prepares for [Stamper.AddEvent]. It reports whether the source's changes are [Debezium]'s.
@@ -54,7 +54,7 @@ func (s *Stamper) ReadEvents(options format.DecodeOptions) (does bool, err error
 	view := func() *tuple.Batch {
 		return &tuple.Batch{Schema: options.Schema, Columns: make([]*tuple.Vector, e.own())}
 	}
-	r := &eventReader{editor: e, rows: s.Rows, needed: view(), whole: view(), oldKey: view(), named: map[string]bool{}}
+	r := &eventReader{editor: e, rows: s.Rows, needed: view(), whole: view(), oldKey: view(), named: map[*debezium.Table]bool{}}
 	for i, field := range options.Schema.Fields() {
 		if i == e.table {
 			continue
@@ -87,18 +87,16 @@ func (s *Stamper) AddEvent(record []byte, m Message) (err error) {
 	default:
 		err = r.addByRow(record, m)
 	}
-	if err == nil {
-		err = r.addOthers()
-	}
 	if err != nil {
 		s.Truncate(first)
 		return err
 	}
+	r.addOthers()
 	for r.rows.Len = r.controls.Len; r.editor.table >= 0 && first < r.rows.Len; first++ {
-		if names := r.rows.Columns[r.editor.table]; len(r.table) == 0 {
+		if names := r.rows.Columns[r.editor.table]; r.table == nil {
 			names.AppendNull()
 		} else {
-			names.AppendBytes(r.table)
+			names.AppendString(r.table.Name)
 		}
 	}
 	return nil
@@ -108,7 +106,7 @@ func (r *eventReader) read(record []byte, m Message, was, is *tuple.Batch) (err 
 	if r.Event, err = r.reader.Read(record, was, is); err != nil || r.Kind == debezium.Nothing {
 		return err
 	}
-	if r.table, r.transaction, r.time = append(r.table[:0], r.Table()...), 0, m.time(); r.isTimed() {
+	if r.table, r.transaction, r.time = r.Table(), 0, m.time(); r.isTimed() {
 		if own, ok := r.Time(); ok {
 			r.time = own
 		}
@@ -208,11 +206,11 @@ func (r *eventReader) putUpsert(a action, identity []byte) {
 }
 
 // tablePart returns what the event's table adds to a key.
-func (r *eventReader) tablePart() []byte {
-	if r.editor.table < 0 {
-		return nil
+func (r *eventReader) tablePart() string {
+	if r.editor.table < 0 || r.table == nil {
+		return ""
 	}
-	return r.table
+	return r.table.Name
 }
 
 // addByMessage is for a row that is known by the key of its message.
@@ -286,34 +284,27 @@ func (r *eventReader) putWhole(row int) error {
 }
 
 // addOthers adds the edits that are about no row.
-func (r *eventReader) addOthers() error {
-	putBare := func(a action, note []byte) {
-		r.oldKey.Reset()
-		r.appendKey()
-		r.put(a, nil, note)
-	}
+func (r *eventReader) addOthers() {
 	switch r.Kind {
 	case debezium.Nothing:
-		return nil
+		return
 	case debezium.End:
 		if r.time = unknownTime; r.transaction != 0 {
-			putBare(endsTransaction|action(min(r.Count(), 1<<40))<<countShift, nil)
+			r.putBare(endsTransaction|action(min(r.Count(), 1<<40))<<countShift, nil)
 		}
-		return nil
+		return
 	case debezium.Truncate:
-		putBare(truncates, nil)
+		r.putBare(truncates, nil)
 	}
-	r.note = append(append(r.AppendNamespace(r.note[:0]), 0), r.table...)
-	if len(r.table) == 0 || bytes.Equal(r.note, r.lastName) {
-		return nil
+	if r.table != nil && r.table != r.lastNamed && !r.named[r.table] {
+		r.named[r.table], r.time = true, unknownTime
+		r.putBare(namesTable, []byte(r.table.Namespace+"\x00"+r.table.Name))
 	}
-	if !r.named[string(r.note)] {
-		if !utf8.Valid(r.note) {
-			return errors.New("the name of its table is not UTF-8")
-		}
-		r.named[string(r.note)], r.time = true, unknownTime
-		putBare(namesTable, r.note)
-	}
-	r.lastName = append(r.lastName[:0], r.note...)
-	return nil
+	r.lastNamed = r.table
+}
+
+func (r *eventReader) putBare(a action, note []byte) {
+	r.oldKey.Reset()
+	r.appendKey()
+	r.put(a, nil, note)
 }

@@ -91,7 +91,7 @@ func (e *editor) describe(rows *tuple.Batch, m Message) {
 		}
 		var identity []byte
 		if e.key == nil {
-			identity = e.identify(rows.Columns[:e.own()], row, nil)
+			identity = e.identify(rows.Columns[:e.own()], row, "")
 		}
 		e.add(a, 0, m.time(), identity, nil)
 	}
@@ -117,7 +117,7 @@ const identityBytes = 14
 
 // identify returns a hash that stands for all the values of a row, and for its table. It is valid
 // until the next call. Checkpoints have these hashes, so they never change.
-func (e *editor) identify(columns []*tuple.Vector, row int, table []byte) []byte {
+func (e *editor) identify(columns []*tuple.Vector, row int, table string) []byte {
 	encoded := appendSized(append(e.encoded[:0], 'r'), table)
 	for i, v := range columns {
 		if v == nil || i == e.change || v.IsNull(row) {
@@ -140,7 +140,7 @@ func (e *editor) identify(columns []*tuple.Vector, row int, table []byte) []byte
 }
 
 // identifyKey is identify for the key of a message.
-func (e *editor) identifyKey(key, table []byte) []byte {
+func (e *editor) identifyKey(key []byte, table string) []byte {
 	return e.hash(append(appendSized(append(e.encoded[:0], 'k'), table), key...))
 }
 
@@ -150,7 +150,7 @@ func (e *editor) hash(encoded []byte) []byte {
 	return e.encoded[:identityBytes]
 }
 
-func appendSized(dst, value []byte) []byte {
+func appendSized[S string | []byte](dst []byte, value S) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
 }
 

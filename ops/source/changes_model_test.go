@@ -118,7 +118,7 @@ func TestEachDeliveryIsATransaction(t *testing.T) {
 func BenchmarkDebezium(b *testing.B) {
 	const events = 300_000
 	r, rows := rand.New(rand.NewPCG(1, 1)), map[int]string{}
-	var log []byte
+	log := make([]byte, 0, 700*events)
 	for i := range events {
 		id := r.IntN(events / 4)
 		before, exists := rows[id]

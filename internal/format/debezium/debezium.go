@@ -42,7 +42,7 @@ func (in *inferrer) Add(chunk format.Chunk) {
 	var last *wrapper
 	for line := range bytes.Lines(chunk.Data) {
 		event, err := in.reader.Read(line, nil, nil)
-		if err != nil {
+		if err != nil || !event.Kind.hasRows() {
 			continue
 		}
 		row := event.After()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/weirstream/weir/internal/format/internal/scalar"
 	"github.com/weirstream/weir/internal/jsontext"
@@ -28,17 +29,32 @@ const (
 
 func (k Kind) hasRows() bool { return k >= Snapshot }
 
-// Event is one record of a log.
+// Event is one record of a log. One of the kind [Nothing] says no more.
 type Event struct {
-	Kind      Kind
-	values    [roles][]byte // as they are written
+	Kind Kind
+
+	record []byte
+	places *[roles]place
+	gaps   []int // where those of its template start
+
 	unescaper jsontext.Unescaper
+	tables    map[string]speltTable
+	last      speltTable
+	spelt     []byte
+}
+
+// value returns a member as it is written, or nil.
+func (e *Event) value(r role) []byte {
+	if at := &e.places[r]; at.start > 0 {
+		return e.record[e.gaps[at.first]+at.start : e.gaps[at.last]+at.end]
+	}
+	return nil
 }
 
 var errNoEvent = errors.New("it has no op, so it is no Debezium event; for plain rows, write changes: {upsert: [KEY]}")
 
 func (e *Event) classify(t *template) error {
-	switch op := e.values[operation]; string(op) {
+	switch op := e.value(operation); string(op) {
 	case `"r"`:
 		e.Kind = Snapshot
 	case `"c"`:
@@ -62,10 +78,10 @@ func (e *Event) classify(t *template) error {
 }
 
 func (e *Event) classifyOther(t *template) error {
-	switch marker, body := string(e.values[status]), e.values[payload]; {
-	case marker == `"END"` && e.values[markerID] != nil:
+	switch marker, body := string(e.value(status)), e.value(payload); {
+	case marker == `"END"` && e.value(markerID) != nil:
 		e.Kind = End
-	case marker == `"BEGIN"` && e.values[markerID] != nil, e.values[ddl] != nil:
+	case marker == `"BEGIN"` && e.value(markerID) != nil, e.value(ddl) != nil:
 	case !t.isHeartbeat || body != nil && !isAbsent(body):
 		return errNoEvent
 	}
@@ -75,7 +91,7 @@ func (e *Event) classifyOther(t *template) error {
 func isAbsent(value []byte) bool { return len(value) == 0 || value[0] == 'n' }
 
 func (e *Event) object(r role) []byte {
-	if value := e.values[r]; len(value) > 0 && value[0] == '{' {
+	if value := e.value(r); len(value) > 0 && value[0] == '{' {
 		return value
 	}
 	return nil
@@ -89,7 +105,7 @@ func (e *Event) After() []byte { return e.object(after) }
 
 // text returns a string's content or another value's spelling, until the next call.
 func (e *Event) text(r role) []byte {
-	switch value := e.values[r]; {
+	switch value := e.value(r); {
 	case isAbsent(value):
 		return nil
 	case value[0] == '"':
@@ -99,17 +115,44 @@ func (e *Event) text(r role) []byte {
 	}
 }
 
-// Table returns the name of the event's table, or nil. It is valid until the next call of a method.
-func (e *Event) Table() []byte { return e.text(sourceTable) }
+// Table names one. Namespace is what comes before the name in full, such as "shop.public.".
+type Table struct{ Namespace, Name string }
 
-// AppendNamespace appends what comes before that in the table's full name, such as "shop.public.".
-func (e *Event) AppendNamespace(dst []byte) []byte {
-	for _, part := range [...]role{sourceDatabase, sourceSchema} {
-		if name := e.text(part); name != nil {
-			dst = append(append(dst, name...), '.')
+// Table returns that of the event, or nil. A reader gives the same pointer for all events that spell it alike.
+func (e *Event) Table() *Table {
+	e.spelt = append(append(append(append(append(e.spelt[:0], e.value(sourceDatabase)...), 0), e.value(sourceSchema)...), 0), e.value(sourceTable)...)
+	if string(e.spelt) == e.last.spelt {
+		return e.last.table
+	}
+	known, isKnown := e.tables[string(e.spelt)]
+	if !isKnown {
+		if known.spelt = string(e.spelt); e.tables == nil {
+			e.tables = map[string]speltTable{}
+		}
+		known.table = e.newTable()
+		e.tables[known.spelt] = known
+	}
+	e.last = known
+	return known.table
+}
+
+type speltTable struct {
+	spelt string
+	table *Table
+}
+
+func (e *Event) newTable() *Table {
+	name := func(r role) string { return strings.ToValidUTF8(string(e.text(r)), "\uFFFD") }
+	table := &Table{Name: name(sourceTable)}
+	if table.Name == "" {
+		return nil
+	}
+	for _, part := range [...]string{name(sourceDatabase), name(sourceSchema)} {
+		if part != "" {
+			table.Namespace += part + "."
 		}
 	}
-	return dst
+	return table
 }
 
 // Transaction returns the id of the event's transaction, or nil. It is valid until the next call of a method.

@@ -40,7 +40,6 @@ func NewReader(options format.DecodeOptions) (*Reader, error) {
 func (r *Reader) Read(record []byte, was, is *tuple.Batch) (*Event, error) {
 	record = bytes.TrimSpace(record)
 	if r.event.Kind = Nothing; len(record) == 0 || string(record) == "null" {
-		r.event.values = [roles][]byte{}
 		return &r.event, nil
 	}
 	into := destination{was: was, is: is, wasLen: lenOf(was), isLen: lenOf(is)}
@@ -107,16 +106,18 @@ func (r *Reader) find(record []byte, into destination) (*template, error) {
 
 // match reports whether a record fits a template, and its rows their batches.
 func (r *Reader) match(t *template, record []byte, into destination) bool {
-	r.event.values, r.wrapper = t.fixed, &r.wrappers.none
+	e := &r.event
+	e.record, e.places, e.gaps, r.wrapper = record, &t.places, append(e.gaps[:0], 0), &r.wrappers.none
 	if !t.isInOrder {
 		into = destination{}
 	}
 	i := 0
-	for _, s := range t.slots {
-		if !bytes.HasPrefix(record[i:], s.gap) {
+	for at := range t.slots {
+		s := &t.slots[at]
+		if !s.gap.starts(record[i:]) {
 			return false
 		}
-		start := i + len(s.gap)
+		start := i + s.gap.size
 		switch isObject := jsontext.Peek(record, start) == '{'; {
 		case !isObject:
 			i = jsontext.SkipValue(record, start, 0)
@@ -134,9 +135,9 @@ func (r *Reader) match(t *template, record []byte, into destination) bool {
 		if i < 0 {
 			return false
 		}
-		r.event.values[s.role] = record[start:i]
+		e.gaps = append(e.gaps, i)
 	}
-	return bytes.Equal(record[i:], t.tail)
+	return len(record)-i == t.tail.size && t.tail.starts(record[i:])
 }
 
 func (r *Reader) decoder() *jsonvalue.RowDecoder {

@@ -2,9 +2,11 @@ package debezium
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/weirstream/weir/internal/jsontext"
+	"github.com/weirstream/weir/internal/swar"
 )
 
 // role says what a member of an envelope means.
@@ -70,7 +72,9 @@ var sourceRoles = map[string]role{"ts_ms": changedAt, "db": sourceDatabase, "sch
 type leaf struct {
 	start, end int // of the value
 	role       role
-	varies     bool
+	// The rest is what a template has learnt of it.
+	isSlot, digitsVary bool
+	resizes            int
 }
 
 // appendLeaves adds those of the object at data[i], which is valid JSON.
@@ -84,20 +88,20 @@ func appendLeaves(leaves []leaf, data []byte, i int, parent role) (_ []leaf, end
 			continue
 		}
 		i = jsontext.SkipValue(data, start, 0)
-		leaves = append(leaves, leaf{start, i, role, role.isRowOrSchema()})
+		leaves = append(leaves, leaf{start: start, end: i, role: role, isSlot: role.isRowOrSchema()})
 	}
 	return leaves, i
 }
 
-// template stands for the envelopes that differ from a sample only in some values. Those are
-// its slots, and a value becomes one when it is first seen to differ.
+// template stands for the envelopes that differ from a sample only in some values. A value that has
+// been seen to differ only in its digits is part of a pattern, and any other becomes a slot between two.
 type template struct {
 	sample []byte
 	leaves []leaf
 
-	slots []slot
-	tail  []byte        // after the last slot
-	fixed [roles][]byte // the values that are no slots
+	slots  []slot
+	tail   pattern // after the last slot
+	places [roles]place
 	// isInOrder says that each row can be decoded where it is met: the wrapper's schema comes first, and after comes last.
 	isInOrder bool
 	// isHeartbeat says that it has nothing but a time, or a null payload.
@@ -105,9 +109,15 @@ type template struct {
 }
 
 type slot struct {
-	gap  []byte // the text before it
+	gap  pattern // the text before it
 	role role
 }
+
+// place says where a value is: from so far into one gap to so far into the same or the next. It is zero if there is none.
+type place struct{ first, start, last, end int }
+
+// mostResizes is how often a value may change its length before it becomes a slot. A counter seldom does.
+const mostResizes = 16
 
 func newTemplate(envelope []byte, leaves []leaf) *template {
 	t := &template{sample: bytes.Clone(envelope), leaves: slices.Clone(leaves), isInOrder: true, isHeartbeat: len(leaves) > 0}
@@ -122,21 +132,21 @@ func newTemplate(envelope []byte, leaves []leaf) *template {
 	return t
 }
 
-// cut makes the slots.
+// cut makes the slots and the patterns. Of two members with one key, the last counts.
 func (t *template) cut() {
-	t.slots, t.fixed = nil, [roles][]byte{}
-	at := 0
-	for i, l := range t.leaves {
-		if l.role != unread && slices.ContainsFunc(t.leaves[i+1:], func(later leaf) bool { return later.role == l.role }) {
-			l.role = unread // of two members with one key, the last counts
+	t.slots, t.places = nil, [roles]place{}
+	at, varies := 0, make([]bool, len(t.sample))
+	for _, l := range t.leaves {
+		gap := len(t.slots)
+		if t.places[l.role] = (place{gap, l.start - at, gap, l.end - at}); l.isSlot {
+			t.places[l.role].last, t.places[l.role].end = gap+1, 0
+			t.slots, at = append(t.slots, slot{newPattern(t.sample[at:l.start], varies[at:]), l.role}), l.end
 		}
-		if l.varies {
-			t.slots, at = append(t.slots, slot{t.sample[at:l.start], l.role}), l.end
-		} else {
-			t.fixed[l.role] = t.sample[l.start:l.end]
+		for i := l.start; i < l.end && l.digitsVary; i++ {
+			varies[i] = isDigit(t.sample[i])
 		}
 	}
-	t.tail = t.sample[at:]
+	t.tail = newPattern(t.sample[at:], varies[at:])
 }
 
 // widen makes the template stand for an envelope too, if that has the same text around its values.
@@ -156,8 +166,62 @@ func (t *template) widen(envelope []byte, leaves []leaf) bool {
 	}
 	for i, l := range leaves {
 		own := &t.leaves[i]
-		own.varies = own.varies || !bytes.Equal(envelope[l.start:l.end], t.sample[own.start:own.end])
+		own.learn(t.sample[own.start:own.end], envelope[l.start:l.end])
+		own.start, own.end = l.start, l.end
 	}
+	t.sample = bytes.Clone(envelope)
 	t.cut()
 	return true
+}
+
+// learn takes in that a leaf which had one value now has another.
+func (l *leaf) learn(was, is []byte) {
+	if bytes.Equal(was, is) {
+		return
+	}
+	if l.digitsVary = true; !slices.EqualFunc(was, is, func(a, b byte) bool { return a == b || isDigit(a) && isDigit(b) }) {
+		l.resizes++
+	}
+	l.isSlot = l.isSlot || l.resizes > mostResizes
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// pattern is some text, in which some digits stand for any.
+type pattern struct {
+	size  int
+	words []patternWord
+}
+
+// patternWord has the bits that must be as they are, and a low nibble for each digit that may differ.
+type patternWord struct{ bits, mask, digits uint64 }
+
+func newPattern(text []byte, varies []bool) pattern {
+	p := pattern{len(text), make([]patternWord, (len(text)+7)/8)}
+	for i, c := range text {
+		word, shift, mask := &p.words[i/8], 8*(i%8), uint64(0xff)
+		if varies[i] {
+			mask, word.digits = 0xf0, word.digits|0x0f<<shift
+		}
+		word.bits, word.mask = word.bits|(uint64(c)&mask)<<shift, word.mask|mask<<shift
+	}
+	return p
+}
+
+// starts reports whether data starts with the pattern.
+func (p *pattern) starts(data []byte) bool {
+	if len(data) < p.size {
+		return false
+	}
+	var wrong, tooGreat uint64
+	words := p.words
+	for ; len(words) > 0 && len(data) >= 8; words, data = words[1:], data[8:] {
+		next, w := binary.LittleEndian.Uint64(data), &words[0]
+		wrong, tooGreat = wrong|(next&w.mask^w.bits), tooGreat|(next&w.digits+swar.Ones*6)
+	}
+	if len(words) > 0 {
+		next, w := swar.Load(data, 0), &words[0]
+		wrong, tooGreat = wrong|(next&w.mask^w.bits), tooGreat|(next&w.digits+swar.Ones*6)
+	}
+	return wrong|tooGreat&(swar.Ones*0x10) == 0
 }
