@@ -21,8 +21,10 @@ func (n *fitNotes) add(note string) {
 // misfit says why saved state cannot be the operator's, or returns "".
 func (n *fitNotes) misfit(op *plan.Operator, was *checkpoint.Operator, ended map[*plan.Step]bool) string {
 	switch basis := op.Basis(); {
-	case was.Type != op.Definition.Type || len(was.Steps) != len(op.Steps) && was.Input == basis:
+	case was.Type != op.Definition.Type:
 		return fmt.Sprintf("it was a %s, and is now a %s", was.Type, op.Definition.Type)
+	case len(was.Steps) != len(op.Steps) && was.Input == basis:
+		return "it now works in other steps, as a write of changing rows does when its output becomes or ceases to be a terminal"
 	case was.Input != basis && (len(was.Steps) != len(op.Steps) || !n.keepsPositions(op, was)):
 		return fmt.Sprintf("it was reading %s, and would now be reading %s", strings.TrimSpace(was.Input), strings.TrimSpace(basis))
 	case hasFinished(was) && hasOpenInput(op, was, ended) && !op.IsRejects:
