@@ -108,7 +108,7 @@ func CheckDecoding[M any](tc *operator.Typecheck, settings Decoding, messages Me
 	records := source.Records{Schema: schema, Metadata: len(d.properties), AreMessages: true}
 	d.Rules = messages.Changes.Check(tc, settings.In(expr.Clock{Zone: spelling.Zone, RepeatedHour: settings.RepeatedHour}), records, settings.Where)
 	if name := cmp.Or(settings.Format, JSON); messages.Changes.Form == source.Debezium && name != JSON && name != JSONL {
-		tc.Report("changes", errors.New("Debezium's events are read from JSON, so leave format out"))
+		tc.Report("changes", errors.New("the events are JSON, so leave format out"))
 	}
 	if d.newReader = settings.reader(tc, d.records, spelling); d.newReader != nil {
 		_, err := d.newReader(nil)

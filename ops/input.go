@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/format"
@@ -159,6 +160,7 @@ func (r *receiver) emit(split int, records []byte) error {
 			return err
 		}
 	}
+	r.stamper.Describe(source.Message{Time: time.Now().UnixMicro()})
 	r.stamper.Trace(func() (operator.Locator, int) {
 		locate, size := r.decoder.Keep(true)
 		return func(row int) (string, string) { return describe(locate(row)) }, size

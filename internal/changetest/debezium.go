@@ -27,6 +27,13 @@ func (s *Screen) Shown(t *testing.T) string {
 	return s.shown
 }
 
+// Last is Shown for a sink that may show half of a transaction.
+func (s *Screen) Last() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shown
+}
+
 // LogSchema has the columns of a [Log].
 const LogSchema = "_table: string, id: int, n: int, body: string"
 

@@ -85,6 +85,10 @@ func (r *Replay) sourceFor(rejecting, name string) operator.Operator {
 		r.err = errors.Join(r.err, fmt.Errorf("%s is a composite, whose records cannot be run again", name))
 		return original
 	}
+	if r.physical.Declared()[at].IsChanging() {
+		r.err = errors.Join(r.err, fmt.Errorf("%s gives changing rows, whose records cannot be run again by themselves; run the pipeline with --fresh", name))
+		return original
+	}
 	step := r.physical.Declared()[at].Steps[0]
 	if read, isFile := original.(file.Read); isFile && read.Follow && records != nil {
 		read.Follow, read.IdleTimeout, read.FollowClock = false, 0, false

@@ -96,7 +96,7 @@ type Records struct {
 	Metadata int
 	// AreMessages says that each comes with a [Message].
 	AreMessages bool
-	// ComeWhole says that each chunk is one transaction.
+	// ComeWhole says that each chunk is one transaction, and is described as one [Message].
 	ComeWhole bool
 }
 
@@ -108,7 +108,7 @@ func (c Changes) Check(tc *operator.Typecheck, t Time, records Records, where ex
 	if where != "" {
 		tc.Report("where", errors.New("the table needs every change, so it cannot go with changes; put a filter after this source"))
 	}
-	t.hasDefault = c.Form == Debezium || records.AreMessages
+	t.hasDefault = c.Form == Debezium || records.AreMessages || records.ComeWhole
 	rules := t.Check(tc, records.Schema, "")
 	switch {
 	case !slices.Contains(c.Form.Choices(), string(c.Form)):

@@ -37,7 +37,7 @@ func (r *changeRules) newEditor(used []bool) *editor {
 	controls, _ := tuple.NewSchema(controlFields[:]...) // their names differ
 	return &editor{
 		changeRules: r, controls: tuple.NewPrunedBatch(controls, used[r.Schema.Len():]),
-		edits: &tuple.Batch{Schema: r.tableState.edits, Columns: make([]*tuple.Vector, len(used))},
+		edits: &tuple.Batch{Schema: r.edits, Columns: make([]*tuple.Vector, len(used))},
 	}
 }
 
@@ -59,8 +59,8 @@ func (e *editor) add(a action, transaction, time int64, identity, note []byte) {
 	}
 }
 
-// Describe says which message the rows come of that were added since the last call. A source of
-// changes in [Records.AreMessages] calls it, unless it calls [Stamper.AddEvent].
+// Describe says which message the rows come of that were added since the last call. It does
+// nothing for plain rows, or for those of [Stamper.AddEvent].
 func (s *Stamper) Describe(m Message) {
 	if s.editor != nil && s.editor.Form != Debezium {
 		s.editor.describe(s.Rows, m)

@@ -1,6 +1,7 @@
 package source_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -150,4 +151,17 @@ func BenchmarkDebezium(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*events), "ns/event")
 		})
 	}
+}
+
+// spy is a sink that sees changes as they come.
+type spy struct{ see func(tuple.Row) }
+
+func (spy) Define() operator.Definition {
+	return operator.Definition{Type: "spy", Inputs: operator.In()}
+}
+
+func (s spy) Typecheck(*operator.Typecheck) (operator.Plan, error) {
+	return operator.Plan{Inputs: []operator.Input{{Changes: operator.TakeChanges}}, New: func(context.Context, operator.Context) (operator.Instance, error) {
+		return operator.Instance{Row: func(_ context.Context, _ int, row tuple.Row) error { s.see(row); return nil }}, nil
+	}}, nil
 }

@@ -30,7 +30,7 @@ var controlFields = [controlColumns]tuple.Field{
 type action int64
 
 const (
-	truncates action = 4 + iota
+	truncates action = 8 + iota
 	// The rest are no edits of the table.
 	namesTable
 	endsTransaction // the bits from countShift on say after how many events

@@ -151,7 +151,7 @@ func (r Read) fitToChanges(tc *operator.Typecheck) Read {
 		return r
 	}
 	if r.Format = cmp.Or(r.Format, JSONL); r.Format != JSONL && r.Format != JSON || r.Pattern != "" {
-		tc.Report("changes", errors.New("Debezium's events are read from JSON, so leave format and pattern out"))
+		tc.Report("changes", errors.New("the events are JSON, so leave format and pattern out"))
 	}
 	return r
 }
