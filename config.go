@@ -137,6 +137,9 @@ type lockedWriter struct {
 	writer io.Writer
 }
 
+// Unwrap lets a sink find the terminal that it writes to.
+func (w *lockedWriter) Unwrap() io.Writer { return w.writer }
+
 func (w *lockedWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

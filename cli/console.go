@@ -20,7 +20,7 @@ const echoedInterrupt = "^C"
 
 // console shares the screen between data, messages and the progress line. The line
 // is erased before anything else is written, and drawn only where a line starts.
-// It uses no escape sequences, so it works on any terminal.
+// That takes no escape sequences, so it works on any terminal.
 type console struct {
 	in                                         io.Reader
 	out, err                                   io.Writer
@@ -35,7 +35,8 @@ type console struct {
 	mu       sync.Mutex
 	drawn    int // the width of the progress line on the screen
 	midLine  bool
-	finished bool // no more progress is shown
+	frame    *terminal.Frame // that was drawn last, unless something has been written since
+	finished bool            // no more progress is shown
 }
 
 func newConsole(streams Streams) *console {
@@ -43,10 +44,10 @@ func newConsole(streams Streams) *console {
 		in: streams.In, out: streams.Out, screen: streams.Err,
 		inIsTerminal: isTerminal(streams.In), outIsTerminal: isTerminal(streams.Out), errIsTerminal: isTerminal(streams.Err),
 	}
-	c.err = &screenWriter{console: c, to: terminal.NewWriter(streams.Err)}
+	c.err = &screenWriter{console: c, to: terminal.NewWriter(streams.Err), shows: c.errIsTerminal}
 	switch {
 	case c.outIsTerminal:
-		c.out = &screenWriter{console: c, to: terminal.NewWriter(streams.Out)}
+		c.out = redrawable{&screenWriter{console: c, to: terminal.NewWriter(streams.Out), shows: true}, streams.Out}
 	case c.errIsTerminal && isPipe(streams.Out):
 		c.out = pipeWriter{c, streams.Out}
 	}
@@ -116,6 +117,7 @@ func (c *console) erase() {
 type screenWriter struct {
 	console *console
 	to      io.Writer
+	shows   bool // on the terminal
 }
 
 func (w *screenWriter) Write(p []byte) (int, error) {
@@ -124,9 +126,31 @@ func (w *screenWriter) Write(p []byte) (int, error) {
 	}
 	w.console.mu.Lock()
 	defer w.console.mu.Unlock()
-	w.console.erase()
+	if w.console.erase(); w.shows {
+		w.console.frame = nil
+	}
 	w.console.midLine = p[len(p)-1] != '\n'
 	return w.to.Write(p)
+}
+
+// redrawable is standard output as a [terminal.Screen].
+type redrawable struct {
+	*screenWriter
+	unguarded io.Writer
+}
+
+func (w redrawable) Size() (columns, rows int) { return terminal.SizeOf(w.unguarded) }
+
+func (w redrawable) Draw(f *terminal.Frame, lines []string) error {
+	c := w.console
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.erase(); c.frame != f {
+		f.Forget()
+	}
+	c.frame, c.midLine = f, false
+	_, err := w.unguarded.Write(f.Replace(w, lines))
+	return err
 }
 
 // pipeWriter ends the progress line at the first output, since the program that

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/exec/file"
 	"github.com/weirstream/weir/internal/format"
@@ -19,6 +21,9 @@ type Encoding struct {
 	Columns []string `weir:"columns" doc:"The columns that go into the payload; by default all."`
 	Dialect
 
+	// OmitsChange is set by a sink that has its own way to tell a delete from an insert. Otherwise the
+	// payloads of a log start with [operator.ChangeColumn], whatever Columns says.
+	OmitsChange bool
 	// Columnar is set for a program that links Parquet or Arrow.
 	Columnar file.ColumnarFormats
 }
@@ -40,6 +45,15 @@ func (e Encoding) Check(tc *operator.Typecheck) *Encoder {
 		names = input.Names()
 	}
 	encoder := &Encoder{name: cmp.Or(e.Format, JSON)}
+	if tc.Inputs[0].Logged && !e.OmitsChange {
+		if !slices.Contains(names, operator.ChangeColumn) {
+			names = append([]string{operator.ChangeColumn}, names...)
+		}
+		if e.Format == Raw || e.Format == Lines {
+			tc.Report("format", fmt.Errorf("changing rows gain the column %s, for which the format %s has no place", operator.ChangeColumn, e.Format))
+			return encoder
+		}
+	}
 	var fields []tuple.Field
 	for _, name := range names {
 		if column, err := input.Find(name); !tc.Report("columns", err) {

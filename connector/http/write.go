@@ -32,7 +32,7 @@ type Write struct {
 // Define implements [operator.Operator].
 func (Write) Define() operator.Definition {
 	return operator.Definition{
-		Type: "http_write", Display: "Webhook", Inputs: operator.In(),
+		Type: "http_write", Display: "Webhook", Inputs: operator.In(), Log: &operator.Log{},
 		Doc: "Sends rows to a URL as they come, at least once, with retries and an idempotency key.",
 	}
 }
@@ -51,6 +51,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		if key != nil {
 			tc.Report("idempotency_key", errors.New("a replay may group rows differently, so it needs batch: 1; or send the key as a column"))
 		}
+	}
+	if key != nil && tc.Inputs[0].Logged {
+		tc.Report("idempotency_key", errors.New("changing rows may rightly come again, as when one is deleted and put back, and the server would drop those; leave it out"))
 	}
 	if key != nil && len(key.Reads()) == 0 {
 		tc.Report("idempotency_key", errors.New("it reads no column, so it cannot tell rows apart"))

@@ -23,6 +23,28 @@ func awaitWritten(t *testing.T, job *weir.Job, rows int64) {
 	await(t, "the sink", func() bool { return statusOf(job, "sink").RowsIn == rows })
 }
 
+func TestChangingRowsGainAColumn(t *testing.T) {
+	t.Parallel()
+	hook := startServer(t, func(http.ResponseWriter, call, int) {})
+	into := func(settings string) *connectortest.Pipeline {
+		return connectortest.NewPipeline(t, fmt.Sprintf("operators:\n  source: {type: input, schema: 'id: string, v: int', changes: {upsert: [id]}}\n"+
+			"  sink: {type: http_write, from: source, url: '%s', %s}\n", hook.URL, settings))
+	}
+	job := into("columns: [v]").Start()
+	send(t, job, `{"id":"a","v":1}`)
+	hook.awaitCalls(t, 1)
+	send(t, job, `{"id":"a","v":2}`)
+	var bodies string
+	for _, call := range hook.awaitCalls(t, 3) {
+		bodies += call.body
+	}
+	if stop(t, job); bodies != `{"_change":"insert","v":1}{"_change":"delete","v":1}{"_change":"insert","v":2}` {
+		t.Errorf("got %s", bodies)
+	}
+	_, err := into("idempotency_key: id").TryStart()
+	wantError(t, err, "leave it out")
+}
+
 func TestRetriesKeepTheKeyAndEqualRowsDoNotShareOne(t *testing.T) {
 	t.Parallel()
 	var refusedAt, retriedAt atomic.Pointer[time.Time]

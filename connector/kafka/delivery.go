@@ -20,6 +20,10 @@ type delivery struct {
 	refused  map[*kgo.Record]error
 }
 
+func newDelivery(segments int) *delivery {
+	return &delivery{segments: segments, refused: map[*kgo.Record]error{}}
+}
+
 // isMessageFault reports whether a batch was refused for what is in it.
 func isMessageFault(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.InvalidRecord)

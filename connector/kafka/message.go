@@ -10,18 +10,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/connector"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
 
 // composer makes messages. It belongs to one instance.
 type composer struct {
 	*connector.Composer
-	key    *connector.Field // nil if there is none
-	record kmsg.Record
+	key     *connector.Field // nil if there is none
+	changes changeComposer
+	record  kmsg.Record
 }
 
-func newComposer(template *connector.Template) *composer {
-	c := &composer{Composer: template.NewComposer()}
+func newComposer(template *connector.Template, changes changeRules) *composer {
+	c := &composer{Composer: template.NewComposer(), changes: changeComposer{changeRules: changes}}
 	c.key = c.Field("key")
 	for _, header := range c.Headers {
 		c.record.Headers = append(c.record.Headers, kmsg.Header{Key: header.Header})
@@ -32,12 +34,43 @@ func newComposer(template *connector.Template) *composer {
 // batchOverhead is more than a batch of one adds to its record, and the client to both.
 const batchOverhead = 96
 
-// appendMessage appends a row's message: its length in four bytes, and then the protocol's
-// form of a record. If the topic could never take it, it appends nothing and says why.
-func (c *composer) appendMessage(dst []byte, row int, rules topicRules) ([]byte, error) {
+func (c *composer) load(b *tuple.Batch) error {
+	if err := c.Load(b); err != nil || !c.changes.isLog && !c.changes.areEvents {
+		return err
+	}
+	return c.changes.load(c.Encoder, b)
+}
+
+// appendMessages appends those of a row, and counts them. As with Debezium, a tombstone follows
+// the event of a delete, so that a compacted topic can forget its key.
+func (c *composer) appendMessages(dst []byte, row int, rules topicRules) (_ []byte, count int, err error) {
+	changes := &c.changes
 	if c.record.Value = bytesOrNil(c.Payloads, row); c.key != nil {
 		c.record.Key = bytesOrNil(c.key.Texts, row)
+	} else if changes.key != nil {
+		c.record.Key = changes.ownKey(row)
 	}
+	if changes.isLog && c.key != nil && c.record.Key == nil {
+		return dst, 0, errors.New("its key is null")
+	}
+	isDelete := changes.changeOf(row) == operator.Delete
+	if changes.areEvents {
+		c.record.Value = changes.eventOf(row, c.record.Value)
+		if dst, err = c.appendMessage(dst, row, rules); err != nil || !isDelete || c.record.Key == nil {
+			return dst, 1, err
+		}
+		count++
+	}
+	if isDelete {
+		c.record.Value = nil
+	}
+	dst, err = c.appendMessage(dst, row, rules)
+	return dst, count + 1, err
+}
+
+// appendMessage appends the record: its length in four bytes, and then the protocol's
+// form of it. If the topic could never take it, it appends nothing and says why.
+func (c *composer) appendMessage(dst []byte, row int, rules topicRules) ([]byte, error) {
 	if rules.compacted && c.record.Key == nil {
 		return dst, errors.New("it has no key, which a compacted topic needs")
 	}

@@ -36,8 +36,14 @@ type outbox struct {
 	delivered, end int64 // the number of the first message that is still here, and the one after the last
 }
 
-func newOutbox(codec *tuple.Codec[savedOutbox], prefix string) *outbox {
-	return &outbox{Outbox: connector.NewOutbox(func(p *segment) int { return len(p.Messages) }), id: prefix + "-" + rand.Text(), codec: codec}
+func newOutbox(codec *tuple.Codec[savedOutbox], prefix string, mayTape bool) *outbox {
+	size := func(p *segment) int {
+		if mayTape && isTaped(*p) {
+			return segmentBytes
+		}
+		return len(p.Messages)
+	}
+	return &outbox{Outbox: connector.NewOutbox(size), id: prefix + "-" + rand.Text(), codec: codec}
 }
 
 func (o *outbox) span() (from, to int64) {

@@ -44,7 +44,8 @@ type producer struct {
 	producerEpoch int16
 }
 
-func newProducer(settings Write, id string) (*producer, error) {
+// newProducer with inOrder writes only to the first partition, where a delete with no key cannot overtake its insert.
+func newProducer(settings Write, id string, inOrder bool) (*producer, error) {
 	p := &producer{topic: settings.Topic, id: id, maxBytes: usualMessageBytes, made: time.Now()}
 	options := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2
@@ -52,6 +53,9 @@ func newProducer(settings Write, id string) (*producer, error) {
 		kgo.StopProducerOnDataLossDetected(),
 		// Nothing leaves until all is buffered, so a batch that fails takes all behind it along.
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
+	}
+	if inOrder {
+		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	}
 	if id != "" {
 		options = append(options, kgo.TransactionalID(id), kgo.TransactionTimeout(settings.TransactionTimeout), kgo.MaxVersions(steadyEpochs()))

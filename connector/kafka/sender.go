@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/operator"
 )
@@ -29,6 +27,8 @@ type sender struct {
 	outbox        *outbox
 	retrier       *connector.Retrier
 	transactional bool
+	changes       changeRules
+	requests      chan tapeRequest
 	epoch         uint64
 	claim         claim
 
@@ -44,11 +44,11 @@ type sender struct {
 	verified time.Time
 }
 
-func newSender(c operator.Context, settings Write, box *outbox, saved progress) *sender {
+func newSender(c operator.Context, settings Write, box *outbox, saved progress, changes changeRules) *sender {
 	s := &sender{
 		Write: settings, c: c, outbox: box, retrier: settings.NewRetrier(c),
-		transactional: settings.Guarantee == ExactlyOnce && c.Recovery().Enabled, epoch: c.Recovery().Epoch,
-		claim: newClaim(settings, c), handled: make(chan struct{}, 1),
+		transactional: settings.Guarantee == ExactlyOnce && (c.Recovery().Enabled || changes.isLog), epoch: c.Recovery().Epoch,
+		claim: newClaim(settings, c), handled: make(chan struct{}, 1), changes: changes, requests: make(chan tapeRequest, 1),
 	}
 	s.progress.Store(&saved)
 	return s
@@ -63,7 +63,7 @@ func (s *sender) start() {
 
 // stop gives what has been released a moment to be delivered, so that a run that is
 // stopped shows its output.
-func (s *sender) stop() {
+func (s *sender) stop(taped *taped) {
 	if s.call == nil {
 		return
 	}
@@ -71,6 +71,8 @@ func (s *sender) stop() {
 	for s.outbox.backlog() > 0 && !s.call.Finished() {
 		select {
 		case <-s.outbox.Drained:
+		case request := <-s.requests:
+			taped.answer(request)
 		case <-s.call.Done():
 		}
 	}
@@ -111,9 +113,15 @@ func (s *sender) run(ctx context.Context) error {
 // producer is not trusted: the next one aborts what it left open, and learns from the marker
 // whether it had got through.
 func (s *sender) attempt(ctx context.Context) (refusal *delivery, err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.TransactionTimeout)
+	patience := s.TransactionTimeout
+	if s.changes.isLog {
+		patience = min(patience, usualTimeout) // for each part of an epoch
+	}
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if refusal, err = s.send(ctx); err == nil {
+	deadline := time.AfterFunc(patience, cancel)
+	defer deadline.Stop()
+	if refusal, err = s.send(ctx, func() { deadline.Reset(patience) }); err == nil {
 		return refusal, nil
 	}
 	s.disconnect()
@@ -123,12 +131,12 @@ func (s *sender) attempt(ctx context.Context) (refusal *delivery, err error) {
 			"which also discards the messages that it holds (now %d)", changed, to-from)
 	}
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("writing to %s: no answer within %v: %w", s.Topic, s.TransactionTimeout, err)
+		return nil, fmt.Errorf("writing to %s: no answer within %v: %w", s.Topic, patience, err)
 	}
 	return nil, s.classify(err)
 }
 
-func (s *sender) send(ctx context.Context) (refusal *delivery, err error) {
+func (s *sender) send(ctx context.Context, goesOn func()) (refusal *delivery, err error) {
 	if s.producer == nil || time.Since(s.producer.made) >= renewEvery {
 		if err := s.connect(ctx); err != nil {
 			return nil, err
@@ -144,7 +152,13 @@ func (s *sender) send(ctx context.Context) (refusal *delivery, err error) {
 	if len(segments) == 0 {
 		return nil, nil
 	}
-	d := &delivery{segments: len(segments), refused: map[*kgo.Record]error{}}
+	if s.changes.isLog && s.transactional {
+		if err := s.sendEpochs(ctx, goesOn); err != nil {
+			return nil, fmt.Errorf("writing to %s: %w", s.Topic, err)
+		}
+		return nil, nil
+	}
+	d := newDelivery(len(segments))
 	if d.records, err = recordsOf(segments, s.Topic); err != nil {
 		return nil, connector.Permanent(err)
 	}
@@ -152,7 +166,9 @@ func (s *sender) send(ctx context.Context) (refusal *delivery, err error) {
 	if err := s.deliver(ctx, d, marker{end, s.epoch}); err != nil {
 		return nil, fmt.Errorf("writing to %s: %w", s.Topic, err)
 	}
-	if len(d.refused) > 0 {
+	if len(d.refused) > 0 && s.changes.isLog {
+		return nil, d.lostChange()
+	} else if len(d.refused) > 0 {
 		return d, nil
 	}
 	defer s.outbox.confirm(end) // last, since the state is not saved again once the outbox is empty
@@ -204,7 +220,7 @@ func (s *sender) connect(ctx context.Context) (err error) {
 	if s.disconnect(); s.transactional {
 		id = s.outbox.id
 	}
-	if s.producer, err = newProducer(s.Write, id); err != nil {
+	if s.producer, err = newProducer(s.Write, id, s.changes.isLog && s.changes.key == nil && s.Key == ""); err != nil {
 		return connector.Permanent(err)
 	}
 	rules, err := s.producer.learnRules(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/connector"
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/spill"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
 )
@@ -21,9 +22,13 @@ type Write struct {
 	Headers            map[string]expr.SQL `weir:"headers" doc:"Headers, each named with the expression that gives its value."`
 	Guarantee          Guarantee           `weir:"guarantee" doc:"With exactly_once, the default, rows are sent in transactions once a checkpoint holds them. With at_least_once they are sent straight away, and a crash may repeat some."`
 	TransactionPrefix  string              `weir:"transaction_prefix" doc:"Starts the name of the transactional id, and of the groups that record what was written; by default weir."`
-	TransactionTimeout time.Duration       `weir:"transaction_timeout" doc:"How long sending a few megabytes may take before it is tried again. A transaction that a crash leaves open holds readers up this long, unless the run resumes sooner. By default 20s."`
+	TransactionTimeout time.Duration       `weir:"transaction_timeout" doc:"How long sending a few megabytes may take before it is tried again. A transaction that a crash leaves open holds readers up this long, unless the run resumes sooner. By default 20s. For changing rows it is the time for all the changes of one step, and by default 10m."`
+	Changes            ChangeForm          `weir:"changes" doc:"How changing rows are written: by default as upserts and tombstones, by key or else by the stream's own key as a JSON object. With debezium they are events, and need no key."`
 	connector.Encoding
 }
+
+// The defaults of transaction_timeout. Brokers allow 15 minutes unless they are told otherwise.
+const usualTimeout, epochTimeout = 20 * time.Second, 10 * time.Minute
 
 // Guarantee says what a crash does to a sink's output. The zero value means ExactlyOnce.
 type Guarantee string
@@ -38,9 +43,9 @@ const (
 func (Guarantee) Choices() []string { return []string{string(ExactlyOnce), string(AtLeastOnce)} }
 
 // Define implements [operator.Operator].
-func (Write) Define() operator.Definition {
+func (w Write) Define() operator.Definition {
 	return operator.Definition{
-		Type: "kafka_write", Display: "Kafka sink", Inputs: operator.In(),
+		Type: "kafka_write", Display: "Kafka sink", Inputs: operator.In(), Log: w.log(),
 		Doc: "Writes each row as a message to a Kafka topic. By default it does so exactly once, for readers of committed messages.",
 	}
 }
@@ -51,10 +56,14 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	tc.Report("topic", checkTopic(w.Topic))
 	w.Guarantee, w.TransactionPrefix = cmp.Or(w.Guarantee, ExactlyOnce), cmp.Or(w.TransactionPrefix, "weir")
 	checkChoice(tc, "guarantee", string(w.Guarantee), w.Guarantee.Choices())
-	if w.TransactionTimeout = cmp.Or(w.TransactionTimeout, 20*time.Second); w.TransactionTimeout < time.Second {
+	changes, encoding := w.checkChanges(tc)
+	if changes.isLog {
+		w.TransactionTimeout = cmp.Or(w.TransactionTimeout, epochTimeout)
+	}
+	if w.TransactionTimeout = cmp.Or(w.TransactionTimeout, usualTimeout); w.TransactionTimeout < time.Second {
 		tc.Report("transaction_timeout", errors.New("it must be at least 1s"))
 	}
-	template := connector.NewTemplate(tc, w.Encoding)
+	template := connector.NewTemplate(tc, encoding)
 	template.AddField(tc, "key", w.Key)
 	template.AddHeaders(tc, w.Headers)
 	codec, err := tuple.NewCodec[savedOutbox]()
@@ -64,15 +73,25 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	}
 	written.Meaning = "messages for the topic " + w.Topic
 	saved := state.Spec{Name: "outbox", Schema: codec.Schema(), Meaning: written.Meaning}
-	return connector.Overflowing(operator.Plan{
+	backlog := spill.Declare("backlog", tapeSchema, false)
+	plan := operator.Plan{
 		Inputs:   template.Inputs(),
 		State:    []state.Spec{saved, written.Spec},
 		Commits:  w.Guarantee == ExactlyOnce,
 		Datasets: w.datasets(true, w.Topic),
 		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
-			box := newOutbox(codec, w.TransactionPrefix)
+			box := newOutbox(codec, w.TransactionPrefix, changes.isLog)
 			c.Store().Bind(saved.Name, box)
-			return newWriter(c, w, template, box, written.Open(c.Store()))
+			sink := newWriter(c, w, newComposer(template, changes), box, written.Open(c.Store()))
+			if changes.isLog {
+				sink.taped = &taped{tape: spill.Open(c.Store(), backlog.Name), outbox: box, requests: sink.sender.requests}
+			}
+			return sink.hooks(), sink.watchDelivery()
 		},
-	}, tc.Inputs[0]), nil
+	}
+	if plan.Inputs[0].Reads = append(plan.Inputs[0].Reads, changes.reads()...); !changes.isLog {
+		return connector.Overflowing(plan, tc.Inputs[0]), nil
+	}
+	plan.State = append(plan.State, backlog)
+	return plan, nil
 }

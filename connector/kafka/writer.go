@@ -38,28 +38,39 @@ type writer struct {
 	outbox   *outbox
 	sender   *sender
 	saved    *progress
+	taped    *taped // nil unless the rows are changes
 	scratch  []byte
 
 	watching bool
 	flushing time.Time // since when; zero if no Flush is waiting
 }
 
-func newWriter(c operator.Context, settings Write, template *connector.Template, box *outbox, saved *progress) (operator.Instance, error) {
-	w := &writer{c: c, composer: newComposer(template), outbox: box, sender: newSender(c, settings, box, *saved), saved: saved}
-	instance := operator.Instance{Batch: w.batch, Flush: w.flush, Final: w.final, Resume: w.resume, Shutdown: w.shutDown, Unpublished: box.backlog}
-	if w.sender.transactional {
-		instance.Prepare, instance.Commit = box.Prepare, w.commit
+func newWriter(c operator.Context, settings Write, composer *composer, box *outbox, saved *progress) *writer {
+	return &writer{c: c, composer: composer, outbox: box, sender: newSender(c, settings, box, *saved, composer.changes.changeRules), saved: saved}
+}
+
+func (w *writer) hooks() operator.Instance {
+	instance := operator.Instance{Batch: w.batch, Flush: w.flush, Final: w.final, Resume: w.resume, Shutdown: w.shutDown, Unpublished: w.outbox.backlog}
+	if w.awaitsCheckpoints() {
+		instance.Prepare, instance.Commit = w.outbox.Prepare, w.commit
 	} else {
-		box.ReleaseAll()
+		w.outbox.ReleaseAll()
 	}
-	return instance, w.watchDelivery()
+	if w.taped != nil {
+		instance.Epoch = func(context.Context) error { w.composer.changes.transaction = ""; return nil }
+	}
+	return instance
+}
+
+func (w *writer) awaitsCheckpoints() bool {
+	return w.sender.transactional && w.c.Recovery().Enabled
 }
 
 // watchDelivery keeps a task scheduled until Kafka has everything, because a finished run
 // is never resumed. Waiting in Finish would hold up the checkpoint that releases the last rows.
 func (w *writer) watchDelivery() error {
-	if w.watching {
-		return nil
+	if err := w.taped.watch(w.c); err != nil || w.watching {
+		return err
 	}
 	w.watching = true
 	_, err := w.c.Schedule(operator.Schedule{After: watchEvery, Every: watchEvery}, func(context.Context) error {
@@ -81,19 +92,24 @@ func (w *writer) batch(_ context.Context, _ int, b *tuple.Batch) error {
 	rules := w.sender.rules.Load()
 	if released, held := w.outbox.Sizes(); rules == nil || released > backlogBytes || held > checkpointBytes && w.outbox.AwaitsCommit() {
 		return w.later(errWaiting)
-	} else if held > connector.HeldLimit(w.c) {
+	} else if held > connector.HeldLimit(w.c) && w.taped == nil {
 		return w.later(connector.ErrFull)
 	}
-	if err := w.composer.Load(b); err != nil {
+	if err := w.composer.load(b); err != nil {
 		return err
 	}
 	w.pack(b.Len, *rules)
+	for row, cause := range w.composer.Failed.All() {
+		if w.taped != nil {
+			return errLostChange(cause, w.composer.Payloads.BytesAt(row))
+		}
+	}
 	if err := w.composer.Failed.Reject(w.c, b); err != nil {
 		return err
 	}
 	if !w.sender.transactional {
 		w.outbox.ReleaseAll()
-	} else if _, held := w.outbox.Sizes(); held > checkpointBytes {
+	} else if _, held := w.outbox.Sizes(); held > checkpointBytes && w.awaitsCheckpoints() {
 		w.c.RequestCheckpoint()
 	}
 	return w.watchDelivery()
@@ -104,15 +120,18 @@ func (w *writer) pack(rows int, rules topicRules) {
 	count := 0
 	for row := range rows {
 		if !w.composer.Failed.Has(row) {
-			var err error
-			if w.scratch, err = w.composer.appendMessage(w.scratch, row, rules); err != nil {
+			if longer, added, err := w.composer.appendMessages(w.scratch, row, rules); err != nil {
 				w.composer.Failed.Add(row, err)
 			} else {
-				count++
+				w.scratch, count = longer, count+added
 			}
 		}
 		if count > 0 && (len(w.scratch) >= segmentBytes || row == rows-1) {
-			w.outbox.add(slices.Clone(w.scratch), count)
+			if w.taped != nil && w.sender.transactional && w.outbox.Size() > min(checkpointBytes, connector.HeldLimit(w.c)) {
+				w.taped.add(w.scratch, count)
+			} else {
+				w.outbox.add(slices.Clone(w.scratch), count)
+			}
 			w.scratch, count = w.scratch[:0], 0
 		}
 	}
@@ -152,6 +171,7 @@ func (w *writer) checkSender() error {
 func (w *writer) flush(context.Context) error {
 	*w.saved = *w.sender.progress.Load()
 	if !w.c.Recovery().Enabled && w.outbox.Size() > 0 {
+		w.outbox.ReleaseAll()      // an epoch has waited for this
 		return w.later(errWaiting) // nothing would save them
 	}
 	if w.flushing.IsZero() {
@@ -179,6 +199,6 @@ func (w *writer) final(context.Context, int) error {
 }
 
 func (w *writer) shutDown(context.Context) error {
-	w.sender.stop()
+	w.sender.stop(w.taped)
 	return nil
 }

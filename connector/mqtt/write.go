@@ -26,7 +26,7 @@ type Write struct {
 // Define implements [operator.Operator].
 func (Write) Define() operator.Definition {
 	return operator.Definition{
-		Type: "mqtt_write", Display: "MQTT sink", Inputs: operator.In(),
+		Type: "mqtt_write", Display: "MQTT sink", Inputs: operator.In(), Log: &operator.Log{},
 		Doc: "Publishes each row to an MQTT 5 broker, in order and at least once.",
 	}
 }

@@ -46,6 +46,24 @@ func TestOrderHoldsPastTheLastPacketID(t *testing.T) {
 	m.expect(want...)
 }
 
+func TestChangingRowsGainAColumn(t *testing.T) {
+	t.Parallel()
+	m := startMosquitto(t, "max_inflight_messages 500")
+	publish := func(format string) error {
+		p := connectortest.NewPipeline(t, fmt.Sprintf(`operators:
+  rows: {type: read, path: "${here}/rows.csv", changes: {upsert: [id]}}
+  sink: {type: mqtt_write, from: rows, topic: out, url: %q, columns: [v], format: %s}
+`, m.url(), format))
+		writeFile(t, p.Folder, "rows.csv", "id,v\n1,a\n1,b\n")
+		return run(p)
+	}
+	must(t, publish("csv"))
+	m.expect("insert,b")
+	if err := publish("raw"); err == nil || !strings.Contains(err.Error(), "has no place") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestInvalidTopicsAreRejected(t *testing.T) {
 	t.Parallel()
 	m, deepest := startMosquitto(t), "out"+strings.Repeat("/", 200)

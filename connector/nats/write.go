@@ -38,7 +38,7 @@ type Write struct {
 // Define implements [operator.Operator].
 func (Write) Define() operator.Definition {
 	return operator.Definition{
-		Type: "nats_write", Display: "NATS sink", Inputs: operator.In(),
+		Type: "nats_write", Display: "NATS sink", Inputs: operator.In(), Log: &operator.Log{},
 		Doc: "Publishes each row to a NATS JetStream stream, which drops repeats by their message id.",
 	}
 }
@@ -49,6 +49,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	w.checkDestination(tc)
 	if w.InFlight < 0 || w.InFlight > mostInFlight {
 		tc.Report("in_flight", fmt.Errorf("it must be from 1 to %d", mostInFlight))
+	}
+	if w.ID != "" && tc.Inputs[0].Logged {
+		tc.Report("id", errors.New("changing rows may rightly come again, as when one is deleted and put back, and the stream would drop those; leave it out"))
 	}
 	template := w.checkTemplate(tc)
 	codec, err := tuple.NewCodec[message]()

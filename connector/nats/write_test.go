@@ -70,6 +70,15 @@ func TestAFiniteRunPublishesEverythingInOrder(t *testing.T) {
 	}
 }
 
+func TestChangingRowsGainAColumn(t *testing.T) {
+	t.Parallel()
+	b := newBroker(t)
+	source := fromFile(t, "id: int, v: int", `{"id":1,"v":1}`, `{"id":1,"v":2}`) + ", changes: {upsert: [id]}"
+	must(t, ending(t, pipe(t, source, b.sink("subject: out.rows, columns: [v]")).Start()))
+	same(t, b.payloads(), []string{`{"_change":"insert","v":2}`})
+	mentions(t, failure(t, pipe(t, source, b.sink("subject: out.rows, id: id"))), "leave it out")
+}
+
 func TestAReplayInAnotherOrderLosesNoRow(t *testing.T) {
 	t.Parallel()
 	for name, id := range map[string]string{"made-up ids": "", "ids of the rows": "id: id"} {

@@ -17,8 +17,8 @@ import (
 const streamBacklog = 1 << 20
 
 // streaming returns a writer whose records can be read as soon as they are written, and
-// whose writes may block.
-func streaming(c operator.Context, open func() (background.Consumer[byte], error)) (operator.Instance, error) {
+// whose writes may block. Those of a log's epoch are written at once, unless they are too many.
+func streaming(c operator.Context, isLog bool, open func() (background.Consumer[byte], error)) (operator.Instance, error) {
 	drain, err := background.OpenDrain(c, open)
 	write := func(_ context.Context, _ int, b *tuple.Batch) error {
 		err := drain.Ready()
@@ -27,7 +27,30 @@ func streaming(c operator.Context, open func() (background.Consumer[byte], error
 		}
 		return err
 	}
-	return operator.Instance{Batch: write, Flush: drain.Flush, Finish: drain.Finish}, err
+	if !isLog {
+		return operator.Instance{Batch: write, Flush: drain.Flush, Finish: drain.Finish}, err
+	}
+	var epoch []byte
+	pass := func() {
+		drain.Put(epoch)
+		epoch = epoch[:0]
+	}
+	gather := func(_ context.Context, _ int, b *tuple.Batch) error {
+		if err := drain.Ready(); err != nil {
+			return err
+		}
+		if epoch = append(epoch, output.Text(b)...); len(epoch) > streamBacklog {
+			pass()
+		}
+		return nil
+	}
+	flush := func(ctx context.Context) error { // which comes before the end of each epoch
+		if len(epoch) > 0 {
+			pass()
+		}
+		return drain.Flush(ctx)
+	}
+	return operator.Instance{Batch: gather, Flush: flush, Finish: drain.Finish}, err
 }
 
 // stream writes records straight through. It is opened at the first write, because

@@ -72,7 +72,6 @@ func appendVisible(dst, cell []byte) []byte {
 // table prints the records of a [tableEncoder] in columns, a block at a time. Columns
 // only ever widen, and the header is shown again when they do.
 type table struct {
-	out     io.Writer
 	header  []byte
 	numeric []bool
 	widths  []int
@@ -80,35 +79,44 @@ type table struct {
 	text    []byte
 }
 
-func tableConsumer(out io.Writer, encoder tableEncoder) background.Consumer[byte] {
-	t := &table{out: out, header: encoder.AppendHeader(nil), widths: make([]int, max(encoder.schema.Len(), 1))}
+func newTable(encoder tableEncoder) *table {
+	t := &table{header: encoder.AppendHeader(nil), widths: make([]int, max(encoder.schema.Len(), 1))}
 	t.numeric = make([]bool, len(t.widths))
 	for i, field := range encoder.schema.Fields() {
 		kind := field.Type.Kind()
 		t.numeric[i] = kind == tuple.KindInt || kind == tuple.KindFloat || kind == tuple.KindDecimal
 	}
 	t.widen(t.header)
+	return t
+}
+
+func tableConsumer(out io.Writer, encoder tableEncoder) background.Consumer[byte] {
+	t := newTable(encoder)
+	show := func(records []byte) error {
+		_, err := out.Write(t.layOut(records))
+		return writeError("stdout", err)
+	}
 	return background.Consumer[byte]{
 		Limit:  streamBacklog,
 		Linger: tableLinger,
-		Take:   func(_ context.Context, records []byte) error { return t.print(records) },
+		Take:   func(_ context.Context, records []byte) error { return show(records) },
 		Close: func(finished bool) error {
 			if finished && !t.begun {
-				return t.print(nil)
+				return show(nil)
 			}
 			return nil
 		},
 	}
 }
 
-func (t *table) print(records []byte) error {
+// layOut returns the lines of some records, after the header if that is due. They are valid until the next call.
+func (t *table) layOut(records []byte) []byte {
 	t.text = t.text[:0]
 	if t.widen(records) || !t.begun {
 		t.appendHeader()
 	}
 	t.appendRows(records)
-	_, err := t.out.Write(t.text)
-	return writeError("stdout", err)
+	return t.text
 }
 
 // widen makes room for the records, and reports whether a column grew.

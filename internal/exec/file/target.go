@@ -105,9 +105,9 @@ func (t target) files(rollingExtension string) []string {
 }
 
 // stream returns a writer that does not wait for commits.
-func (t target) stream(c operator.Context, encoder format.Encoder) (operator.Instance, error) {
+func (t target) stream(c operator.Context, encoder format.Encoder, isLog bool) (operator.Instance, error) {
 	header := encoder.AppendHeader(nil)
-	return streaming(c, func() (background.Consumer[byte], error) {
+	return streaming(c, isLog, func() (background.Consumer[byte], error) {
 		out := &stream{name: t.path, header: header}
 		switch table, isTable := encoder.(tableEncoder); {
 		case isTable:

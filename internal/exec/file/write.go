@@ -45,6 +45,7 @@ func (Write) Define() operator.Definition {
 			"With checkpoints, it replaces or repeats an earlier run's output only with --fresh. " +
 			"A rolling file appears when it is complete. " +
 			"With checkpoints, files get each row exactly once. " +
+			"Changing rows gain a first column _change, and a terminal shows their table. " +
 			"A pipe whose reader has gone, as with | head, ends the run quietly.",
 		Inputs: operator.In(), Log: &operator.Log{},
 	}
@@ -73,6 +74,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if tc.Failed() {
 		return operator.Plan{}, nil
 	}
+	if tc.Inputs[0].Logged && w.Format == "" && formatName == Table {
+		return planView(tc, to)
+	}
 	records := output.Records
 	if len(folders) > 0 {
 		records = output.RecordsByFolders
@@ -96,7 +100,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 // planWriting returns the second step.
 func (w Write) planWriting(to target, formatName string, encoder format.Encoder, in operator.Stream) (plan operator.Plan, err error) {
 	plan.Inputs = []operator.Input{{Distribution: operator.Single, Order: operator.KeepOrder}}
-	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }
+	plan.New = func(_ context.Context, c operator.Context) (operator.Instance, error) {
+		return to.stream(c, encoder, in.Logged)
+	}
 	file := output.File{Path: to.path, Remote: to.remote, Header: encoder.AppendHeader(nil), Compression: fileio.Extension(to.path)}
 	file.Meaning, file.Layout = w.meaning(formatName, file.Header), fmt.Sprintf("%q %t %s", w.Delimiter, w.Excel, in.Schema)
 	if spool, isSpooled := encoder.(*columnar.Spool); isSpooled {
@@ -107,10 +113,10 @@ func (w Write) planWriting(to target, formatName string, encoder format.Encoder,
 	case toWholeFile:
 		sink, err = output.Whole(file)
 	case toGrowingFile:
-		sink, err = output.Growing(file, output.Growth{Direct: func(c operator.Context) (operator.Instance, error) { return to.stream(c, encoder) }})
+		sink, err = output.Growing(file, output.Growth{Direct: func(c operator.Context) (operator.Instance, error) { return to.stream(c, encoder, in.Logged) }})
 	case toFolder:
 		roll := w.roll(formatName, in.Endless)
-		roll.SamePlace, roll.SealOf = w.isMeant, w.sealOf
+		roll.SamePlace, roll.SealOf, roll.ByEpochs = w.isMeant, w.sealOf, in.Logged
 		file.Compression = fileio.Extension(roll.Extension)
 		sink, err = output.Rolling(file, roll)
 	default:

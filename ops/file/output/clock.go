@@ -13,18 +13,20 @@ type rollClock struct {
 	cancel   func() // nil unless a task is scheduled
 }
 
-func (c *rollClock) left(p *part) time.Duration {
-	return time.Until(time.UnixMicro(p.Began).Add(c.Age))
+func (r *rolling) left(p *part) time.Duration {
+	return time.Until(time.UnixMicro(p.Began).Add(r.Age))
 }
 
 // wind schedules a task for when the oldest file is due.
 func (c *rollClock) wind() (err error) {
 	oldest := c.oldestIncomplete()
-	if c.Age == 0 || c.cancel != nil || oldest == nil {
+	if c.Age == 0 || c.cancel != nil || oldest == nil || c.ByEpochs && c.left(oldest) <= 0 {
 		return nil
 	}
 	c.cancel, err = c.lifetime.Schedule(operator.Schedule{After: max(c.left(oldest), 0), Incidental: true}, hook(func() error {
-		c.cancel = nil
+		if c.cancel = nil; c.ByEpochs {
+			return c.completeTogether() // if it cannot yet, the end of the next epoch will
+		}
 		if err := c.settle(c.completeWhile(func(p *part) bool { return c.left(p) <= 0 })); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,6 +34,8 @@ type Roll struct {
 	Age time.Duration
 	// Endless has a run with no checkpoints show files as they roll, and when it ends.
 	Endless bool
+	// ByEpochs is for a log of changes. A file that is due then waits for the end of its epoch, and completes all others too.
+	ByEpochs bool
 	// SamePlace reports whether a [File.Meaning] is that of files in the same folder.
 	SamePlace func(meaning string) bool
 	// SealOf returns the [File.Seal] of a file that was begun with other settings, by its name.
@@ -59,7 +62,7 @@ func Rolling(f File, options Roll) (Sink, error) {
 			series:   fmt.Sprintf("part-%s-%s-", began, strings.ToLower(rand.Text()[:10])),
 			byFolder: map[string]*part{}, maxIncomplete: math.MaxInt, maxBuffered: maxBuffered,
 		}
-		if r.uploader != nil {
+		if staging.coversTogether = r.ByEpochs; r.uploader != nil {
 			r.uploader.atOnce = r.showsAtOnce()
 		}
 		if limit := c.Memory(); limit > 0 {
@@ -93,6 +96,8 @@ type rolling struct {
 	byFolder map[string]*part // the incomplete files
 	oldest   int              // no file before this index of parts is incomplete
 	failed   bool
+
+	isMidEpoch, isFull bool // with ByEpochs: rows have come since the last epoch, and a file has its size
 }
 
 func folderOf(p *part) string { return string(p.Name[:bytes.LastIndexByte(p.Name, '/')+1]) }
@@ -103,14 +108,15 @@ func (r *rolling) hooks(c operator.Context) (operator.Instance, error) {
 	clock := &rollClock{rolling: r, lifetime: c}
 	end := func() error {
 		clock.stop()
-		r.ended = true
+		r.ended, r.isMidEpoch = true, false
 		return r.settle(r.completeWhile(anyPart))
 	}
 	if err := clock.wind(); err != nil {
 		return operator.Instance{}, err
 	}
-	return r.uploader.around(c, operator.Instance{
+	instance := operator.Instance{
 		Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+			r.isMidEpoch = r.ByEpochs
 			if err := r.settle(r.writeBatch(b)); err != nil {
 				return err
 			}
@@ -124,7 +130,11 @@ func (r *rolling) hooks(c operator.Context) (operator.Instance, error) {
 		Prepare:     func(_ context.Context, checkpoint uint64) error { return r.prepare(checkpoint) },
 		Commit:      func(_ context.Context, checkpoint uint64) error { return r.commit(checkpoint) },
 		Unpublished: r.unpublished,
-	})
+	}
+	if r.ByEpochs {
+		instance.Epoch = hook(func() error { return cmp.Or(r.endEpoch(), clock.wind()) })
+	}
+	return r.uploader.around(c, instance)
 }
 
 func (r *rolling) prepare(checkpoint uint64) error {
@@ -191,7 +201,12 @@ func (r *rolling) writeRecords(folder []byte, records *tuple.Vector, from, to in
 			return err
 		}
 		n := 1 + sort.Search(to-from-1, func(i int) bool { return p.Text+int64(len(span(records, from, from+i+1))) >= r.Size })
-		if err = r.write(p, span(records, from, from+n), n); err == nil && p.Text >= r.Size {
+		if r.ByEpochs {
+			n = to - from
+		}
+		if err = r.write(p, span(records, from, from+n), n); r.ByEpochs {
+			r.isFull = r.isFull || p.Text >= r.Size
+		} else if err == nil && p.Text >= r.Size {
 			err = r.roll(p)
 		}
 		if err == nil && r.buffered > r.maxBuffered {
@@ -218,7 +233,7 @@ func (r *rolling) fileIn(folder []byte) (*part, error) {
 	if p := r.byFolder[string(folder)]; p != nil {
 		return p, nil
 	}
-	if err := r.completeWhile(func(*part) bool { return len(r.byFolder) >= r.maxIncomplete }); err != nil {
+	if err := r.completeWhile(func(*part) bool { return len(r.byFolder) >= r.maxIncomplete && !r.ByEpochs }); err != nil {
 		return nil, err
 	}
 	name := slices.Concat(folder, []byte(r.nameOf(r.next)+r.Extension))
@@ -284,7 +299,7 @@ func (r *rolling) save() (*savedSeries, error) {
 
 // Close shows what an endless run with no checkpoints has written, as no run will go on with it.
 func (r *rolling) Close() (err error) {
-	if r.showsAtOnce() && !r.failed {
+	if r.showsAtOnce() && !r.failed && !r.isMidEpoch {
 		err = r.settle(r.completeWhile(anyPart))
 	}
 	return errors.Join(err, r.staging.Close())

@@ -83,6 +83,9 @@ func (r *rolling) resume(operatorName string, f File, saved *savedSeries) error 
 			r.byFolder[folderOf(p)] = p
 		}
 	}
+	if r.ByEpochs {
+		r.uncoverUnready()
+	}
 	if goesBack {
 		if err := r.refuseLaterFiles(operatorName); err != nil {
 			return err

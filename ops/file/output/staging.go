@@ -66,6 +66,8 @@ type staging struct {
 	seal     Seal
 	room     int       // for it
 	uploader *uploader // nil for local files
+	// coversTogether has no file shown while another that is complete is not ready.
+	coversTogether bool
 
 	parts    []*part
 	buffered int    // the capacity of their buffers
@@ -241,8 +243,9 @@ func (s *staging) prepare(checkpoint uint64) error {
 	if err := s.uploader.collect(); err != nil {
 		return err
 	}
+	waits := s.coversTogether && slices.ContainsFunc(s.parts, func(p *part) bool { return p.Complete && !s.uploader.ready(p) })
 	for _, p := range s.parts {
-		if p.Complete && !p.covered && s.uploader.ready(p) {
+		if !waits && awaitsCheckpoint(p) && s.uploader.ready(p) {
 			p.covered, p.by = true, checkpoint
 		}
 	}

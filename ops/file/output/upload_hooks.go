@@ -35,6 +35,9 @@ func (u *uploader) around(c operator.Context, inner operator.Instance) (operator
 		return watch.after(inner.Batch(ctx, port, b))
 	}
 	outer.Final = func(ctx context.Context, port int) error { return watch.after(inner.Final(ctx, port)) }
+	if inner.Epoch != nil {
+		outer.Epoch = func(ctx context.Context) error { return watch.after(inner.Epoch(ctx)) }
+	}
 	outer.Prepare = func(ctx context.Context, checkpoint uint64) error {
 		return watch.after(u.within(ctx, inner.Prepare, checkpoint))
 	}
