@@ -58,6 +58,25 @@ func TestTapShowsEachRowAtOnceWithoutPrunedColumns(t *testing.T) {
 	succeed(t, errors.Join(tap.Close(), job.Wait()))
 }
 
+func TestTapShowsInsertsAndDeletes(t *testing.T) {
+	isolate(t)
+	job, client := serve(t, "p", `operators:
+  in: {type: input, schema: "id: int, v: string", changes: {upsert: [id]}}
+  out: {type: write, from: in, path: "${here}/out.jsonl"}
+`)
+	tap, err := client.Tap(t.Context(), "in", 0)
+	succeed(t, err)
+	succeed(t, client.Send(t.Context(), "in", operator.Delivery{Records: []byte(`{"id":1,"v":"a"}` + "\n" + `{"id":1,"v":"b"}`), End: true}))
+	const want = `{"_change":"insert","id":1,"v":"a"}
+{"_change":"delete","id":1,"v":"a"}
+{"_change":"insert","id":1,"v":"b"}
+`
+	if got, err := io.ReadAll(tap); string(got) != want || err != nil {
+		t.Errorf("got %q (%v)", got, err)
+	}
+	succeed(t, errors.Join(tap.Close(), job.Wait()))
+}
+
 func TestTapThatNobodyReadsHoldsNothingUp(t *testing.T) {
 	isolate(t)
 	job, client := serve(t, "p", `

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops/background"
@@ -12,6 +13,9 @@ import (
 // column that it reads, as [tuple.Codec] describes. A row that does not fit, such as
 // one with a null for a field that is no pointer, is rejected. The values are the
 // receiver's to keep. It has no form in a pipeline file.
+//
+// It takes changing rows only if T has a string field with the tag `weir:"_change"`, which is then
+// [operator.Insert] or [operator.Delete].
 type GoSink[T any] struct {
 	start func(c operator.Context, codec *tuple.Codec[T]) (operator.Instance, error)
 }
@@ -92,7 +96,11 @@ func channelConsumer[T any](channel chan<- T, limit int) background.Consumer[T] 
 
 // Define implements [operator.Operator].
 func (GoSink[T]) Define() operator.Definition {
-	return operator.Definition{Type: "go_sink", Display: "Go sink", Doc: "Hands rows to Go code.", Inputs: operator.In()}
+	definition := operator.Definition{Type: "go_sink", Display: "Go sink", Doc: "Hands rows to Go code.", Inputs: operator.In()}
+	if codec, err := tuple.NewCodec[T](); err == nil && slices.Contains(codec.Schema().Names(), operator.ChangeColumn) {
+		definition.Log = &operator.Log{}
+	}
+	return definition
 }
 
 // Typecheck implements [operator.Operator].

@@ -20,6 +20,7 @@ func TestInABrowser(t *testing.T) {
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"suspending backs the input up, and resuming brings rows": testSuspendAndResume,
 		"values and names stay text, and numbers exact":           testTextAndNumbers,
+		"changing rows show as inserts and deletes":               testChanges,
 		"the mouse pans, zooms and opens composites":              testMouse,
 		"the keyboard reaches everything":                         testKeyboard,
 		"a wrong token, the end of the run and a lost server":     testTokenAndEnd,
@@ -111,6 +112,28 @@ func testTextAndNumbers(browser context.Context, t *testing.T) {
 	p.click("#tab-settings")
 	p.read("#settings dd", "<u>setting</u>")
 	p.await(`!document.querySelector("b, u, s, main img")`)
+}
+
+func testChanges(browser context.Context, t *testing.T) {
+	job := start(t, loadText(t, `operators:
+  in: {type: input, schema: "id: int, v: string", changes: {upsert: [id]}}
+  out: {type: write, from: in, path: "${here}/out.jsonl"}
+`), "")
+	p := open(browser, t, serve(t, job).Link(), false)
+	p.click(box("in"))
+	sending, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() {
+		for ; sending.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			_ = job.Send(sending, "in", operator.Delivery{Records: []byte(`{"id":1,"v":"<b>old</b>"}` + "\n" + `{"id":1,"v":"new"}` + "\n")})
+		}
+	}()
+	p.read("#row-table th", "_change")
+	p.read("#row-table tr.deleted td", "<b>old</b>")
+	p.read("#row-table tr:not(.deleted) td", "insert")
+	p.read(`.edge-label[data-from="in"]`, "±")
+	p.click("#tab-schemas")
+	p.read("#schemas h3", "changing")
 }
 
 func testMouse(browser context.Context, t *testing.T) {

@@ -35,7 +35,8 @@ func (c console) rows(w http.ResponseWriter, r *http.Request) (any, error) {
 	return nil, nil
 }
 
-// appendCells writes every value as a string, since a browser rounds the numbers of JSON.
+// appendCells writes every value as a string, since a browser rounds the numbers of JSON. The kind
+// of a change follows the last.
 func appendCells(line []byte, row tuple.Row) []byte {
 	line = append(line, '[')
 	for i, column := range row.Batch.Columns {
@@ -49,6 +50,9 @@ func appendCells(line []byte, row tuple.Row) []byte {
 		} else {
 			line = text.AppendJSONString(line, cell)
 		}
+	}
+	if change := httpapi.ChangeOf(row); change != "" {
+		line = text.AppendJSONString(append(line, ","[:min(len(row.Batch.Columns), 1)]...), change)
 	}
 	return append(line, ']')
 }

@@ -12,9 +12,13 @@ import (
 
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/jsonl"
+	"github.com/weirstream/weir/internal/testkit"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/ops/source"
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/suggest"
+	"github.com/weirstream/weir/tuple/text"
 )
 
 // expectation is the rows of an expect step, in the types of its stream.
@@ -23,12 +27,23 @@ type expectation struct {
 	compared *tuple.Schema
 	columns  []int // of the stream, for each of compared
 	want     []comparand
+	// isChanging says that the stream is, and isLog that the step compares its changes, whose first column is their kind.
+	isChanging, isLog bool
 }
 
-func newExpectation(s *step, stream *tuple.Schema) (*expectation, error) {
-	e := &expectation{step: s}
+func newExpectation(s *step, stream *tuple.Schema, isChanging bool) (*expectation, error) {
+	e := &expectation{step: s, isChanging: isChanging, isLog: isChanging && s.verb == expect}
+	if isChanging && s.ordered {
+		return nil, errors.New("changes have no order within a step, so leave ordered out")
+	}
 	if err := e.chooseColumns(stream); err != nil {
 		return nil, err
+	}
+	if e.isLog {
+		log := source.Changes{Form: source.ChangeLog}
+		if e.compared, stream = log.Records(e.compared), log.Records(stream); e.compared.Len() == len(e.columns) {
+			return nil, fmt.Errorf("its changes cannot be compared with a column %s of its own; use expect_table", operator.ChangeColumn)
+		}
 	}
 	decoder, err := jsonl.Format{}.NewDecoder(format.DecodeOptions{Schema: e.compared})
 	if err != nil {
@@ -37,9 +52,15 @@ func newExpectation(s *step, stream *tuple.Schema) (*expectation, error) {
 	var errs []error
 	for _, row := range s.rows.items {
 		decoded := tuple.NewBatch(e.compared)
+		if e.isLog {
+			row = withChange(row)
+		}
 		err := e.checkRow(row, stream)
 		if err == nil {
 			err = decodeRow(decoder, row, decoded)
+		}
+		if err == nil && e.isLog && !slices.Contains([]string{operator.Insert, operator.Delete}, decoded.Columns[0].StringAt(0)) {
+			err = fmt.Errorf("%s is insert or delete, and an update is one of each", operator.ChangeColumn)
 		}
 		if err != nil {
 			errs = append(errs, &setting.Error{Node: row, Err: err})
@@ -59,6 +80,9 @@ func (e *expectation) chooseColumns(stream *tuple.Schema) (err error) {
 	}
 	var fields []tuple.Field
 	for _, name := range names {
+		if e.isLog && name.value == operator.ChangeColumn && e.step.columns != nil {
+			continue // it is compared in any case
+		}
 		column := slices.Index(stream.Names(), name.value)
 		if column < 0 {
 			return &setting.Error{Node: name.node, Err: suggest.Unknown("column", name.value, stream.Names())}
@@ -155,17 +179,56 @@ func decodeRow(decoder format.Decoder, row *setting.Node, into *tuple.Batch) err
 	return err
 }
 
+// choose returns the compared columns of some rows. A log's first is left to be filled.
+func (e *expectation) choose(rows []tuple.Row) []tuple.Row {
+	chosen := make([]tuple.Row, len(rows))
+	for i, row := range rows {
+		view := &tuple.Batch{Schema: e.compared, Weights: row.Batch.Weights, Len: row.Batch.Len}
+		if e.isLog {
+			view.Columns = append(view.Columns, nil)
+		}
+		for _, column := range e.columns {
+			view.Columns = append(view.Columns, row.Batch.Columns[column])
+		}
+		chosen[i] = view.Row(row.Index)
+	}
+	return chosen
+}
+
+// addUp returns a plain row for each insert and, in a log, each delete that is left of some changes.
+func (e *expectation) addUp(changes []tuple.Row) (rows []tuple.Row, err error) {
+	for _, change := range testkit.Net(changes) {
+		row, kind := change.Batch.Empty(), operator.Insert
+		if row.AppendRange(change.Batch, change.Index, change.Index+1); change.Count < 0 {
+			kind = operator.Delete
+		}
+		if e.isLog {
+			row.Columns[0] = tuple.NewVector(tuple.String)
+			row.Columns[0].AppendString(kind)
+		} else if change.Count < 0 {
+			return nil, fmt.Errorf("it has deleted %s, which it had not inserted", text.AppendRowJSON(nil, change.Row))
+		}
+		if count := max(change.Count, -change.Count); count > int64(mostRecorded-len(rows)) {
+			return nil, fmt.Errorf("it has more than %d rows", mostRecorded)
+		}
+		rows = append(rows, slices.Repeat([]tuple.Row{row.Row(0)}, int(max(change.Count, -change.Count)))...)
+	}
+	return rows, nil
+}
+
 // compare returns a diff if the rows are not the expected ones.
 func (e *expectation) compare(rows []tuple.Row) error {
+	name, rows := e.step.subject.value, e.choose(rows)
+	if e.isChanging {
+		var err error
+		if rows, err = e.addUp(rows); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
 	got := make([]comparand, len(rows))
 	for i, row := range rows {
-		chosen := &tuple.Batch{Schema: e.compared, Len: row.Batch.Len}
-		for _, column := range e.columns {
-			chosen.Columns = append(chosen.Columns, row.Batch.Columns[column])
-		}
-		got[i] = newComparand(chosen.Row(row.Index), setting.Position{})
+		got[i] = newComparand(row, setting.Position{})
 	}
-	name := e.step.subject.value
 	if missing, extra := unmatched(e.want, got); len(missing)+len(extra) > 0 {
 		return fmt.Errorf("%s: expected %d %s and got %d, with %d missing (-) and %d unexpected (+)%s",
 			name, len(e.want), english.PluralWord(len(e.want), "row", ""), len(got), len(missing), len(extra), diff(missing, extra))

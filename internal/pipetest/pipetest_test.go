@@ -15,7 +15,7 @@ import (
 	"github.com/weirstream/weir/ops/all"
 )
 
-var registry = all.Registry().With(sharded{}, nested{})
+var registry = all.Registry().With(sharded{}, nested{}, database{})
 
 // nested is a composite in Go with a source inside.
 type nested struct{}

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weirstream/weir/expr/agg"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/exec/sorting"
 	"github.com/weirstream/weir/internal/pipefile"
 	"github.com/weirstream/weir/internal/plan"
@@ -30,8 +30,8 @@ func (r *run) prepare() ([]action, error) {
 		var err error
 		switch s.verb {
 		case advance:
-			actions[i] = func() error { time.Sleep(s.duration); return nil }
-		case expect:
+			actions[i] = func() error { r.advance(s.duration); return nil }
+		case expect, expectTable:
 			actions[i], err = r.prepareExpect(s)
 		case fails:
 			actions[i] = func() error { return r.checkFailed(s.subject.value) }
@@ -60,7 +60,7 @@ func (r *run) planPipeline() {
 	}
 	var problems []*plan.Problem
 	r.plan, problems = plan.Build(file.Name, file.Graph, plan.Settings{
-		Parallelism: 1, Rejects: r.rejects, Staging: staging.Stage{}, Sort: sorting.By, Substitute: r.substitute,
+		Parallelism: 1, Rejects: r.rejects, Staging: staging.Stage{}, Sort: sorting.By, Log: changes.Log, Settle: changes.Settle{}, Substitute: r.substitute,
 		Environment: operator.Environment{Functions: registry.Functions(), Operators: registry, Stdin: bufio.NewReader(strings.NewReader("")), Stdout: io.Discard},
 	})
 	if r.plan != nil {
@@ -84,7 +84,7 @@ func (r *run) checkNames(planned bool) {
 	sources := slices.Sorted(maps.Keys(r.sources))
 	check := func(what, name string, at *setting.Node, valid []string) {
 		if !planned {
-			valid = r.operators
+			valid, name = r.operators, strings.Split(name, ".")[0]
 		}
 		hasMistake := slices.ContainsFunc(r.found, func(p *plan.Problem) bool { return p.Operator == name })
 		if !slices.Contains(valid, name) && (planned || !strings.Contains(name, "/") && !hasMistake) {
@@ -107,6 +107,9 @@ func (r *run) checkNames(planned bool) {
 func (r *run) prepareFeed(s *step) (action, error) {
 	name := s.subject.value
 	source := r.sources[name]
+	if source.tables != nil {
+		return r.prepareTransaction(s, source)
+	}
 	splits, err := source.choose(s)
 	if err != nil {
 		return nil, err
@@ -115,6 +118,9 @@ func (r *run) prepareFeed(s *step) (action, error) {
 	for _, row := range s.rows.items {
 		if s.rows.file.node == nil { // a file may hold more than the source reads
 			r.found.add(row, checkKeys(row, source.schema.Fields(), "column"))
+		}
+		if source.isChanging {
+			row = withChange(row)
 		}
 		records = appendRecord(records, row, source.schema.Fields())
 	}
@@ -160,13 +166,20 @@ func (r *run) prepareExpect(s *step) (action, error) {
 		if err != nil {
 			return nil, &setting.Error{Node: s.subject.node, Err: err}
 		}
-		watcher := &recorder{testkit.NewRecorder(mostRecorded), ports}
+		watcher := &recorder{Recorder: testkit.NewRecorder(mostRecorded), ports: ports}
 		if problems := r.plan.Watch(ports, watcher); problems != nil {
 			return nil, problems[len(problems)-1].Err
 		}
 		r.recorders[name] = watcher
 	}
 	watcher := r.recorders[name]
-	want, err := newExpectation(s, watcher.Schema)
-	return func() error { return want.compare(watcher.Take()) }, err
+	watcher.keepsAll = watcher.keepsAll || s.verb == expectTable
+	want, err := newExpectation(s, watcher.Schema, watcher.IsChanging)
+	return func() error {
+		rows := watcher.take()
+		if s.verb == expectTable {
+			rows = watcher.all
+		}
+		return want.compare(rows)
+	}, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testkit"
+	"github.com/weirstream/weir/tuple"
 )
 
 // mostRecorded ends a run that would fill the memory with rows.
@@ -14,6 +15,17 @@ const mostRecorded = 1_000_000
 type recorder struct {
 	*testkit.Recorder
 	ports []*plan.OutPort
+	// all has the rows that have been taken, if keepsAll is set.
+	all      []tuple.Row
+	keepsAll bool
+}
+
+func (r *recorder) take() []tuple.Row {
+	rows := r.Take()
+	if r.keepsAll {
+		r.all = append(r.all, rows...)
+	}
+	return rows
 }
 
 // takesRejectsOf reports whether it is on the errors port of the named operator.

@@ -135,6 +135,16 @@ func (r *run) deliver(source string, delivery operator.Delivery) {
 	}
 }
 
+// advance moves the clock, and with it the watermark of each source of tables.
+func (r *run) advance(d time.Duration) {
+	time.Sleep(d)
+	for _, name := range slices.Sorted(maps.Keys(r.sources)) {
+		if source := r.sources[name]; source.tables != nil && source.name == name {
+			r.deliver(name, operator.Delivery{})
+		}
+	}
+}
+
 // failure returns why the run has failed, if it has.
 func (r *run) failure() error {
 	if r.engine == nil {

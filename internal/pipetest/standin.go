@@ -43,7 +43,11 @@ func (r *run) substitute(name string, op operator.Operator) operator.Operator {
 		if runsByItself(op) && !r.test.scripts(name) {
 			return op
 		}
-		return standIn{definition, func(tc *operator.Typecheck) (operator.Plan, error) { return r.planSource(tc, op) }}
+		plan := r.planSource
+		if r.test.givesTables(name, op) {
+			plan = r.planTables
+		}
+		return standIn{definition, func(tc *operator.Typecheck) (operator.Plan, error) { return plan(tc, op) }}
 	case len(definition.Outputs) == 0:
 		return standIn{definition, planSink}
 	case definition.CallsOut:
@@ -75,17 +79,29 @@ func (t *Test) scripts(name string) bool {
 }
 
 // planSink reads every column, so that none is pruned which the real sink might read.
-func planSink(*operator.Typecheck) (operator.Plan, error) {
-	return operator.Plan{New: func(context.Context, operator.Context) (operator.Instance, error) {
+// Whether that takes changes is for `weir check` to say.
+func planSink(tc *operator.Typecheck) (operator.Plan, error) {
+	inputs := make([]operator.Input, len(tc.Inputs))
+	for port, in := range tc.Inputs {
+		if in.Mode == operator.Changing {
+			inputs[port].Changes = operator.TakeChanges
+		}
+	}
+	return operator.Plan{Inputs: inputs, New: func(context.Context, operator.Context) (operator.Instance, error) {
 		return operator.Instance{Batch: func(context.Context, int, *tuple.Batch) error { return nil }}, nil
 	}}, nil
 }
 
 // scriptedSource is a source whose rows the test sends.
 type scriptedSource struct {
-	schema *tuple.Schema
-	splits []string
-	open   []string // the splits that no step so far has ended
+	schema     *tuple.Schema
+	splits     []string
+	open       []string // the splits that no step so far has ended
+	isChanging bool
+
+	// These are for a source of tables, or one of its ports.
+	name   string
+	tables []*scriptedTable
 }
 
 func (r *run) planSource(tc *operator.Typecheck, op operator.Operator) (operator.Plan, error) {
@@ -107,15 +123,18 @@ func (r *run) planSource(tc *operator.Typecheck, op operator.Operator) (operator
 	if err := r.test.complete(&outline, tc.Name); err != nil {
 		return operator.Plan{}, errors.Join(err, ownErr)
 	}
-	if len(own.Outputs) > 0 && own.Then == nil && own.Outputs[0].Time == operator.Timed && outline.Time.EventTime == "" {
+	if len(own.Outputs) > 0 && own.Then == nil && own.Outputs[0].Time == operator.Timed && outline.Time.EventTime == "" && outline.Changes.Form == "" {
 		return operator.Plan{}, fmt.Errorf("it gives event times by its own code; say how, as in sources: {%s: {event_time: COLUMN}}", tc.Name)
 	}
-	r.sources[tc.Name] = &scriptedSource{outline.Schema, outline.Splits, slices.Clone(outline.Splits)}
-	plan := ops.PlanInput(tc, outline)
-	if r.test.Clock.node == nil {
-		plan.Source.MaxAhead = math.MaxInt64 // the rows' times have nothing to do with this clock
+	if err := asLog(&outline, added.Key); err != nil {
+		return operator.Plan{}, err
 	}
-	if len(own.Outputs) > 1 {
+	r.sources[tc.Name] = &scriptedSource{schema: outline.Schema, splits: outline.Splits, open: slices.Clone(outline.Splits), isChanging: outline.Changes.Form != ""}
+	if r.test.Clock.node == nil && outline.Time.MaxDelay != nil && outline.Time.MaxAhead >= 0 {
+		outline.Time.MaxAhead = math.MaxInt64 // the rows' times have nothing to do with this clock
+	}
+	plan := ops.PlanInput(tc, outline)
+	if len(own.Outputs) > 1 && plan.Then == nil {
 		plan.Outputs = append(plan.Outputs, own.Outputs[1:]...)
 	}
 	return plan, nil
@@ -163,6 +182,12 @@ func adopt(outline *source.Outline, own operator.Plan) {
 		return
 	}
 	outline.Schema, outline.Supply = last.Outputs[0].Schema, source.Stored
+	if output := last.Outputs[0]; output.Mode == operator.Changing {
+		outline.Changes = source.Changes{Form: source.ChangeLog}
+		for _, column := range output.Key {
+			outline.Changes.Key = append(outline.Changes.Key, output.Schema.Field(column).Name)
+		}
+	}
 	if own.Source.Endless {
 		outline.Supply = source.Endless
 	}

@@ -13,19 +13,20 @@ import (
 
 // The verbs, one of which is a key of each step.
 const (
-	send    = "send"
-	mark    = "mark"
-	end     = "end"
-	advance = "advance"
-	expect  = "expect"
-	fails   = "fails"
+	send        = "send"
+	mark        = "mark"
+	end         = "end"
+	advance     = "advance"
+	expect      = "expect"
+	expectTable = "expect_table"
+	fails       = "fails"
 )
 
-var verbs = []string{send, mark, end, advance, expect, fails}
+var verbs = []string{send, mark, end, advance, expect, expectTable, fails}
 
 // optionsOf has the other keys that each verb takes.
 var optionsOf = map[string][]string{
-	send: {"rows", "file", "split"}, end: {"split"}, expect: {"rows", "file", "columns", "ordered"},
+	send: {"rows", "file", "split"}, end: {"split"}, expect: {"rows", "file", "columns", "ordered"}, expectTable: {"rows", "file", "columns"},
 }
 
 // step is one item of a test's steps, as it was written.
@@ -89,7 +90,7 @@ func (s *step) findVerb() error {
 }
 
 func (s *step) check() error {
-	switch hasRows := s.verb == send || s.verb == expect; {
+	switch hasRows := s.verb == send || s.expects(); {
 	case s.verb == advance && s.duration <= 0:
 		return errors.New("advance takes a positive duration")
 	case s.verb != advance && s.subject.value == "":
@@ -102,5 +103,7 @@ func (s *step) check() error {
 		return nil
 	}
 }
+
+func (s *step) expects() bool { return s.verb == expect || s.verb == expectTable }
 
 func (s *step) feeds() bool { return s.verb == send || s.verb == mark || s.verb == end }

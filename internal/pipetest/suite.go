@@ -61,6 +61,7 @@ type sourceSetup struct {
 	Types     *tuple.Schema `weir:"types"`
 	Splits    []string      `weir:"splits"`
 	EventTime expr.SQL      `weir:"event_time"`
+	Key       []string      `weir:"key"`
 }
 
 // Load reads a test file, and the files of rows that it names. Its error lists every mistake.
@@ -136,7 +137,7 @@ func (t *Test) checkSteps(found *mistakes) {
 			found.add(t.node, fmt.Errorf("step %d is empty", i+1))
 			continue
 		}
-		checks = checks || each.verb == expect || each.verb == fails
+		checks = checks || each.expects() || each.verb == fails
 		if each.verb == fails && i < len(t.steps)-1 {
 			found.add(each.node, errors.New("nothing can follow the failure of the run, so this must be the last step"))
 		}

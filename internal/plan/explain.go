@@ -31,6 +31,9 @@ type ExplainedStep struct {
 	Columns  *ExplainedColumns `json:"columns,omitempty"` // of a source
 	// Wanted is the ranges outside which a source may pass over rows.
 	Wanted []string `json:"wanted,omitempty"`
+	// Changing says that it sends deletes as well as inserts, and Key which columns tell its rows apart, if any are known to.
+	Changing bool     `json:"changing,omitempty"`
+	Key      []string `json:"key,omitempty"`
 }
 
 // ExplainedInput is one stream into a step.
@@ -41,6 +44,7 @@ type ExplainedInput struct {
 	Exchange string `json:"exchange"`
 	Ordered  bool   `json:"ordered,omitempty"` // the exchange does work to keep arrival order
 	Why      string `json:"why,omitempty"`
+	Changing bool   `json:"changing,omitempty"` // deletes come this way
 }
 
 // ExplainedColumns is the columns of a source that something reads, and those that nothing does.
@@ -89,8 +93,16 @@ func explainStep(step *Step) ExplainedStep {
 	}
 	if step.IsSource() {
 		explained.Wanted = step.Out[0].Wanted.Describe(step.Out[0].Schema)
-		read, pruned := splitNames(step.Out[0].Schema, step.Out[0].Used)
+		out := step.Out[0]
+		if op.IsChanging() {
+			out = op.Last().Out[0] // what its steps hand each other is their own affair
+		}
+		read, pruned := splitNames(out.Schema, out.Used)
 		explained.Columns = &ExplainedColumns{append([]string{}, read...), append([]string{}, pruned...)} // JSON has [] for none
+	}
+	explained.Changing = slices.ContainsFunc(step.Out, func(out *OutPort) bool { return out.Weighted })
+	for i := 0; explained.Changing && step == op.Last() && len(step.Out) == 1 && i < len(step.Out[0].Key); i++ {
+		explained.Key = append(explained.Key, step.Out[0].Schema.Field(step.Out[0].Key[i]).Name)
 	}
 	return explained
 }
@@ -135,7 +147,7 @@ func explainInput(in *InPort, port string) (inputs []ExplainedInput) {
 		if from.Step.Operator.Partition() != Every {
 			continue
 		}
-		input := ExplainedInput{From: from.Step.Name(), Port: port, Exchange: edge.Exchange.String(), Ordered: edge.Merge, Why: edge.Why}
+		input := ExplainedInput{From: from.Step.Name(), Port: port, Exchange: edge.Exchange.String(), Ordered: edge.Merge, Why: edge.Why, Changing: from.Weighted && in.Weighted}
 		if slices.Index(from.Step.Out, from) != 0 {
 			input.FromPort = from.Name
 		}

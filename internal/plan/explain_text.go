@@ -73,6 +73,11 @@ func (s ExplainedStep) details() (details []string) {
 	if s.Columns != nil {
 		details = append(details, s.Columns.text())
 	}
+	if s.Key != nil {
+		details = append(details, "sends changes with the key ("+strings.Join(quoted(s.Key), ", ")+")")
+	} else if s.Changing {
+		details = append(details, "sends changes")
+	}
 	if s.Wanted != nil {
 		details = append(details, "reads only row groups that may have "+strings.Join(s.Wanted, " and "))
 	}
@@ -83,14 +88,19 @@ func (c *ExplainedColumns) text() string {
 	if len(c.Read) == 0 {
 		return "gives no columns"
 	}
-	names := make([]string, len(c.Read))
-	for i, name := range c.Read {
-		names[i] = tuple.QuoteName(name)
-	}
+	names := quoted(c.Read)
 	if len(c.Pruned) == 0 {
 		return "gives every column: " + strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("gives %d of %d columns: %s", len(names), len(names)+len(c.Pruned), strings.Join(names, ", "))
+}
+
+func quoted(columns []string) []string {
+	names := make([]string, len(columns))
+	for i, name := range columns {
+		names[i] = tuple.QuoteName(name)
+	}
+	return names
 }
 
 func (in ExplainedInput) isFused() bool { return in.Exchange == Fused.String() }

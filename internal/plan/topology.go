@@ -28,6 +28,7 @@ type TopologyPort struct {
 	Name      string   `json:"name"`
 	Connected bool     `json:"connected"`
 	Columns   []Column `json:"columns"`
+	Changing  bool     `json:"changing,omitempty"` // its rows are inserts and deletes
 }
 
 // Column is a column of a port.
@@ -43,6 +44,7 @@ type Link struct {
 	FromPort string `json:"from_port"`
 	To       string `json:"to"`
 	ToPort   string `json:"to_port"`
+	Changing bool   `json:"changing,omitempty"`
 }
 
 // Path is the parts of the plan that make up a [Link].
@@ -70,7 +72,7 @@ func (p *Plan) Topology() (t Topology, paths []Path) {
 		for _, in := range op.Steps[0].In {
 			for _, edges := range chainsInto(in) {
 				from := edges[0].From
-				link := Link{from.Step.Operator.Name, from.Name, op.Name, op.inputName(in.Index)}
+				link := Link{from.Step.Operator.Name, from.Name, op.Name, op.inputName(in.Index), from.Weighted && in.Weighted}
 				if _, seen := places[link]; !seen {
 					places[link], t.Links, paths = len(paths), append(t.Links, link), append(paths, Path{})
 				}
@@ -104,12 +106,12 @@ func (o *Operator) describe() TopologyOperator {
 	}
 	if !described.Composite {
 		for _, in := range o.Steps[0].In {
-			described.Inputs = append(described.Inputs, TopologyPort{o.inputName(in.Index), true, columnsOf(in.Stream, in.Used)})
+			described.Inputs = append(described.Inputs, TopologyPort{o.inputName(in.Index), true, columnsOf(in.Stream, in.Used), in.Weighted})
 		}
 	}
 	for _, name := range o.shownOutputs() {
 		ports, _ := o.ports(name) // it has each port that it defines
-		described.Outputs = append(described.Outputs, TopologyPort{name, len(ports[0].Edges) > 0, columnsOf(ports[0].Stream, ports[0].Used)})
+		described.Outputs = append(described.Outputs, TopologyPort{name, len(ports[0].Edges) > 0, columnsOf(ports[0].Stream, ports[0].Used), ports[0].Weighted})
 	}
 	return described
 }

@@ -16,6 +16,10 @@
 // A row is a JSON object, after its event time if it has one. A time is a timestamp,
 // or a duration since 1970. A column that is left out is null.
 //
+// A changing row may have a sign just before its brace: `-{"k":"a"}` is a delete, and
+// `+2{"k":"a"}` two inserts. The rows of a changing input are one transaction up to each
+// [EndEpoch], and a changing output shows only whole epochs.
+//
 // Each example is run many ways, and must pass in all: row by row, in as few batches
 // as can be, in several partitions, suspended between steps, restarted between steps,
 // and restored from a checkpoint after every step, at a changing parallelism. A source
@@ -64,6 +68,9 @@ type Input struct {
 	// Timed gives the rows event times. The watermark moves only by [Watermark] and [End].
 	Timed   bool
 	Endless bool // as the typecheck sees it; the script may still end it
+	// Changing lets rows be deleted. Key then names columns in which no two rows agree, if there are any.
+	Changing bool
+	Key      []string
 }
 
 // Run runs the example in every way, each as a subtest.

@@ -29,7 +29,8 @@ type Expectation struct {
 
 // Expect expects exactly these rows since the last Expect of the same output. Event
 // times are compared if the rows have them. Where the operator is partitioned by key,
-// only the rows of one key need be in order.
+// only the rows of one key need be in order. Of changing rows, only what those of whole
+// epochs add up to is compared, with neither order nor times.
 func Expect(rows ...string) Expectation { return Expectation{label: newLabel("Expect"), lines: rows} }
 
 // ExpectWatermark expects the output's watermark to stand at that time.
@@ -80,6 +81,12 @@ func (e Expectation) play(r *run) error {
 		return err
 	}
 	got := output.Take()
+	if output.IsChanging {
+		return compare(output.port, renderChanges(slices.DeleteFunc(want, isMark)), renderChanges(got))
+	}
+	if slices.ContainsFunc(want, func(row tuple.Row) bool { return !isMark(row) && row.Weight() != 1 }) {
+		return fmt.Errorf("the rows of %s are not changing, so they have no weights", output.port)
+	}
 	keys, keyed := r.subject.outputKeys(output.port)
 	if e.anyOrder {
 		keys = nil
@@ -145,7 +152,11 @@ func ExpectNothing() Step { return action{newLabel("ExpectNothing"), expectNothi
 
 func expectNothing(r *run) (err error) {
 	for _, output := range r.outputs {
-		err = errors.Join(err, compare(output.port, nil, render(output.Take(), true)))
+		if output.IsChanging {
+			err = errors.Join(err, compare(output.port, nil, renderChanges(output.Take())))
+		} else {
+			err = errors.Join(err, compare(output.port, nil, render(output.Take(), true)))
+		}
 	}
 	return errors.Join(err, expectRejects(r, nil))
 }

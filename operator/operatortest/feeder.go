@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,7 @@ type feeder struct {
 	mu     sync.Mutex
 	pieces [][]piece // by partition
 	ended  bool
+	isOpen bool // a transaction is
 	wake   func()
 }
 
@@ -62,6 +64,11 @@ func (f *feeder) feed(step Feed) error {
 		return f.addWatermark(step.lines[0])
 	case feedMark:
 		f.deal(func(out operator.Emitter) error { return out.EmitMark(0) })
+	case feedEpoch:
+		if f.isOpen = false; !f.Changing {
+			return errors.New("the input is not changing")
+		}
+		f.deal(func(operator.Emitter) error { return nil }) // whose tick calls for a barrier
 	case feedEnd:
 		f.ended = true
 	}
@@ -87,6 +94,11 @@ func (f *feeder) addRows(lines []string) error {
 	}
 	if rows.Len > 0 && f.Timed != (len(rows.Times) > 0) {
 		return errors.New("rows start with an event time if their input is timed, and only then")
+	}
+	if f.isOpen = f.Changing; !f.Changing && len(rows.Weights) > 0 {
+		return errors.New("only the rows of a changing input have weights")
+	} else if f.Changing && len(rows.Weights) == 0 {
+		rows.Weights = slices.Repeat([]int64{1}, rows.Len)
 	}
 	f.deal(func(out operator.Emitter) error { return out.Emit(0, rows) })
 	return nil
@@ -116,17 +128,26 @@ func (*feeder) Define() operator.Definition {
 	return operator.Definition{Type: "script", Outputs: operator.Out()}
 }
 
-func (f *feeder) Typecheck(*operator.Typecheck) (operator.Plan, error) {
+func (f *feeder) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	source := operator.Source{Endless: f.Endless, Parallel: true}
 	timing := operator.Untimed
 	if f.Timed {
 		timing, source.MaxDelay, source.MaxAhead = operator.Timed, new(time.Duration), math.MaxInt64
 	}
+	output := operator.Output{Schema: f.schema, Time: timing}
+	if f.Changing {
+		output.Mode = operator.Changing
+	}
+	for _, name := range f.Key {
+		if column, err := f.schema.Find(name); !tc.Report("key", err) {
+			output.Key = append(output.Key, column)
+		}
+	}
 	return operator.Plan{
 		Source: source, Outputs: []operator.Output{{Schema: tickSchema, Time: timing}}, New: f.newTicker,
 		Then: &operator.Plan{
 			Inputs:  []operator.Input{{Distribution: operator.Any}},
-			Outputs: []operator.Output{{Schema: f.schema, Time: timing}},
+			Outputs: []operator.Output{output},
 			New:     f.newSender,
 		},
 	}, nil
@@ -160,7 +181,12 @@ func (f *feeder) newSender(_ context.Context, c operator.Context) (operator.Inst
 	f.mu.Lock()
 	c.HoldWatermark(f.watermark)
 	f.mu.Unlock()
-	return operator.Instance{Batch: func(context.Context, int, *tuple.Batch) error {
+	inTransaction := func() bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return f.isOpen
+	}
+	return operator.Instance{InTransaction: inTransaction, Batch: func(context.Context, int, *tuple.Batch) error {
 		f.mu.Lock()
 		send := f.pieces[partition][0]
 		f.pieces[partition] = f.pieces[partition][1:]

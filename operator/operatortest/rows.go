@@ -1,13 +1,18 @@
 package operatortest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/jsonl"
+	"github.com/weirstream/weir/internal/testkit"
 	"github.com/weirstream/weir/tuple"
 	"github.com/weirstream/weir/tuple/text"
 )
@@ -27,6 +32,10 @@ func parseRows(schema *tuple.Schema, lines []string) (*tuple.Batch, error) {
 		if len(bad) > 0 {
 			err = errors.New(bad[0].Message())
 		}
+		at, weight := cutWeight(at)
+		if row.Weights = []int64{weight}; err == nil && weight == 0 {
+			err = errors.New("its weight is zero, or too large")
+		}
 		if at = strings.TrimSpace(at); err == nil && at != "" {
 			row.Times = []int64{0}
 			row.Times[0], err = parseTime(at)
@@ -39,7 +48,35 @@ func parseRows(schema *tuple.Schema, lines []string) (*tuple.Batch, error) {
 	if len(rows.Times) > 0 && len(rows.Times) < rows.Len {
 		return nil, errors.New("some of the rows have an event time, and some have none")
 	}
+	if !slices.ContainsFunc(rows.Weights, func(weight int64) bool { return weight != 1 }) {
+		rows.Weights = nil
+	}
 	return rows, nil
+}
+
+var signedEnd = regexp.MustCompile(`(?:^|\s)([+-])(\d*)$`)
+
+// cutWeight takes the weight off the end of what comes before a row.
+func cutWeight(before string) (rest string, weight int64) {
+	parts := signedEnd.FindStringSubmatch(before)
+	if parts == nil {
+		return before, 1
+	}
+	weight, err := strconv.ParseInt(parts[1]+cmp.Or(parts[2], "1"), 10, 64)
+	if err != nil {
+		weight = 0
+	}
+	return strings.TrimSuffix(before, parts[0]), weight
+}
+
+// renderChanges writes what some changes add up to, in the order of their text.
+func renderChanges(rows []tuple.Row) []byte {
+	var lines []string
+	for _, change := range testkit.Net(rows) {
+		lines = append(lines, fmt.Sprintf("%s × %+d\n", text.AppendRowJSON(nil, change.Row), change.Count))
+	}
+	slices.Sort(lines)
+	return []byte(strings.Join(lines, ""))
 }
 
 func parseTime(s string) (int64, error) {

@@ -42,6 +42,7 @@ const (
 	feedWatermark
 	feedMark
 	feedEnd
+	feedEpoch
 )
 
 const everyPort = -1
@@ -60,6 +61,10 @@ func Mark() Feed { return Feed{label: newLabel("Mark"), kind: feedMark} }
 // End ends every input, or with [Feed.On] one.
 func End() Feed { return Feed{label: newLabel("End"), kind: feedEnd, port: everyPort} }
 
+// EndEpoch ends the transaction of every changing input, or with [Feed.On] of one. An epoch
+// ends once none has a transaction open.
+func EndEpoch() Feed { return Feed{label: newLabel("EndEpoch"), kind: feedEpoch, port: everyPort} }
+
 // On returns the step for the input with that index.
 func (f Feed) On(port int) Feed {
 	f.port = port
@@ -75,7 +80,7 @@ func (f Feed) play(r *run) error {
 	}
 	none := errors.New("there is no open input that it applies to")
 	for _, input := range r.feeders {
-		if input.hasEnded() || f.kind == feedWatermark && !input.Timed {
+		if input.hasEnded() || f.kind == feedWatermark && !input.Timed || f.kind == feedEpoch && !input.Changing {
 			continue
 		}
 		if err := input.feed(f); err != nil {

@@ -91,12 +91,13 @@ func withLentInput(hooks operator.Instance) operator.Instance {
 }
 
 func lend(b *tuple.Batch, use func(*tuple.Batch) error) error {
-	contents, times := batchText(b), slices.Clone(b.Times)
+	contents, times, weights := batchText(b), slices.Clone(b.Times), slices.Clone(b.Weights)
 	err := use(b)
-	if !bytes.Equal(contents, batchText(b)) || !slices.Equal(times, b.Times) {
+	if !bytes.Equal(contents, batchText(b)) || !slices.Equal(times, b.Times) || !slices.Equal(weights, b.Weights) {
 		return errors.New("it changed its input, which is read-only")
 	}
 	fill(b.Times, spoiltInt)
+	fill(b.Weights, spoiltInt)
 	for _, column := range b.Columns {
 		scribble(column)
 	}

@@ -14,7 +14,7 @@ function schema(direction, port) {
     html("dt", {}, column.name),
     html("dd", {}, column.type, html("span", { class: "muted" }, column.pruned && port.connected ? "  not read" : "")),
   ]);
-  return [html("h3", {}, `${direction} `, html("code", {}, port.name), port.connected ? "" : ", not connected"), html("dl", { class: "pairs" }, ...columns)];
+  return [html("h3", {}, `${direction} `, html("code", {}, port.name), port.changing ? ", changing" : "", port.connected ? "" : ", not connected"), html("dl", { class: "pairs" }, ...columns)];
 }
 
 function rejection(reject, op) {

@@ -56,8 +56,9 @@ export class Edge {
     const { rate, queued, pressure } = model.flowOf(links);
     const flow = pressure >= 0.95 ? "full" : pressure >= 0.25 ? "filling" : rate > 0 ? "flowing" : "idle";
     const note = { full: " · full", filling: ` · ${format.percent(pressure)}` }[flow] ?? "";
-    const title = `${from} to ${to}: ${format.rate(rate)}, ${format.count(queued)} rows waiting, queue ${format.percent(pressure)} full`;
-    setText(this.#rate, format.rate(rate) + note);
+    const changing = links.some((i) => model.links[i].changing);
+    const title = `${from} to ${to}${changing ? ", changing rows" : ""}: ${format.rate(rate)}, ${format.count(queued)} rows waiting, queue ${format.percent(pressure)} full`;
+    setText(this.#rate, (changing ? "± " : "") + format.rate(rate) + note);
     setAttributes(this.label, { "data-flow": flow, title, "aria-label": title });
     setAttributes(this.line, { "data-flow": flow, "data-selected": selected === from || selected === to });
     this.line.style.setProperty("--weight", Math.min(3.2, 1 + Math.log10(1 + rate) / 3).toFixed(1));

@@ -72,6 +72,7 @@ export class Rows {
   #choose() {
     const columns = this.#stream?.port.columns ?? [];
     this.#columns = columns.map((column, place) => ({ ...column, place, numeric: format.isNumeric(column.type) })).filter((column) => !column.pruned);
+    if (this.#stream?.port.changing) this.#columns.unshift({ name: "_change", type: "string", place: columns.length, numeric: false });
     const numeric = this.#columns.filter((column) => column.numeric);
     const likeliest = numeric.find((column) => column.type !== "int") ?? numeric.at(-1);
     byId("plotted").replaceChildren(...numeric.map((column) => html("option", { value: column.place }, column.name)));
@@ -107,22 +108,27 @@ export class Rows {
     if (still || !this.#fresh) return;
     [this.#drawn, this.#fresh] = [this.#rows, false];
     this.#body.replaceChildren(...this.#drawn.slice(-shownRows).reverse().map((row) =>
-      html("tr", {}, ...this.#columns.map(({ place, numeric }) => cell(row[place], numeric)))));
+      html("tr", this.#isDelete(row) ? { class: "deleted" } : {}, ...this.#columns.map(({ place, numeric }) => cell(row[place], numeric)))));
     this.#plot();
+  }
+
+  #isDelete(row) {
+    return Boolean(this.#stream.port.changing) && row.at(-1) === "delete";
   }
 
   #note(still) {
     if (!this.#stream) return "Nothing is connected to it, so its rows are not made.";
     if (still) return this.#held ? "Held. The pipeline runs on." : "Held while you read; scroll to the top or clear the selection to go on.";
     const pruned = this.#stream.port.columns.filter((column) => column.pruned).map((column) => column.name);
-    const note = this.#rows.length > 0 ? "A sample, the newest first." : this.#watching ? "Waiting for rows." : "No rows were seen.";
+    const note = this.#rows.length > 0 ? `A sample${this.#stream.port.changing ? " of its changes" : ""}, the newest first.` : this.#watching ? "Waiting for rows." : "No rows were seen.";
     return this.#problem || (pruned.length > 0 ? `${note} Not made, since nothing reads them: ${pruned.join(", ")}.` : note);
   }
 
   #plot() {
     const column = this.#columns.find(({ place }) => String(place) === byId("plotted").value);
     if (!column) return;
-    const points = this.#drawn.map((row, i) => [i, Number(row[column.place] ?? NaN)]);
-    this.#chart.draw(column.name, [{ key: this.#drawn.at(-1)?.[column.place] ?? "", points }], [0, points.length - 1], `last ${points.length} rows`);
+    const shown = this.#drawn.filter((row) => !this.#isDelete(row));
+    const points = shown.map((row, i) => [i, Number(row[column.place] ?? NaN)]);
+    this.#chart.draw(column.name, [{ key: shown.at(-1)?.[column.place] ?? "", points }], [0, points.length - 1], `last ${points.length} rows`);
   }
 }

@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -46,7 +48,23 @@ func writeJSON(w http.ResponseWriter, code int, body any) {
 	_ = json.NewEncoder(w).Encode(body) // the caller has gone
 }
 
-// WriteRows writes a line for each row, up to limit unless that is 0. It flushes at once, to
+// mostCopies bounds the lines for one changing row, since they are only a sample.
+const mostCopies = 256
+
+// ChangeOf returns the kind of change that a row is, or "" if its stream has no deletes.
+func ChangeOf(row tuple.Row) string {
+	switch {
+	case len(row.Batch.Weights) == 0:
+		return ""
+	case row.Weight() < 0:
+		return operator.Delete
+	default:
+		return operator.Insert
+	}
+}
+
+// WriteRows writes a line for each row, or for each time that it is inserted or deleted, up to limit
+// unless that is 0. It flushes at once, to
 // say that the tap is in place, and then after each batch. It fails only if the caller has gone.
 func WriteRows(w http.ResponseWriter, rows iter.Seq[tuple.Row], limit int, appendRow func([]byte, tuple.Row) []byte) error {
 	w.Header().Set("Content-Type", "application/jsonl")
@@ -58,8 +76,12 @@ func WriteRows(w http.ResponseWriter, rows iter.Seq[tuple.Row], limit int, appen
 	written := 0
 	for row := range rows {
 		line = append(appendRow(line[:0], row), '\n')
-		_, err := w.Write(line)
-		if written++; err == nil && (written == limit || row.Index == row.Batch.Len-1) {
+		copies := int(min(max(row.Weight(), -row.Weight()), mostCopies))
+		if limit > 0 {
+			copies = min(copies, limit-written)
+		}
+		_, err := w.Write(bytes.Repeat(line, copies))
+		if written += copies; err == nil && (written == limit || row.Index == row.Batch.Len-1) {
 			err = flush()
 		}
 		if err != nil || written == limit {
