@@ -87,7 +87,13 @@ func (c Changes) Records(columns *tuple.Schema) *tuple.Schema {
 	return records
 }
 
-func columnNamed(schema *tuple.Schema, name string) int { return slices.Index(schema.Names(), name) }
+// columnNamed ignores letter case, and returns -1 if there is none.
+func columnNamed(schema *tuple.Schema, name string) int {
+	if column, err := schema.Find(name); err == nil {
+		return column
+	}
+	return -1
+}
 
 // Records describes what a source decodes.
 type Records struct {

@@ -98,7 +98,7 @@ func (e *editor) describe(rows *tuple.Batch, m Message) {
 }
 
 func (e *editor) logged(changes *tuple.Vector, row int) action {
-	switch change, hasKey := changes.StringAt(row), e.key != nil; {
+	switch change, hasKey := strings.ToLower(changes.StringAt(row)), e.key != nil; {
 	case changes.IsNull(row):
 	case hasKey && (change == operator.Insert || change == operator.Update):
 		return action(Upsert)

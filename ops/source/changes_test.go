@@ -141,7 +141,7 @@ func TestEveryPlaceholderKeepsItsValue(t *testing.T) {
 func TestUpsertsAndLogs(t *testing.T) {
 	opstest.EachLayout(t, func(t *testing.T, config weir.Config) {
 		readLog(t, config, ops.Read{Path: ".csv", Changes: upserts}, "id,v", "1,a", "2,b", "1,c").Expect(t, "id,v\n1,c\n2,b\n")
-		log := []string{"_change,id,v", "insert,1,a", "insert,1,a", "insert,2,", "delete,1,a", "delete,2,", "insert,3,c"}
+		log := []string{"_change,id,v", "insert,1,a", "insert,1,a", "insert,2,", "delete,1,a", "DELETE,2,", "insert,3,c"}
 		readLog(t, config, ops.Read{Path: ".csv", Changes: changeLog}, log...).Expect(t, "id,v\n1,a\n3,c\n")
 		readLog(t, config, ops.Read{Path: ".csv", Schema: idAndValue, Changes: changeLog}, log...).Expect(t, "id,v\n1,a\n3,c\n")
 		readLog(t, config, ops.Read{Path: ".csv", Changes: changeLog}, append(log, "delete,3,d")...).ExpectFailure(t, "log.csv:8", "does not have")

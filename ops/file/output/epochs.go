@@ -26,11 +26,11 @@ func (r *rolling) completeTogether() error {
 
 func awaitsCheckpoint(p *part) bool { return p.Complete && !p.covered }
 
-// uncoverUnready is for restored files. Those that were uploaded wait for the others.
-func (r *rolling) uncoverUnready() {
-	if slices.ContainsFunc(r.parts, awaitsCheckpoint) {
-		for _, p := range r.parts {
-			p.covered = false
+// uploadTogether has all the saved objects uploaded again if any must be, since none has been shown then.
+func uploadTogether(parts []countedPart) {
+	if slices.ContainsFunc(parts, func(p countedPart) bool { return p.Part.Complete && p.Part.Receipt == "" }) {
+		for i := range parts {
+			parts[i].Part.Receipt = ""
 		}
 	}
 }

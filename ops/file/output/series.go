@@ -68,6 +68,9 @@ func (r *rolling) resume(operatorName string, f File, saved *savedSeries) error 
 		r.endedBy = r.recovery.Restored
 	}
 	goesBack := r.recovery.Latest > r.recovery.Restored
+	if r.ByEpochs {
+		uploadTogether(saved.Parts)
+	}
 	for _, each := range saved.Parts {
 		p, err := r.restore(each)
 		if err == nil && p.Complete && r.uploader == nil && saved.Marked > 0 && r.marker.count == saved.Marked {
@@ -82,9 +85,6 @@ func (r *rolling) resume(operatorName string, f File, saved *savedSeries) error 
 		if !p.Complete {
 			r.byFolder[folderOf(p)] = p
 		}
-	}
-	if r.ByEpochs {
-		r.uncoverUnready()
 	}
 	if goesBack {
 		if err := r.refuseLaterFiles(operatorName); err != nil {
