@@ -66,12 +66,14 @@ func (e *Execution) sourcesReplay() bool {
 }
 
 // leavesWork reports whether ending at the barrier would lose the node's state, finite
-// input that it has not read, or a finite output that it has not shown.
+// input that it has not read, or a finite output that it has not shown. What keeps an endless
+// changing stream current is no such state, since its result so far has been sent.
 func (b *barrier) leavesWork(n *node) bool {
 	if n.source != nil {
 		return !n.step.Plan.Source.Endless && !b.saved[n].Finished
 	}
-	return b.saved[n].HoldsRows() && !n.vertex.IsSink() || n.step.Plan.Commits && !n.step.In[0].Endless
+	isCurrent := n.vertex.IsChanging() && n.step.Errors.Endless
+	return b.saved[n].HoldsRows() && !n.vertex.IsSink() && !isCurrent || n.step.Plan.Commits && !n.step.In[0].Endless
 }
 
 func (e *Execution) drainDeadline() time.Time {

@@ -69,8 +69,7 @@ func TestFilesShowOnlyWholeEpochs(t *testing.T) {
 					if got, want := shown(30*time.Second), log.Tables[len(log.Tables)-1]; got != want {
 						t.Errorf("in the end it shows\n%s\nand not\n%s", got, want)
 					}
-					job.Send(t, operator.Delivery{End: true}).Expect(t, "")
-					job.Wait(t).Expect(t, "")
+					job.Stop(t).Expect(t, "")
 				})
 			})
 		}
