@@ -26,6 +26,8 @@ type progress struct {
 	// among those that are not ready. They count only if HasTimes is set.
 	Latest, Earliest, EarliestOpen int64
 	HasTimes                       bool
+	// HasBegun says that a transaction has been whole, or the input quiet. Until then the table only seems empty.
+	HasBegun bool
 	// Tables has the namespace and the name of each, with a zero between them.
 	Tables []string
 	// Restoring says that the first of the held edits is a truncate that has emptied the table.
@@ -101,6 +103,7 @@ func (a *applier) admit(b *tuple.Batch) error {
 // release makes all the edits so far ready.
 func (a *applier) release() {
 	a.Ready, a.Transaction, a.Events, a.EarliestOpen = a.tape.Len()+int64(len(a.chosen)), 0, 0, tuple.AfterTime
+	a.HasBegun = a.HasBegun || a.Ready > 0 || a.quiet >= quietChecks
 }
 
 // horizon returns the latest time that is believed.
@@ -151,7 +154,7 @@ const (
 
 // watch has a task look after the held edits while no input comes.
 func (a *applier) watch() error {
-	if a.isWatching || a.tape.Len() == 0 || !a.holds {
+	if a.isWatching || a.tape.Len() == 0 && a.HasBegun || !a.holds {
 		return nil
 	}
 	a.isWatching = true
@@ -165,7 +168,7 @@ func (a *applier) watch() error {
 		if err := a.apply(true); err != nil && !errors.Is(err, operator.Later{}) {
 			return err
 		}
-		if a.isWatching = a.tape.Len() > 0; !a.isWatching {
+		if a.isWatching = a.tape.Len() > 0 || !a.HasBegun; !a.isWatching {
 			return io.EOF
 		}
 		return nil

@@ -118,6 +118,8 @@ func (r *changeRules) addTable(plan *operator.Plan) {
 			instance := operator.Instance{Batch: a.take, Epoch: a.applyAll, Finish: a.finish}
 			if !isEndless && !r.ComeWhole {
 				instance.InTransaction = func() bool { return true }
+			} else if holds {
+				instance.InTransaction = func() bool { return !a.HasBegun }
 			}
 			return instance, err
 		},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/weirstream/weir"
@@ -162,6 +163,17 @@ func TestMistakesInChanges(t *testing.T) {
 	} {
 		read.Path = path
 		opstest.ExpectMistakes(t, weir.Config{}, []operator.Operator{read, ops.Discard{}}, want)
+	}
+}
+
+func TestATableIsNotShownEmptyBeforeItsFirstTransaction(t *testing.T) {
+	for log, want := range map[string]string{"": "0", `{"after":{"id":1},"op":"r"}` + "\n": "1"} {
+		synctest.Test(t, func(t *testing.T) {
+			read := ops.Read{Path: write(t, filepath.Join(t.TempDir(), "log"), []byte(log)), Follow: true, Schema: idAndValue, Changes: events}
+			job := opstest.Start(t, weir.Config{}, read, ops.SQL{Query: "select count(*) as n from step0"}, ops.Write{Path: "-", Format: "csv"})
+			time.Sleep(2 * time.Second)
+			job.Stop(t).Expect(t, "_change,n\ninsert,"+want+"\n")
+		})
 	}
 }
 
