@@ -60,7 +60,8 @@ type Edits struct {
 	// Unchanged has, for each column, the rows that keep the value which they had. It may be nil.
 	// Where the table has no earlier row, the value in Rows counts.
 	Unchanged []tuple.Bitmap
-	// Lacking, if set, is told of each row for which that happens.
+	// Lacking, if set, says that those values are no substitute. A Move whose delete has missed then
+	// takes them from the row of its own key, and Lacking is told of each row that has no earlier one.
 	Lacking func(row int)
 }
 
@@ -114,7 +115,7 @@ func (t *Table) find(key int32, item []byte, byKey bool) int32 {
 
 // patched returns the item of a row that leaves some columns as they were.
 func (t *Table) patched(e Edits, row int, old int32) []byte {
-	if e.Kinds[row] == Move && t.removed != statestore.Absent {
+	if e.Kinds[row] == Move && (t.removed != statestore.Absent || e.Lacking == nil) {
 		old = t.removed
 	}
 	if old == statestore.Absent {
