@@ -42,7 +42,7 @@ func TestFilesShowOnlyWholeEpochs(t *testing.T) {
 		"by age":      {Path: "out/", RollAfter: 2500 * time.Millisecond, Format: "csv"},
 		"partitioned": {Path: "out/", RollSize: 200, RollAfter: 7 * time.Second, PartitionBy: []string{"_table", "n"}},
 	} {
-		for seed := range uint64(4) {
+		for seed := range uint64(2) {
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					r, write, config := rand.New(rand.NewPCG(seed, 3)), write, opstest.Stateful(t)

@@ -17,10 +17,10 @@ import (
 // The limit on a file's size stands for a full disk. It holds for the whole process, so
 // the test is not parallel, and the limit is above the size of the go command's test log.
 func TestAFullDiskLosesNothing(t *testing.T) {
-	const limit, rows = 4 << 20, 600
+	const limit, rows = 8 << 20, 600
 	var usual syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
-	padding := strings.Repeat("x", 10_000)
+	padding := strings.Repeat("x", 20_000)
 	for _, path := range []string{"out/a.csv", "out/"} {
 		for _, endless := range []bool{false, true} {
 			inFolder(t, nil)
