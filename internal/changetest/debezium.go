@@ -8,30 +8,40 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weirstream/weir/operator"
 )
 
 // Screen is a sink that may show only some tables, and those in order.
-type Screen struct{ screen }
+type Screen struct{ inner *screen }
 
 // NewScreen takes tables of sorted lines, in which each value is JSON and then a space.
-func NewScreen(tables []string) *Screen { return &Screen{screen{answers: tables}} }
+func NewScreen(tables []string) *Screen { return &Screen{&screen{answers: tables}} }
+
+// Define implements [operator.Operator].
+func (s *Screen) Define() operator.Definition { return s.inner.Define() }
+
+// Typecheck implements [operator.Operator].
+func (s *Screen) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	return s.inner.Typecheck(tc)
+}
 
 // Shown returns the table that is shown now, and fails the test if any has been out of turn.
 func (s *Screen) Shown(t *testing.T) string {
 	t.Helper()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fault != "" {
-		t.Fatalf("it showed\n%s\nwhich is no table from\n%s\non", s.fault, s.answers[s.at])
+	s.inner.mu.Lock()
+	defer s.inner.mu.Unlock()
+	if s.inner.fault != "" {
+		t.Fatalf("it showed\n%s\nwhich is no table from\n%s\non", s.inner.fault, s.inner.answers[s.inner.at])
 	}
-	return s.shown
+	return s.inner.shown
 }
 
 // Last is Shown for a sink that may show half of a transaction.
 func (s *Screen) Last() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.shown
+	s.inner.mu.Lock()
+	defer s.inner.mu.Unlock()
+	return s.inner.shown
 }
 
 // LogSchema has the columns of a [Log].
