@@ -4,7 +4,7 @@ package operator
 type Recovery struct {
 	// Pipeline is the pipeline's name.
 	Pipeline string
-	// Enabled says that the run takes checkpoints. The fields that follow are zero if not.
+	// Enabled says that the run takes checkpoints. If not, the fields after Fresh are zero.
 	Enabled bool
 	// Fresh says that the user has let this operator start over, by --fresh or --drop-state.
 	// Without it, a sink that has no saved state must neither replace nor repeat the

@@ -129,7 +129,7 @@ func (r *Run) closeSessions() (err error) {
 
 func (r *Run) attempts(ctx context.Context, flowing func()) error {
 	if r.config.Store == nil {
-		return r.runExecution(ctx, newExecution(r, operator.Recovery{}, nil), nil, flowing)
+		return r.runExecution(ctx, newExecution(r, operator.Recovery{Fresh: r.config.From.Fresh}, nil), nil, flowing)
 	}
 	lease := checkpoint.NewLease(r.config.Store, r.config.Lease, r.config.Logger)
 	if !r.Execution().sourcesReplay() {
