@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/exec/changes"
+	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
@@ -14,13 +15,20 @@ import (
 // TableSpec declares a [Table].
 type TableSpec struct {
 	state.Spec
-	bag changes.BagSpec
+	bag     changes.BagSpec
+	columns *tuple.Schema
 }
 
 // DeclareTable declares the copy of a table that has a key of these types, or none. The operator must run in one partition.
 func DeclareTable(name string, columns *tuple.Schema, key []tuple.Type) TableSpec {
 	bag := changes.Declare(name, changes.Shape{Keys: key, Hashed: len(key) == 0, Columns: columns.Fields()})
-	return TableSpec{bag.Spec, bag}
+	return TableSpec{bag.Spec, bag, columns}
+}
+
+// Output describes the port of the table's changes. Key has the columns that tell its rows apart, if any do.
+// Rows is about how many it has, or 0 if that is not known; the SQL planner orders joins by it.
+func (s TableSpec) Output(key []int, rows float64) operator.Output {
+	return operator.Output{Schema: s.columns, Mode: operator.Changing, Key: key, Facts: &facts.Stream{Rows: rows}}
 }
 
 // Table turns the edits in a database's log into changing rows. A log seldom says what a row was
@@ -33,11 +41,15 @@ type Table struct {
 
 	ids, found []int32
 	removed    int32 // the item that the last edit has deleted, or Absent
+
+	// For a row that leaves some columns as they were.
+	whole *tuple.Batch
+	item  *tuple.Vector
 }
 
 // Open returns the table whose changes go to an output, which must be [operator.Changing].
 func (s TableSpec) Open(c operator.Context, port int) *Table {
-	return &Table{c: c, port: port, rows: s.bag.Open(c, c.Used(port)), output: c.NewBatch(port)}
+	return &Table{c: c, port: port, rows: s.bag.Open(c, c.Used(port)), output: c.NewBatch(port), whole: c.NewBatch(port), item: tuple.NewVector(tuple.Bytes)}
 }
 
 // Edit says what a row does to a [Table].
@@ -49,6 +61,7 @@ const (
 	Upsert             // adds a row, or replaces that of its key
 	Delete             // removes the row of a key; its other columns may be null
 	Move               // is an Upsert that follows, in the same call, the Delete of the row under its old key
+	Update             // is an Upsert that expects an earlier row, and is missed if there is none
 )
 
 // Edits is some edits, in order.
@@ -65,7 +78,7 @@ type Edits struct {
 	Lacking func(row int)
 }
 
-// Apply emits the changes that some edits make. It returns the places of the deletes that found no row.
+// Apply emits the changes that some edits make. It returns the places of the deletes and updates that found no row.
 func (t *Table) Apply(e Edits) (missed []int, err error) {
 	keys := t.rows.Place(e.Keys, nil, e.Rows.Columns, e.Rows.Len)
 	if !slices.ContainsFunc(e.Kinds, func(kind Edit) bool { return kind != Insert }) {
@@ -87,7 +100,7 @@ func (t *Table) Apply(e Edits) (missed []int, err error) {
 			item = t.patched(e, row, old)
 		}
 		switch t.removed = old; {
-		case old == statestore.Absent && kind == Delete:
+		case old == statestore.Absent && (kind == Delete || kind == Update):
 			missed = append(missed, row)
 		case old == statestore.Absent:
 		case kind != Delete && bytes.Equal(item, t.rows.Item(old)):
@@ -124,17 +137,16 @@ func (t *Table) patched(e Edits, row int, old int32) []byte {
 		}
 		return t.rows.Items.BytesAt(row)
 	}
-	whole := t.output.Empty()
-	t.rows.Decode([]int32{old}, whole.Columns)
-	for i, column := range whole.Columns {
+	t.whole.Reset()
+	t.rows.Decode([]int32{old}, t.whole.Columns)
+	for i, column := range t.whole.Columns {
 		if column != nil && !e.Unchanged[i].Has(row) {
 			column.Reset()
 			column.AppendRange(e.Rows.Columns[i], row, row+1)
 		}
 	}
-	item := tuple.NewVector(tuple.Bytes)
-	t.rows.Encode(item, nil, whole.Columns, 1)
-	return item.BytesAt(0)
+	t.rows.Encode(t.item, nil, t.whole.Columns, 1)
+	return t.item.BytesAt(0)
 }
 
 func (t *Table) note(rows *tuple.Batch, row int, id int32, weight int64) {
