@@ -44,6 +44,7 @@ require (
 	github.com/aws/smithy-go v1.32.0
 	github.com/creack/pty v1.1.24
 	github.com/d2lang/dagro v0.4.1
+	github.com/jackc/pglogrepl v0.0.0-20251213150135-2e8d0df862c1
 	github.com/peterh/liner v1.2.3
 )
 
@@ -58,6 +59,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/ssooidc v1.46.3 // indirect
 	github.com/aws/aws-sdk-go-v2/service/sts v1.57.3 // indirect
 	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
+	github.com/jackc/pgio v1.0.0 // indirect
 	github.com/mattn/go-runewidth v0.0.31 // indirect
 )
 

@@ -32,6 +32,7 @@ type table struct {
 type column struct {
 	name     string
 	sqlType  string // for a cast; it has no length, which would cut values short
+	declared string // the type in full
 	element  string // the short name of the type, or of an array's elements
 	isArray  bool
 	modifier int // a numeric's precision and scale
@@ -72,7 +73,8 @@ SELECT attname, format_type(type, -1), coalesce(e.typname, t.typname), e.oid IS 
 			AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i' AND attidentity <> ''),
 		(SELECT min(refobjid) FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid)),
 	attidentity = 'a', attgenerated <> '',
-	(SELECT string_agg(p, ' ') FROM unnest('{SELECT, INSERT, UPDATE}'::text[]) p WHERE has_column_privilege(attrelid, attnum, p))
+	(SELECT string_agg(p, ' ') FROM unnest('{SELECT, INSERT, UPDATE}'::text[]) p WHERE has_column_privilege(attrelid, attnum, p)),
+	format_type(atttypid, atttypmod)
 FROM typed JOIN pg_attribute USING (attnum) JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
 LEFT JOIN pg_type e ON e.typarray = t.oid AND e.typdelim = ','
 LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
@@ -107,7 +109,7 @@ func describeColumns(ctx context.Context, conn *connection, oid string) (columns
 		}
 		columns = append(columns, column{
 			name: row[0], sqlType: row[1], element: row[2], isArray: row[3] == "t", modifier: modifier, comment: row[5], primary: row[6] == "t",
-			byDefault: row[7], sequence: row[8], always: row[9] == "t", generated: row[10] == "t", granted: row[11],
+			byDefault: row[7], sequence: row[8], always: row[9] == "t", generated: row[10] == "t", granted: row[11], declared: row[12],
 		})
 	}
 	return columns, err

@@ -10,7 +10,7 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// createTable must run in a transaction.
+// createTable must run in a transaction. The key, if there is one, is its primary key.
 func createTable(ctx context.Context, conn *connection, name tableName, schema *tuple.Schema, key []string) error {
 	if err := mayCreate(ctx, conn, name); err != nil {
 		return err

@@ -21,7 +21,7 @@ func (s Server) dataset(name tableName, columns *tuple.Schema, written bool) []o
 	}
 	return []operator.Dataset{{
 		Namespace: "postgres://" + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))),
-		Name:      cmp.Or(config.Database, config.User) + "." + cmp.Or(name.schema, "public") + "." + name.table,
+		Name:      cmp.Or(config.Database, config.User) + "." + name.schemaOrPublic() + "." + name.table,
 		Written:   written, Schema: columns,
 	}}
 }

@@ -112,7 +112,7 @@ func (s *directSink) attempt(ctx context.Context, conn *connection, rows *tuple.
 		s.holds = true
 		return bad, nil
 	}
-	if s.unconfirmed, err = s.nextReceipt(ctx, conn); err != nil {
+	if s.unconfirmed, err = nextReceipt(ctx, conn, s.target.name, s.last); err != nil {
 		return nil, err
 	}
 	if err := conn.run(ctx, "COMMIT"); err != nil {
@@ -144,19 +144,19 @@ type receipt struct {
 
 const statisticsReset = "(SELECT stats_reset FROM pg_stat_bgwriter)"
 
-// nextReceipt returns that of the open transaction. It fails for good if earlier ones have been lost.
-func (s *directSink) nextReceipt(ctx context.Context, conn *connection) (*receipt, error) {
-	now, row, err := queryHistory(ctx, conn, "pg_current_xact_id(), "+statisticsReset+", "+tableID, s.target.name.String())
+// nextReceipt returns that of the open transaction. It fails for good if the last one, which may be nil, has been lost.
+func nextReceipt(ctx context.Context, conn *connection, table tableName, last *receipt) (*receipt, error) {
+	now, row, err := queryHistory(ctx, conn, "pg_current_xact_id(), "+statisticsReset+", "+tableID, table.String())
 	if err != nil {
 		return nil, err
 	}
-	if s.last != nil {
-		why := now.breachSince(s.last.history)
-		if why == "" && row[2] != s.last.table {
+	if last != nil {
+		why := now.breachSince(last.history)
+		if why == "" && row[2] != last.table {
 			why = "the table was dropped"
 		}
 		if why != "" {
-			return nil, connector.Permanentf("rows that were written to %s may be missing: %s; run again to go on as it is", s.target.name, why)
+			return nil, connector.Permanentf("rows that were written to %s may be missing: %s; run again to go on", table, why)
 		}
 	}
 	now.Written++ // the commit is yet to be

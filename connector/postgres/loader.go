@@ -22,10 +22,12 @@ type loader struct {
 	table   *table
 	columns []column // those of the input
 	insert  string   // the statement for one row; "" to use COPY
+	upsert  string   // the statement for a set of rows, if that does the same
 	// blind are the constraints on columns that no row has a say in.
 	blind []string
 
 	spelled spelledRows
+	set     rowSet
 	buffer  []byte
 }
 
@@ -96,6 +98,9 @@ func (l *loader) try(ctx context.Context, rows []int32) error {
 	if l.insert != "" {
 		send = l.insertEach
 	}
+	if l.upsert != "" && len(rows) > 1 {
+		send = l.upsertAll
+	}
 	err := send(ctx, rows)
 	switch {
 	case err == nil:
@@ -140,8 +145,24 @@ func (l *loader) copy(ctx context.Context, rows []int32) error {
 	return err
 }
 
-// insertEach sends one statement for each row, in one round trip. An upsert of several rows
-// would fail on two of one key, and only the server knows which keys are equal.
+// upsertAll tries the rows as a set. That fails on two of one key, and only the server knows which keys
+// are equal; nor does it say which column is at fault. So after a failure they are sent one by one.
+func (l *loader) upsertAll(ctx context.Context, rows []int32) error {
+	l.set.reset(len(l.columns))
+	for _, row := range l.lastOfEachKey(rows) {
+		l.set.add(l.spelled.row(row))
+	}
+	err := l.set.send(ctx, l.conn, l.upsert, nil)
+	if err == nil || isTransient(err) {
+		return err
+	}
+	if err := l.conn.run(ctx, "ROLLBACK TO attempt"); err != nil {
+		return err
+	}
+	return l.insertEach(ctx, rows)
+}
+
+// insertEach sends one statement for each row, in one round trip.
 func (l *loader) insertEach(ctx context.Context, rows []int32) error {
 	// A statement with a name would stay behind in a pooled session.
 	if _, err := l.conn.Prepare(ctx, "", l.insert, nil); err != nil {

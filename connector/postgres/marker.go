@@ -78,3 +78,11 @@ func isEmpty(ctx context.Context, conn *connection, name tableName) (bool, error
 	filled, err := conn.value(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s)", name))
 	return filled == "f", err
 }
+
+// supplant notes, in the open transaction, that the target no longer has the rows of this sink's other
+// histories. One that is resumed, or is still running, then finds its commits missing.
+func (l *ledger) supplant(ctx context.Context, conn *connection) error {
+	_, err := conn.query(ctx, fmt.Sprintf(`UPDATE %s SET checkpoint = 0 WHERE operator IN ($2, $3)
+		AND history IN (SELECT history FROM %[1]s WHERE history <> $1 AND operator = $2)`, l.name), l.recovery.ID, l.label(), l.sink)
+	return err
+}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -50,6 +51,8 @@ func (n tableName) String() string {
 	return quote(n.schema) + "." + quote(n.table)
 }
 
+func (n tableName) schemaOrPublic() string { return cmp.Or(n.schema, "public") }
+
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // quoteAll returns a list of names as SQL, each after the prefix.
@@ -60,3 +63,6 @@ func quoteAll(prefix string, names []string) string {
 	}
 	return strings.Join(quoted, ", ")
 }
+
+// quoteLiteral is for the commands of replication, which take no parameters and know no backslashes.
+func quoteLiteral(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

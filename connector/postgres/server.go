@@ -1,4 +1,4 @@
-// Package postgres reads from, writes to and looks rows up in PostgreSQL tables.
+// Package postgres reads from, follows the changes of, writes to and looks rows up in PostgreSQL tables.
 //
 // Values cross the wire in PostgreSQL's text forms, so the server's own input functions
 // decide what a column takes, whatever its type.
@@ -50,6 +50,12 @@ func budget(info operator.Info, usual int) int {
 
 // check reports the mistakes in the settings and in a table's name, and says whether there are none.
 func (s Server) check(tc *operator.Typecheck, table string) (name tableName, usable bool) {
+	usable = s.checkAddress(tc)
+	name, err := parseTableName(table)
+	return name, !tc.Report("table", err) && usable
+}
+
+func (s Server) checkAddress(tc *operator.Typecheck) (usable bool) {
 	_, badTLS := s.TLS.Client()
 	tc.Report("tls", badTLS)
 	_, badURL := s.URL.Reveal() // the engine reports an unset variable
@@ -57,9 +63,7 @@ func (s Server) check(tc *operator.Typecheck, table string) (name tableName, usa
 		_, badURL = s.parse()
 		tc.Report("url", badURL)
 	}
-	name, badName := parseTableName(table)
-	tc.Report("table", badName)
-	return name, cmp.Or(badTLS, badURL, badName) == nil
+	return cmp.Or(badTLS, badURL) == nil
 }
 
 func (s Server) parse() (*pgconn.Config, error) {
@@ -80,8 +84,8 @@ func (s Server) parse() (*pgconn.Config, error) {
 	return config, nil
 }
 
-// connect opens a connection that shows under the given name.
-func (s Server) connect(ctx context.Context, name string) (*connection, error) {
+// connect opens a connection that shows under the given name. Adjustments have the last word on its config.
+func (s Server) connect(ctx context.Context, name string, adjustments ...func(*pgconn.Config)) (*connection, error) {
 	config, err := s.parse()
 	if err != nil {
 		return nil, connector.Permanent(err)
@@ -92,6 +96,9 @@ func (s Server) connect(ctx context.Context, name string) (*connection, error) {
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	maps.Copy(config.RuntimeParams, map[string]string{"application_name": name, "client_encoding": "UTF8"})
+	for _, adjust := range adjustments {
+		adjust(config)
+	}
 	raw, err := pgconn.ConnectConfig(ctx, config)
 	switch {
 	case err == nil:

@@ -52,7 +52,11 @@ func (t target) newLoader(ctx context.Context, conn *connection, found *table) (
 		return nil, err
 	}
 	if len(t.key) > 0 || found.secured || found.kind == "v" { // COPY takes neither of the last two
-		l.insert = l.insertSQL()
+		l.insert = l.insertSQL("VALUES (" + listOf(l.columns, func(i int, _ column) string { return fmt.Sprint("$", i+1) }) + ")")
+	}
+	if len(t.key) > 0 && found.isStored() && !found.rewrites {
+		l.upsert = l.insertSQL("SELECT " + listOf(l.columns, func(i int, c column) string { return fmt.Sprintf("c%d::%s", i, c.sqlType) }) +
+			" FROM " + unnestSQL(len(l.columns)))
 	}
 	if err := l.checkKey(ctx); err != nil || found.rewrites {
 		return l, err
@@ -113,13 +117,10 @@ func (l *loader) checkKey(ctx context.Context) error {
 // namedColumns gives the numbers of the columns that table $1 has by the names $2.
 const namedColumns = "(SELECT array_agg(attnum) AS named FROM pg_attribute WHERE attrelid = $1 AND attname = ANY ($2::name[])) named"
 
-func (l *loader) insertSQL() string {
-	var params, changes []string
-	for i := range l.columns {
-		params = append(params, fmt.Sprint("$", i+1))
-	}
+func (l *loader) insertSQL(rows string) string {
+	var changes []string
 	// As with COPY, a value for an identity column counts.
-	sql := fmt.Sprintf("INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE VALUES (%s)", l.name, quoteAll("", l.schema.Names()), strings.Join(params, ", "))
+	sql := fmt.Sprintf("INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE %s", l.name, quoteAll("", l.schema.Names()), rows)
 	if len(l.key) == 0 {
 		return sql
 	}

@@ -16,15 +16,19 @@ import (
 type Write struct {
 	Server
 	Table string   `weir:"table,required" doc:"The table, as NAME or SCHEMA.NAME; letter case counts. If it is missing, it is made with the input's columns."`
-	Key   []string `weir:"key" doc:"Upserts by these columns, so that the last row of each key stands. They need a primary key or unique index, which a new table gets. By default rows are appended."`
+	Key   []string `weir:"key" doc:"Upserts by these columns, so that the last row of each key stands. They need a primary key or unique index, which a new table gets. By default rows are appended. Changing rows need no key, but may be given one in which no two of them agree."`
 }
 
 // Define implements [operator.Operator].
-func (Write) Define() operator.Definition {
+func (w Write) Define() operator.Definition {
+	log := &operator.Log{Updates: true}
+	for _, name := range w.Key {
+		log.Key = append(log.Key, quote(name))
+	}
 	return operator.Definition{
-		Type: "postgres_write", Display: "PostgreSQL sink", Inputs: operator.In(),
-		Doc: "Appends or upserts rows into a PostgreSQL table, exactly once. " +
-			"Columns are matched by name, and a row that the table refuses is rejected.",
+		Type: "postgres_write", Display: "PostgreSQL sink", Inputs: operator.In(), Log: log,
+		Doc: "Appends or upserts rows into a PostgreSQL table, or keeps it equal to a changing result, exactly once. " +
+			"Columns are matched by name. A row that the table refuses is rejected, or fails the run if the rows are changing.",
 	}
 }
 
@@ -37,6 +41,9 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	input := tc.Inputs[0]
 	for _, column := range input.Schema.Names() {
 		tc.Report("", checkName(column))
+	}
+	if input.Logged {
+		return w.planMirror(tc, name)
 	}
 	target := target{name: name, schema: input.Schema, key: w.keyColumns(tc, input.Schema)}
 	progress, badProgress := state.DeclareValue[progress]("progress", state.Unkeyed)

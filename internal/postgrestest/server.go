@@ -102,7 +102,8 @@ func (s *Server) Resume() {
 	must(s.t, err)
 	host, port, _ := net.SplitHostPort(s.Address)
 	command := s.command("postgres", "-D", "data", "-h", host, "-p", port, "-k", "", "-F", "-B", "16MB",
-		"--max_prepared_transactions=2", "--wal_level=logical", "--dynamic_shared_memory_type=mmap", "--ssl=on",
+		"--max_prepared_transactions=2", "--wal_level=logical", "--max_replication_slots=100", "--max_wal_senders=30",
+		"--dynamic_shared_memory_type=mmap", "--ssl=on",
 		"--ssl_cert_file="+filepath.Join(s.folder, "cert.pem"), "--ssl_key_file="+filepath.Join(s.folder, "key.pem"))
 	command.Stdout, command.Stderr = log, log
 	exited := launch(s.t, command)

@@ -35,7 +35,7 @@ func Registry() operator.Registry {
 		kafka.Read{Decoding: in}, kafka.Write{Encoding: out},
 		nats.Read{Decoding: in}, nats.Write{Encoding: out},
 		mqtt.Read{Decoding: in}, mqtt.Write{Encoding: out},
-		postgres.Read{}, postgres.Write{}, postgres.Lookup{},
+		postgres.Read{}, postgres.Changes{}, postgres.Write{}, postgres.Lookup{},
 		http.Read{Decoding: in}, http.Poll{Decoding: in}, http.Write{Encoding: out},
 	)
 }
