@@ -17,7 +17,7 @@ import (
 	"github.com/weirstream/weir/ops"
 )
 
-var registry = ops.Standard().With(postgres.Read{}, postgres.Write{}, postgres.Lookup{})
+var registry = ops.Standard().With(postgres.Read{}, postgres.Changes{}, postgres.Write{}, postgres.Lookup{})
 
 func TestMain(m *testing.M) { connectortest.Main(m, registry) }
 
