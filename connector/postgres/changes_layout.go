@@ -89,6 +89,8 @@ func surveyTables(ctx context.Context, conn *connection, tables []*followed, pub
 	})
 }
 
+func (l layout) isPartitioned() bool { return len(l) > 0 && l[0].Kind == "p" }
+
 // leaves returns the relations that hold rows.
 func (l layout) leaves() []relation {
 	return slices.DeleteFunc(slices.Clone(l), func(r relation) bool { return r.Kind == "p" })

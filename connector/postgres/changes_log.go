@@ -25,10 +25,10 @@ type logReader struct {
 	next       changesProgress // with the edits so far
 	editors    []*editor
 	leaves     map[uint32]*logLeaf
-	described  map[uint32]bool
-	rows, size int  // of the edits so far
-	due        bool // they are to be sent at the next commit
-	unsent     bool // the progress has moved
+	strangers  map[uint32]bool // relations in the log that are no leaves
+	rows, size int             // of the edits so far
+	due        bool            // they are to be sent at the next commit
+	unsent     bool            // the progress has moved
 	awaited    *sample
 
 	message logMessage
@@ -51,7 +51,7 @@ func (f *feed) readLog(ctx context.Context, link *logLink, m *monitor, snap *sna
 	ctx, cancel := context.WithCancelCause(ctx)
 	var reporting sync.WaitGroup
 	reporting.Go(func() { cancel(f.report(ctx, link, floor)) })
-	r := &logReader{feed: f, link: link, monitor: m, snap: snap, next: f.progress, described: map[uint32]bool{}}
+	r := &logReader{feed: f, link: link, monitor: m, snap: snap, next: f.progress, strangers: map[uint32]bool{}}
 	r.findLeaves()
 	cancel(r.read(ctx))
 	reporting.Wait()

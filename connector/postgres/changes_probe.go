@@ -96,7 +96,7 @@ func checkPublication(ctx context.Context, conn *connection, name string, layout
 		return connector.Permanentf("%s: %w", quote(name), errNoPublication)
 	case rows[0][0] != "t":
 		return connector.Permanentf("the publication leaves some changes out; use ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate')", quote(name))
-	case rows[0][1] == "t" && slices.ContainsFunc(layouts, func(l layout) bool { return len(l) > 0 && l[0].Kind == "p" }):
+	case rows[0][1] == "t" && slices.ContainsFunc(layouts, layout.isPartitioned):
 		return connector.Permanentf("the publication hides the TRUNCATE of a partition; use ALTER PUBLICATION %s SET (publish_via_partition_root = false)", quote(name))
 	}
 	unfiltered := map[string]bool{}

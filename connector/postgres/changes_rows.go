@@ -44,19 +44,21 @@ func (r *logReader) progressOf(l *logLeaf) *leafProgress {
 	return &r.next.Tables[l.table].Leaves[l.leaf]
 }
 
-// describe takes in a relation. The server describes each before its first change, and again after any DDL.
+// describe takes in a relation. The server describes each before its first change, and again after any DDL,
+// so this is the moment to look for what the log does not tell.
 func (r *logReader) describe(ctx context.Context) error {
 	m := &r.message
-	leaf, again := r.leaves[m.relation], r.described[m.relation]
-	if r.described[m.relation] = true; leaf == nil && again {
+	leaf := r.leaves[m.relation]
+	if leaf == nil && (r.strangers[m.relation] || !slices.ContainsFunc(r.monitor.layouts, layout.isPartitioned)) {
 		return nil
 	}
-	if latest := r.monitor.latest.Load(); (leaf == nil || again) && (latest == nil || latest.at <= r.next.At) {
+	if latest := r.monitor.latest.Load(); latest == nil || latest.at <= r.next.At {
 		if err := r.monitor.poll(ctx); err != nil {
 			return err
 		}
 	}
 	if leaf == nil { // it may be a partition that has gone since, and without which no state is right until then
+		r.strangers[m.relation] = true
 		r.next.Settled, r.next.Until = false, max(r.next.Until, r.monitor.latest.Load().at)
 		return nil
 	}

@@ -23,7 +23,7 @@ func TestSlots(t *testing.T) {
 }
 
 func TestSlotsOnAServerThatChanges(t *testing.T) {
-	onOwnServers(t, map[string]func(trial, *postgrestest.Server){"restarts": serverRestarts, "a restore": serverRestored, "settings": serverSettings})
+	onOwnServers(t, map[string]func(trial, *postgrestest.Server){"restarts": serverRestarts, "a restore": serverRestored, "settings": serverSettings, "removed log": removedLog})
 }
 
 const ourSlots = " FROM pg_replication_slots WHERE database = current_database()"
@@ -303,4 +303,16 @@ func serverSettings(t trial, _ *postgrestest.Server) {
 	t.Exec("SELECT pg_reload_conf()")
 	t.awaitRows("SHOW synchronous_standby_names", "*")
 	t.command(p, 2, check, "max_replication_slots", "synchronous_standby_names")
+}
+
+func removedLog(t trial, _ *postgrestest.Server) {
+	t.Exec(sourceTable)
+	p, job := t.mirrored()
+	t.stop(job)
+	t.Exec("ALTER SYSTEM SET max_slot_wal_keep_size = 0")
+	t.Exec("SELECT pg_reload_conf()")
+	connectortest.Await(t, "the log to be removed", func() bool {
+		return t.Exec("UPDATE source SET v = v + 1; SELECT pg_switch_wal(); CHECKPOINT; SELECT wal_status" + ourSlots)[0] == "lost"
+	})
+	t.refuses(p, "max_slot_wal_keep_size")
 }

@@ -159,7 +159,7 @@ func (s *changesSource) shutdown(ctx context.Context) error {
 			s.c.Logger().Warn("its publication may be left on the server, until the next run or 'weir drop-slot'", "publication", s.run, "error", err)
 		}
 	case !s.run.isTemporary() && s.progress.Slot != "":
-		s.c.Logger().Info("the server keeps its log for this pipeline; if that will not run again, use 'weir drop-slot'", "slot", s.progress.Slot)
+		s.c.Logger().Info("while its slot is there the server keeps log for it; if the pipeline will not run again, use 'weir drop-slot'", "slot", s.progress.Slot)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/connector/connectortest"
 	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/storage"
 )
 
 const (
@@ -24,6 +25,8 @@ func TestChanges(t *testing.T) {
 		"ports": changePorts, "types": changeTypes, "a long key": longKey, "added and unread columns": harmlessDDL, "columns that change": harmfulDDL,
 		"a rewrite": rewrittenTable, "partitions": changingPartitions, "a value that does not fit": misfitValue, "times": changeTimes,
 		"a moved row while catching up": movedWhileCatchingUp, "settings": changeSettings,
+		"a key that is rounded": roundedKey, "a suspended snapshot": suspendedSnapshot, "a partition that came and went": passingPartition,
+		"the manual's example": manualExample,
 	})
 }
 
@@ -54,7 +57,7 @@ func (t trial) script(text string) *weir.Plan {
 	t.must(os.WriteFile(path, []byte(strings.ReplaceAll(text, "URL", "url := '"+t.URL+"'")), 0o600))
 	pipeline, err := weir.Load(path, registry, nil)
 	t.must(err)
-	plan, err := pipeline.Check(weir.Config{Rejects: filepath.Join(t.TempDir(), "rejects")})
+	plan, err := pipeline.Check(weir.Config{State: storage.Folder(t.TempDir()), CheckpointInterval: 50 * time.Millisecond, Rejects: filepath.Join(t.TempDir(), "rejects")})
 	t.must(err)
 	return plan
 }
@@ -262,4 +265,58 @@ func changeSettings(t trial) {
 		t.refuses(t.pipeline("type: postgres_changes, URL, "+settings, toTable), mistake)
 	}
 	t.equal(t.Exec(slotsAndPublications), "0|0")
+}
+
+func manualExample(t trial) {
+	manual, err := os.ReadFile("../../docs/postgres.md")
+	t.must(err)
+	_, example, _ := strings.Cut(string(manual), "```sql\n")
+	example, _, _ = strings.Cut(example, "```")
+	t.Exec(`CREATE TABLE customers (id int PRIMARY KEY, region text); CREATE TABLE orders (id int PRIMARY KEY, customer int, amount int);
+		INSERT INTO customers VALUES (1, 'north'), (2, 'south'); INSERT INTO orders VALUES (1, 1, 5), (2, 2, 7)`)
+	job, err := t.script(strings.NewReplacer("url := '${env:SHOP}'", "URL", "url := '${env:REPORTS}'", "URL").Replace(example)).Start(t.Context())
+	t.must(err)
+	t.awaitRows("SELECT to_regclass('sales')", "sales")
+	t.Exec("UPDATE customers SET region = 'north'")
+	t.awaitRows("TABLE sales", "north|12")
+	t.stop(job)
+}
+
+func roundedKey(t trial) {
+	t.Exec("CREATE TABLE source (id numeric PRIMARY KEY); INSERT INTO source VALUES (1), (1.0000000001), (1.0000000002)")
+	job := t.pipeline(fromChanges, toTable).Start()
+	t.awaitCopy(job, "SELECT round(id, 9) FROM source")
+	t.Exec("DELETE FROM source WHERE id = 1")
+	t.awaitCopy(job, "SELECT round(id, 9) FROM source")
+}
+
+func suspendedSnapshot(t trial) {
+	t.Exec("CREATE TABLE source (v int); ALTER TABLE source REPLICA IDENTITY FULL; INSERT INTO source SELECT n % 9 FROM generate_series(1, 2000) n")
+	p := t.pipeline(fromChanges, "type: throttle, rate: 4000", toTable)
+	p.Config.BatchSize = 16
+	job := p.Start()
+	t.awaitWhile(job, "some rows", func() bool { return statusOf(job, "a").RowsOut > 100 })
+	t.must(job.Suspend(t.Context(), "a"))
+	t.awaitRows("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND starts_with(application_name, 'weir_')", "0")
+	t.Exec("DELETE FROM source WHERE v < 3")
+	t.must(job.Resume(t.Context(), "a"))
+	if t.awaitCopy(job, "TABLE source"); !strings.Contains(p.Log(), "interrupted, and it has no key") {
+		t.Error("the snapshot was not interrupted")
+	}
+}
+
+// passingPartition must not show the state in which the row 2 was there without the row 11.
+func passingPartition(t trial) {
+	t.Exec("CREATE TABLE source (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE a PARTITION OF source FOR VALUES FROM (0) TO (10)")
+	p := t.pipeline(fromChanges, "type: throttle, rate: 2000", toFile)
+	p.Config.BatchSize = 1
+	job := p.Start()
+	t.Exec("INSERT INTO source VALUES (1)")
+	t.awaitLines(p, `{"_change":"insert","id":1}`)
+	t.stop(job)
+	t.Exec("CREATE TABLE b PARTITION OF source FOR VALUES FROM (10) TO (20); INSERT INTO source VALUES (11), (2)")
+	t.Exec("DO $$BEGIN FOR i IN 1..300 LOOP INSERT INTO source VALUES (9); DELETE FROM source WHERE id = 9; COMMIT; END LOOP; END$$")
+	t.Exec("DROP TABLE b; UPDATE source SET id = 3 WHERE id = 2")
+	p.Start()
+	t.awaitLines(p, `{"_change":"insert","id":1}`, `{"_change":"insert","id":3}`)
 }

@@ -1,17 +1,28 @@
 package postgres_test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/connector/postgres"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/setting"
+	"github.com/weirstream/weir/storage"
+	"github.com/weirstream/weir/tuple"
 )
 
 func TestMirrors(t *testing.T) {
 	tests := map[string]func(trial){
 		"earlier rows": earlierRows, "a refused row": refusedChange, "a missing row": missingRow, "a key that is none": repeatedKey,
 		"a lost commit": lostMirrorCommits, "tables that cannot be kept": unkeptTables, "no scans": deletesUseTheIndex,
-		"a replaced history": supplantedHistory, "a dropped table": droppedMirror,
+		"a replaced history": supplantedHistory, "a dropped table": droppedMirror, "a locked table": lockedMirror, "a finite input": finiteChanges,
 	}
 	for name, m := range mirrorCases {
 		tests[name] = m.hold
@@ -33,6 +44,7 @@ var mirrorCases = map[string]mirrorCase{
 	"its own key":    {query: "SELECT * FROM source"},
 	"null keys":      {query: "SELECT a, id % 2 = 0 AS even, count(*) AS n FROM source GROUP BY 1, 2"},
 	"long keys":      {query: "SELECT s, a, count(*) AS n FROM source GROUP BY 1, 2"},
+	"float keys":     {query: "SELECT f + 0 AS f, s, count(*) AS n FROM source GROUP BY 1, 2"},
 	"a given key":    {query: `SELECT a AS "The ""key", count(*) + 1 AS n FROM source GROUP BY 1`, settings: `, key: ['The "key']`},
 	"a key of json":  {query: "SELECT ('[' || id || ']')::json AS k, a FROM source", settings: ", key: [k]"},
 	"no index":       {query: oddRows, table: "CREATE TABLE t (a int, s text, f float8, j json, l bigint[])"},
@@ -205,4 +217,54 @@ func droppedMirror(t trial) {
 	t.Exec("DROP TABLE t; CREATE TABLE t (id bigint, v bigint); INSERT INTO source VALUES (3, 3)")
 	t.awaitFailure(job, "dropped and made again")
 	t.refuses(p, "dropped and made again")
+}
+
+// lockedMirror has several epochs of one key wait, through a suspension and a stop, and then commit together.
+func lockedMirror(t trial) {
+	t.Exec(sourceTable)
+	p, job := t.mirrored()
+	holder := t.Connect()
+	holder.Exec("BEGIN; LOCK t IN SHARE MODE")
+	for _, sql := range []string{"INSERT INTO source VALUES (3, 3)", "DELETE FROM source WHERE id = 3", "INSERT INTO source VALUES (3, 4)", "UPDATE source SET v = 5 WHERE id = 3"} {
+		taken := statusOf(job, "b").RowsIn
+		t.Exec(sql)
+		t.awaitWhile(job, "the change is taken", func() bool { return statusOf(job, "b").RowsIn > taken })
+	}
+	t.must(job.Suspend(t.Context(), "b"))
+	t.must(job.Resume(t.Context(), "b"))
+	t.stop(job)
+	t.equal(t.Exec("TABLE t ORDER BY 1"), "1|1", "2|2")
+	holder.Exec("COMMIT")
+	t.awaitCopy(p.Start(), "TABLE source")
+}
+
+// fewChanges is a source of one batch of changes.
+type fewChanges struct{}
+
+func (fewChanges) Define() operator.Definition {
+	return operator.Definition{Type: "few", Outputs: operator.Out()}
+}
+
+func (fewChanges) Typecheck(*operator.Typecheck) (operator.Plan, error) {
+	return operator.Plan{
+		Outputs: []operator.Output{{Schema: tuple.MustSchema("v: int"), Mode: operator.Changing}},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			return operator.Instance{Pull: func(context.Context) error {
+				b := c.NewBatch(0)
+				b.Columns[0].Ints, b.Weights, b.Len = []int64{1, 2, 1}, []int64{1, 2, -1}, 3
+				return cmp.Or(c.Emit(0, b), io.EOF)
+			}}, nil
+		},
+	}, nil
+}
+
+func finiteChanges(t trial) {
+	for _, state := range []storage.Store{nil, storage.Folder(t.TempDir())} {
+		t.Exec("DROP TABLE IF EXISTS t")
+		p := weir.New("finite")
+		p.Add("out", postgres.Write{Server: postgres.Server{URL: setting.SecretOf(t.URL)}, Table: "t"}, p.Add("few", fewChanges{}))
+		_, err := p.Run(t.Context(), weir.Config{State: state, Rejects: filepath.Join(t.TempDir(), "rejects")})
+		t.must(err)
+		t.equal(t.Exec("TABLE t"), "2", "2")
+	}
 }

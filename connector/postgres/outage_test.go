@@ -36,7 +36,7 @@ func (t trial) cutAtCommit(deliver bool) (through trial, armed *atomic.Bool) {
 				return
 			}
 			copied = copied || bytes.Contains(buffer[:n], []byte("COPY"))
-			cut := copied && bytes.Contains(buffer[:n], []byte("COMMIT")) && armed.Swap(false)
+			cut := copied && bytes.Contains(buffer[:n], []byte("COMMIT\x00")) && armed.Swap(false)
 			if cut {
 				_ = client.Close()
 			}
