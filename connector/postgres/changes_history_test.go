@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/connector/connectortest"
 	"github.com/weirstream/weir/internal/postgrestest"
+	"github.com/weirstream/weir/operator"
+	"github.com/weirstream/weir/tuple"
 )
 
 // shopTables has a table of each kind. Their pages are mostly empty, so that a few rows fill several ranges.
@@ -32,16 +35,37 @@ INSERT INTO named SELECT 'n' || n, n FROM generate_series(1, 30) n;
 CREATE VIEW answer AS SELECT 'notes' AS origin, id, v, md5(note) AS note FROM notes UNION ALL SELECT 'bag', k, v, md5(note) FROM bag
 	UNION ALL SELECT 'parts', id, v + part, NULL FROM parts UNION ALL SELECT name, NULL, v, NULL FROM named`
 
-// shopPipeline writes all the tables into one, so that a transaction which shows in part is seen. Its throttle makes a snapshot last.
+// shopPipeline writes all the tables into one, so that a transaction which shows in part is seen. Its brakes make a snapshot last.
 const shopPipeline = `operators:
   shop: {type: postgres_changes, URL, tables: [notes, bag, parts, public.named], snapshot_connections: 2}
-  a: {type: map, from: shop.notes, select: "'notes' AS origin, id, v, md5(note) AS note"}
-  b: {type: map, from: shop.bag, select: "'bag' AS origin, k AS id, v, md5(note) AS note"}
-  c: {type: map, from: shop.parts, select: "'parts' AS origin, id, v + part AS v, NULL::text AS note"}
+  notes: {type: brake, from: shop.notes}
+  bag: {type: brake, from: shop.bag}
+  parts: {type: brake, from: shop.parts}
+  a: {type: map, from: notes, select: "'notes' AS origin, id, v, md5(note) AS note"}
+  b: {type: map, from: bag, select: "'bag' AS origin, k AS id, v, md5(note) AS note"}
+  c: {type: map, from: parts, select: "'parts' AS origin, id, v + part AS v, NULL::text AS note"}
   d: {type: map, from: shop.named, select: "name AS origin, NULL::bigint AS id, v, NULL::text AS note"}
-  slow: {type: throttle, from: [a, b, c, d], rate: 8000}
-  out: {type: postgres_write, from: slow, URL, table: result}
+  out: {type: postgres_write, from: [a, b, c, d], URL, table: result}
 `
+
+// brake slows the source in whose task it runs. A throttle would let that fill a queue and run ahead.
+type brake struct{}
+
+func (brake) Define() operator.Definition {
+	return operator.Definition{Type: "brake", Inputs: operator.In(), Outputs: operator.Out()}
+}
+
+func (brake) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
+	return operator.Plan{
+		Inputs: []operator.Input{{Prune: true, RowByRow: true, Changes: operator.PassChanges}}, Outputs: []operator.Output{operator.InOrder(tc.Inputs[0])},
+		New: func(_ context.Context, c operator.Context) (operator.Instance, error) {
+			return operator.Instance{Batch: func(_ context.Context, _ int, b *tuple.Batch) error {
+				time.Sleep(time.Duration(b.Len) * 250 * time.Microsecond)
+				return c.Emit(0, b)
+			}}, nil
+		},
+	}, nil
+}
 
 // shop makes seeded transactions, and holds the table result to the answers that the database has had.
 type shop struct {
@@ -181,8 +205,9 @@ func stoppedHistory(s *shop) {
 	p.Config.BatchSize = 16
 	for round := range 8 {
 		p.Config.StateMemory = []int64{0, 16 << 10}[s.r.IntN(2)]
-		s.interrupt(p.Start(), 1+s.r.Int64N(400))
-		if round == 0 && s.isCurrent() {
+		job := p.Start()
+		s.interrupt(job, 1+s.r.Int64N(600))
+		if round == 0 && statusOf(job, "shop").RowsOut >= 2730 {
 			s.Fatal("the snapshot was not interrupted")
 		}
 		s.transact(8)
@@ -192,8 +217,9 @@ func stoppedHistory(s *shop) {
 	s.follow(job)
 	for range 2 {
 		s.apply("UPDATE notes SET v = v + 1; UPDATE parts SET v = v + 1")
-		s.interrupt(job, 500)
-		s.isCurrent()
+		if s.interrupt(job, 300); s.isCurrent() {
+			s.Error("the transaction was not interrupted")
+		}
 		s.transact(3)
 		job = p.Start()
 		s.must(job.Restart(s.Context(), "", weir.RestartOptions{}))

@@ -232,7 +232,7 @@ func movedWhileCatchingUp(t trial) {
 	t.Exec(`CREATE TABLE source (id int PRIMARY KEY, v int, note text, pad text DEFAULT repeat('p', 500)) WITH (fillfactor = 10);
 		ALTER TABLE source ALTER note SET STORAGE EXTERNAL;
 		INSERT INTO source SELECT n, 0, CASE WHEN n > 1990 THEN repeat(n::text, 1000) END FROM generate_series(1, 2000) n`)
-	p := t.pipeline(fromChanges+", snapshot_connections: 1", "type: throttle, rate: 3000", toTable)
+	p := t.pipeline(fromChanges+", snapshot_connections: 1", "type: brake", toTable)
 	p.Config.BatchSize = 16
 	job := p.Start()
 	t.awaitWhile(job, "a range is read", func() bool { return statusOf(job, "a").RowsOut > 600 })
@@ -291,8 +291,8 @@ func roundedKey(t trial) {
 }
 
 func suspendedSnapshot(t trial) {
-	t.Exec("CREATE TABLE source (v int); ALTER TABLE source REPLICA IDENTITY FULL; INSERT INTO source SELECT n % 9 FROM generate_series(1, 2000) n")
-	p := t.pipeline(fromChanges, "type: throttle, rate: 4000", toTable)
+	t.Exec("CREATE TABLE source (v int); ALTER TABLE source REPLICA IDENTITY FULL; INSERT INTO source SELECT n % 9 FROM generate_series(1, 5000) n")
+	p := t.pipeline(fromChanges, "type: brake", toTable)
 	p.Config.BatchSize = 16
 	job := p.Start()
 	t.awaitWhile(job, "some rows", func() bool { return statusOf(job, "a").RowsOut > 100 })
@@ -308,7 +308,7 @@ func suspendedSnapshot(t trial) {
 // passingPartition must not show the state in which the row 2 was there without the row 11.
 func passingPartition(t trial) {
 	t.Exec("CREATE TABLE source (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE a PARTITION OF source FOR VALUES FROM (0) TO (10)")
-	p := t.pipeline(fromChanges, "type: throttle, rate: 2000", toFile)
+	p := t.pipeline(fromChanges, "type: brake", toFile)
 	p.Config.BatchSize = 1
 	job := p.Start()
 	t.Exec("INSERT INTO source VALUES (1)")

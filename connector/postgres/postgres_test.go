@@ -17,7 +17,7 @@ import (
 	"github.com/weirstream/weir/ops"
 )
 
-var registry = ops.Standard().With(postgres.Read{}, postgres.Changes{}, postgres.Write{}, postgres.Lookup{})
+var registry = ops.Standard().With(postgres.Read{}, postgres.Changes{}, postgres.Write{}, postgres.Lookup{}, brake{})
 
 func TestMain(m *testing.M) { connectortest.Main(m, registry) }
 
