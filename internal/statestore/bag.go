@@ -2,9 +2,6 @@ package statestore
 
 import (
 	"bytes"
-	"encoding/binary"
-	"fmt"
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"unsafe"
@@ -47,6 +44,7 @@ type Bag struct {
 	encoded      KeyList
 	hashes       tuple.Vector
 	pinned, path []int32
+	cursors      []int
 	random       rand.PCG
 	prefetched   byte // keeps the loads of Prefetch from being optimised away
 	storedBag
@@ -66,37 +64,6 @@ func (i *item) priority() uint64 { return i.place & (1<<priorityBits - 1) }
 // NewBag returns an empty bag.
 func NewBag(layout BagLayout) *Bag {
 	return &Bag{layout: layout, hashes: tuple.Vector{Type: tuple.Int}, random: *rand.NewPCG(rand.Uint64(), 0)}
-}
-
-// Encode replaces items with those of the first n rows of some columns. Order is nil unless the bag is ordered.
-func (b *Bag) Encode(items, order *tuple.Vector, columns []*tuple.Vector, n int) {
-	var room [16]*tuple.Vector
-	kept := room[:0]
-	for i, column := range columns {
-		if b.layout.Used == nil || b.layout.Used[i] {
-			kept = append(kept, column)
-		}
-	}
-	items.Reset()
-	for row := range n {
-		if order == nil {
-			items.Data = appendRow(items.Data, kept, nil, row)
-		} else {
-			key := order.BytesAt(row)
-			items.Data = binary.LittleEndian.AppendUint32(appendRow(append(items.Data, key...), kept, nil, row), uint32(len(key)))
-		}
-		items.EndBytes()
-	}
-}
-
-// splitItem returns an item's sort key and its row.
-func splitItem(item []byte, ordered bool) (order, row []byte) {
-	if !ordered {
-		return nil, item
-	}
-	end := len(item) - 4
-	length := binary.LittleEndian.Uint32(item[end:])
-	return item[:length], item[length:end]
 }
 
 // Pin returns the ids of the keys in the first n rows of some columns, and adds the new ones. The slice is reused.
@@ -170,64 +137,22 @@ func (b *Bag) Tally(id int32) int64 {
 	return 0
 }
 
-// Decode appends the rows of some items to those of the columns that are kept and not nil. [Absent] gives nulls.
-func (b *Bag) Decode(ids []int32, columns []*tuple.Vector) {
-	var room [16]*tuple.Vector
-	kept := room[:0]
-	for i, column := range columns {
-		if b.layout.Used != nil && !b.layout.Used[i] {
-			continue
-		} else if column == nil {
-			column = tuple.NewVector(b.layout.Saved.Field(b.firstColumn() + i).Type)
-		}
-		kept = append(kept, column)
-	}
-	for _, id := range ids {
-		if id == Absent {
-			for _, column := range kept {
-				column.AppendNull()
-			}
-			continue
-		}
-		_, row := splitItem(b.Item(id), b.layout.Ordered)
-		for _, column := range kept {
-			row = decodeStored(row, column)
-		}
-	}
-}
-
-func (b *Bag) firstColumn() int {
-	if b.layout.Ordered {
-		return b.layout.Keys + 1
-	}
-	return b.layout.Keys
-}
-
 // Add changes the count and the tally of a key's item, and returns its id.
 func (b *Bag) Add(key int32, item []byte, count, tally int64) (id int32) {
-	id = b.find(key, item)
-	if id == none {
-		id = b.link(key, item)
-		if b.needsDisk(key) {
-			b.partial.Add(int(id))
-		}
+	if id = b.find(key, item); id == none {
+		id = b.linkUnread(key, item)
 	}
 	b.AddTo(id, count, tally)
 	return id
 }
 
-// AddAll adds each of the items with its weight, or once if there are none.
-func (b *Bag) AddAll(keys []int32, items *tuple.Vector, weights []int64) {
-	for i, key := range keys {
-		if i%PrefetchBlock == 0 {
-			b.Prefetch(keys[i:min(i+PrefetchBlock, len(keys))])
-		}
-		weight := int64(1)
-		if len(weights) > 0 {
-			weight = weights[i]
-		}
-		b.Add(key, items.BytesAt(i), weight, 0)
+// linkUnread adds an item that memory lacks, and that the disk may have.
+func (b *Bag) linkUnread(key int32, item []byte) int32 {
+	id := b.link(key, item)
+	if b.needsDisk(key) {
+		b.partial.Add(int(id))
 	}
+	return id
 }
 
 // AddTo is Add for an item that has been read, and is not gone.
@@ -358,60 +283,4 @@ func (b *Bag) compact() {
 // Size implements state.Holder.
 func (b *Bag) Size() int {
 	return b.keys.Size() + 4*cap(b.roots) + int(unsafe.Sizeof(item{}))*cap(b.items) + cap(b.data) + 8*(cap(b.tallies)+cap(b.partial)+cap(b.whole)) + b.size()
-}
-
-func (b *Bag) newSaved() *tuple.Batch {
-	saved := tuple.NewBatch(b.layout.Saved)
-	for i, used := range b.layout.Used {
-		if !used {
-			saved.Columns[b.firstColumn()+i] = nil
-		}
-	}
-	return saved
-}
-
-// Save implements state.Holder.
-func (b *Bag) Save() iter.Seq2[*tuple.Batch, error] {
-	return func(yield func(*tuple.Batch, error) bool) {
-		for ids := range b.blocks() {
-			saved, keys := b.newSaved(), make([]int32, len(ids))
-			numbers := saved.Columns[len(saved.Columns)-2:]
-			for i, id := range ids {
-				if keys[i] = b.KeyOf(id); b.layout.Ordered {
-					saved.Columns[b.layout.Keys].AppendBytes(b.Order(id))
-				}
-				numbers[0].Ints, numbers[1].Ints = append(numbers[0].Ints, b.Count(id)), append(numbers[1].Ints, b.Tally(id))
-			}
-			b.Keys().Decode(keys, saved.Columns[:b.layout.Keys])
-			b.Decode(ids, saved.Columns[b.firstColumn():len(saved.Columns)-2])
-			if saved.Len = len(ids); !yield(saved, nil) {
-				return
-			}
-		}
-	}
-}
-
-// Load implements state.Holder. Rows that differ only in columns that are no longer kept become one item.
-func (b *Bag) Load(saved *tuple.Batch) error {
-	for i, column := range b.newSaved().Columns {
-		if column != nil && saved.Columns[i] == nil {
-			return fmt.Errorf("its rows were saved without column %q, which nothing read then; start over with --fresh", saved.Schema.Field(i).Name)
-		}
-	}
-	var order *tuple.Vector
-	if b.layout.Ordered {
-		order = saved.Columns[b.layout.Keys]
-	}
-	items, numbers := tuple.NewVector(tuple.Bytes), saved.Columns[len(saved.Columns)-2:]
-	b.Encode(items, order, saved.Columns[b.firstColumn():len(saved.Columns)-2], saved.Len)
-	var keys []int32
-	if b.layout.Hashed {
-		keys = b.PinHashes(items)
-	} else {
-		keys = b.Pin(saved.Columns[:b.layout.Keys], saved.Len)
-	}
-	for i, key := range keys {
-		b.Add(key, items.BytesAt(i), numbers[0].Ints[i], numbers[1].Ints[i])
-	}
-	return nil
 }

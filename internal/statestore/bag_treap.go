@@ -8,47 +8,6 @@ import (
 
 // The items of a key are a treap: a search tree by their bytes, and a heap by a random priority.
 
-// PrefetchBlock is how many keys to give [Bag.Prefetch] at a time.
-const PrefetchBlock = 256
-
-// Prefetch draws the top of some keys' treaps into the processor's cache, level by level, so that the misses
-// overlap. Keys may be [Absent].
-func (b *Bag) Prefetch(keys []int32) {
-	const leastItems, mostLoads = 1 << 13, 8 * PrefetchBlock
-	if len(b.items) < leastItems {
-		return
-	}
-	ids, last := b.path[:0], int32(Absent)
-	for _, key := range keys {
-		if key != last && key != Absent {
-			ids, last = append(ids, b.roots[key]), key
-		}
-	}
-	for start := 0; start < len(ids) && len(ids) < mostLoads; {
-		level := present(ids[start:])
-		ids, start = ids[:start+len(level)], start+len(level)
-		for _, id := range level {
-			ids = append(ids, b.items[id].lesser, b.items[id].higher)
-		}
-		for _, id := range level {
-			if item := b.Item(id); len(item) > 0 {
-				b.prefetched += item[0]
-			}
-		}
-	}
-	b.path = ids
-}
-
-// present leaves out the ids that are none, with no branch for the processor to get wrong.
-func present(ids []int32) []int32 {
-	n := 0
-	for _, id := range ids {
-		ids[n] = id
-		n += int(^uint32(id) >> 31)
-	}
-	return ids[:n]
-}
-
 // find returns a key's item, or none.
 func (b *Bag) find(key int32, item []byte) int32 {
 	id := b.roots[key]

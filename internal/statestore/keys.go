@@ -80,7 +80,11 @@ func (t *Keys) probe(list *KeyList, places, ids []int32, insert bool) []int32 {
 			hashes[i] = hashOf(list.keys[place])
 		}
 		t.guess(hashes[:n], found, insert)
-		for unsure := t.verify(list, places[:n], found); unsure != 0; unsure &= unsure - 1 {
+		unsure := t.verify(list, places[:n], found)
+		if unsure != 0 && len(t.list.long) > cachedBytes {
+			t.prefetch(found[:n])
+		}
+		for ; unsure != 0; unsure &= unsure - 1 {
 			i := bits.TrailingZeros64(unsure)
 			if k := list.keys[places[i]]; !k.isLong() || int(found[i]) >= t.Len() || !t.sameLong(t.list.keys[found[i]], list, k) {
 				found[i] = t.search(list, k, hashes[i], insert)
@@ -90,6 +94,9 @@ func (t *Keys) probe(list *KeyList, places, ids []int32, insert bool) []int32 {
 	}
 	return ids
 }
+
+// cachedBytes is about what stays in the processor's nearer caches.
+const cachedBytes = 256 << 10
 
 func hashOf(k key) uint32 { return uint32(k.mix(seedA, seedB) >> 32) }
 

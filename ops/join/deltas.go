@@ -23,7 +23,7 @@ type deltas struct {
 	// resume is where among its partners the first row of the next call goes on, if a turn has ended in it.
 	resume []byte
 	// degrees has the matches of each row of the call so far, and weights what each counts for.
-	degrees, weights []int64
+	degrees, weights, tallies []int64
 
 	candidates, results pairs
 	condition           *expr.Evaluator
@@ -102,11 +102,8 @@ func (d *deltas) join(side int, b *tuple.Batch, keeps bool) (done int, err error
 	own, other := d.sides[side], d.sides[opposite(side)]
 	d.findKeys(side, b, keeps)
 	for steps := max(4*d.c.BatchSize(), leastTurn); done < b.Len && steps > 0; done, steps = done+1, steps-1 {
-		if done%statestore.PrefetchBlock == 0 {
-			end := min(done+statestore.PrefetchBlock, b.Len)
-			if other.Prefetch(d.others[done:end]); keeps {
-				own.Prefetch(d.own[done:end])
-			}
+		if other.PrefetchAt(d.others, done); keeps && d.isPresenceOnly(side) {
+			own.PrefetchAt(d.own, done)
 		}
 		if d.resume == nil {
 			d.weigh(side, b, done, keeps)
@@ -130,9 +127,7 @@ func (d *deltas) join(side int, b *tuple.Batch, keeps bool) (done int, err error
 				break
 			}
 		}
-		if d.resume = nil; keeps && !d.tracks(side) && !d.isPresenceOnly(side) && d.own[done] != none {
-			own.Add(d.own[done], own.Items.BytesAt(done), d.weights[done], 0)
-		}
+		d.resume = nil
 	}
 	return done, d.finish(side, b, done, keeps)
 }
@@ -212,10 +207,13 @@ func (d *deltas) finish(side int, b *tuple.Batch, rows int, keeps bool) error {
 	if err := d.match(side, b); err != nil {
 		return err
 	}
-	for row, own := 0, d.sides[side]; row < rows && d.tracks(side); row++ {
-		if d.addLone(side, int32(row), none, d.degrees[row] != 0, d.weights[row]); keeps && d.own[row] != none {
-			own.Add(d.own[row], own.Items.BytesAt(row), d.weights[row], d.weights[row]*d.degrees[row])
-		}
+	d.tallies = d.tallies[:0]
+	for row := 0; row < rows && d.tracks(side); row++ {
+		d.addLone(side, int32(row), none, d.degrees[row] != 0, d.weights[row])
+		d.tallies = append(d.tallies, d.weights[row]*d.degrees[row])
+	}
+	if own := d.sides[side]; keeps && !d.isPresenceOnly(side) {
+		own.AddAll(statestore.Additions{Keys: d.own, Rows: statestore.UpTo(rows), Items: own.Items, Counts: d.weights, Tallies: d.tallies})
 	}
 	if d.resume != nil {
 		d.degrees[0], d.weights[0] = d.degrees[rows], d.weights[rows]

@@ -82,7 +82,7 @@ type Edits struct {
 func (t *Table) Apply(e Edits) (missed []int, err error) {
 	keys := t.rows.Place(e.Keys, nil, e.Rows.Columns, e.Rows.Len)
 	if !slices.ContainsFunc(e.Kinds, func(kind Edit) bool { return kind != Insert }) {
-		t.rows.AddAll(keys, t.rows.Items, nil)
+		t.rows.AddAll(statestore.Additions{Keys: keys, Rows: statestore.UpTo(len(keys)), Items: t.rows.Items})
 		inserts := *e.Rows
 		t.output.Weights = append(t.output.Weights[:0], slices.Repeat([]int64{1}, inserts.Len)...)
 		inserts.Weights = t.output.Weights
@@ -92,6 +92,7 @@ func (t *Table) Apply(e Edits) (missed []int, err error) {
 	t.output.Reset()
 	t.ids = t.ids[:0]
 	for row, kind := range e.Kinds {
+		t.rows.PrefetchAt(keys, row)
 		key, item, old := keys[row], t.rows.Items.BytesAt(row), int32(statestore.Absent)
 		if len(e.Keys) > 0 && kind != Insert || kind == Delete {
 			old = t.find(key, item, len(e.Keys) > 0)

@@ -116,9 +116,7 @@ func (k *keptRows) Add(selected agg.Selection, inputs []*tuple.Vector, _ []int64
 		return
 	}
 	k.bag.Encode(k.bag.Items, order, args, len(weights))
-	for i, row := range selected.Rows {
-		k.bag.Add(keys[i], k.bag.Items.BytesAt(int(row)), weights[row], 0)
-	}
+	k.bag.AddAll(statestore.Additions{Keys: keys, Rows: selected.Rows, Items: k.bag.Items, Counts: weights})
 }
 
 func (k *keptRows) addDistinct(selected agg.Selection, keys []int32, args []*tuple.Vector, weights []int64) {
@@ -127,6 +125,7 @@ func (k *keptRows) addDistinct(selected agg.Selection, keys []int32, args []*tup
 	k.passing.Rows, k.passing.IDs = k.passing.Rows[:0], k.passing.IDs[:0]
 	k.weights.Ints = slices.Grow(k.weights.Ints[:0], len(weights))[:len(weights)]
 	for i, row := range selected.Rows {
+		k.bag.PrefetchAt(keys, i)
 		if k.weights.Ints[row] = k.bag.AddPresence(keys[i], k.bag.Items.BytesAt(int(row)), weights[row]); k.weights.Ints[row] != 0 {
 			k.passing.Rows, k.passing.IDs = append(k.passing.Rows, row), append(k.passing.IDs, selected.IDs[i])
 		}
@@ -141,7 +140,11 @@ func (k *keptRows) reread(keys *statestore.KeyList, groups []int32) agg.Accumula
 		most = k.plan.Leading.Rows
 	}
 	k.ids, k.passing.IDs = k.ids[:0], k.passing.IDs[:0]
-	for group, key := range k.bag.Seek(keys, groups) {
+	found := k.bag.Seek(keys, groups)
+	if most == 1 {
+		k.bag.PrefetchFirst(found)
+	}
+	for group, key := range found {
 		for k.ids = k.bag.ReadRows(key, most, k.ids); len(k.passing.IDs) < len(k.ids); {
 			k.passing.IDs = append(k.passing.IDs, int32(group))
 		}

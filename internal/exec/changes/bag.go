@@ -111,7 +111,8 @@ func (b *Bag) Place(keys []*tuple.Vector, order *tuple.Vector, columns []*tuple.
 
 // Apply adds rows by their weights.
 func (b *Bag) Apply(keys []*tuple.Vector, order *tuple.Vector, rows *tuple.Batch) {
-	b.AddAll(b.Place(keys, order, rows.Columns, rows.Len), b.Items, rows.Weights)
+	ids := b.Place(keys, order, rows.Columns, rows.Len)
+	b.AddAll(statestore.Additions{Keys: ids, Rows: statestore.UpTo(rows.Len), Items: b.Items, Counts: rows.Weights})
 }
 
 // Repeat replaces copies with each of some items that were taken, as often as its count says, whatever its sign. The bag
@@ -169,6 +170,13 @@ func (b *Bag) RowsFrom(key int32, from []byte) iter.Seq[int32] {
 			}
 			from = statestore.After(b.Item(b.found[most-1]))
 		}
+	}
+}
+
+// PrefetchAt is for a loop that reads each of some keys, and has come to one.
+func (b *Bag) PrefetchAt(keys []int32, at int) {
+	if at%statestore.BagBlock == 0 {
+		b.Prefetch(keys[at:min(at+statestore.BagBlock, len(keys))])
 	}
 }
 

@@ -68,6 +68,7 @@ func (r *Results) replaceEach(keys *statestore.KeyList, places []int32, order *t
 	r.output.Reset()
 	r.changed = r.changed[:0]
 	for i, key := range ids {
+		r.sent.PrefetchAt(ids, i)
 		r.old = r.old[:0]
 		end := readOld(i, key)
 		r.replace(key, start, end)
