@@ -1,15 +1,12 @@
 package optimize
 
 import (
-	"cmp"
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/weirstream/weir/internal/sql/logical"
 )
 
-// orderJoins arranges each run of inner joins greedily: it always joins the two parts that give the fewest rows.
+// orderJoins arranges each run of inner joins so that few rows pass between them. It is greedy until few parts are left.
 func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 	var leaves []*logical.Node
 	var conditions []*logical.Expr
@@ -36,7 +33,11 @@ func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 	}
 	g := newJoinGraph(parts, conditions)
 	for offset := node.(*logical.Join).Offset; len(g.parts) > 1; {
-		g.merge(o.cheapest(g), offset)
+		if best := o.search(g); best != nil {
+			g.mergeAs(best, offset)
+		} else {
+			g.merge(o.cheapest(g), offset)
+		}
 	}
 	return logical.Where(g.parts[0].node, g.last...)
 }
@@ -81,99 +82,6 @@ func (o *optimizer) pushSemiJoins(node logical.Node) logical.Node {
 	node, semi.Left, *best = semi.Left, *best, semi
 	clear(o.known)
 	return node
-}
-
-// part is some tables that are joined already.
-type part struct {
-	node    logical.Node
-	columns logical.Set
-}
-
-type joinGraph struct {
-	parts []*part
-	edges []edge
-	last  []*logical.Expr // conditions that are tested after all joins
-}
-
-// edge is a condition that reads several parts.
-type edge struct {
-	condition *logical.Expr
-	parts     []*part
-}
-
-func newJoinGraph(parts []*part, conditions []*logical.Expr) *joinGraph {
-	g, owners := &joinGraph{parts: parts}, map[int]*part{}
-	for _, p := range parts {
-		for id := range p.columns {
-			owners[id] = p
-		}
-	}
-	for _, condition := range conditions {
-		e := edge{condition: condition}
-		for _, column := range logical.Reads(condition).Sorted() {
-			if !slices.Contains(e.parts, owners[column.ID]) {
-				e.parts = append(e.parts, owners[column.ID])
-			}
-		}
-		if len(e.parts) > 1 {
-			g.edges = append(g.edges, e)
-		} else {
-			g.last = append(g.last, condition)
-		}
-	}
-	return g
-}
-
-func (e edge) joins(pair [2]*part) bool {
-	return len(e.parts) == 2 && slices.Contains(e.parts, pair[0]) && slices.Contains(e.parts, pair[1])
-}
-
-func (g *joinGraph) between(pair [2]*part) (conditions []*logical.Expr) {
-	for _, e := range g.edges {
-		if e.joins(pair) {
-			conditions = append(conditions, e.condition)
-		}
-	}
-	return conditions
-}
-
-// cheapest returns the next two parts to join. They have a condition if any two have.
-func (o *optimizer) cheapest(g *joinGraph) [2]*part {
-	rows := func(p *part) float64 { return o.estimate(p.node).rows }
-	bySize := slices.SortedStableFunc(slices.Values(g.parts), func(a, b *part) int { return cmp.Compare(rows(a), rows(b)) })
-	best, least := [2]*part(bySize), math.Inf(1)
-	for _, e := range g.edges {
-		if len(e.parts) > 2 {
-			continue
-		}
-		pair := [2]*part(e.parts)
-		conditions := g.between(pair)
-		cost := rows(pair[0]) * rows(pair[1])
-		// Without a key, every pair is tested.
-		if slices.ContainsFunc(conditions, func(c *logical.Expr) bool { _, ok := logical.EqualityOf(c, pair[0].columns); return ok }) {
-			cost *= o.matching(conditions, pair[0].columns)
-		}
-		if cost < least {
-			best, least = pair, cost
-		}
-	}
-	return best
-}
-
-func (g *joinGraph) merge(pair [2]*part, offset int) {
-	if slices.Index(g.parts, pair[0]) > slices.Index(g.parts, pair[1]) {
-		pair[0], pair[1] = pair[1], pair[0]
-	}
-	kept, gone := pair[0], pair[1]
-	kept.node = &logical.Join{Kind: logical.Inner, Left: kept.node, Right: gone.node, On: g.between(pair), Offset: offset}
-	maps.Copy(kept.columns, gone.columns)
-	g.parts = slices.DeleteFunc(g.parts, func(p *part) bool { return p == gone })
-	g.edges = slices.DeleteFunc(g.edges, func(e edge) bool { return e.joins(pair) })
-	for i, e := range g.edges {
-		if slices.Contains(e.parts, gone) {
-			g.edges[i].parts = append(slices.DeleteFunc(e.parts, func(p *part) bool { return p == gone || p == kept }), kept)
-		}
-	}
 }
 
 // chooseBuildSides has each join keep the side with fewer rows. A live side is not kept, so that its rows flow.
