@@ -103,6 +103,8 @@ func asksForItsSchema(node operator.Node) bool {
 		return op.Schema == nil
 	case postgres.Lookup:
 		return op.Schema == nil
+	case postgres.Changes:
+		return true
 	default:
 		return false
 	}

@@ -12,6 +12,8 @@ import (
 
 func TestEveryPipelineHasTestsThatPass(t *testing.T) {
 	pipelines, _ := filepath.Glob("*/pipeline.yaml")
+	scripts, _ := filepath.Glob("*/pipeline.sql")
+	pipelines = append(pipelines, scripts...)
 	if len(pipelines) == 0 {
 		t.Fatal("there are no examples")
 	}

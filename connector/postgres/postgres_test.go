@@ -242,3 +242,21 @@ func TestExample(t *testing.T) {
 	db.awaitRows("SELECT country, orders, spent FROM spending ORDER BY 1", "NZ|2|42.75", "PT|1|8.00")
 	db.stop(job)
 }
+
+func TestDashboardExample(t *testing.T) {
+	db := trial{t, postgrestest.Start(t).Database}
+	setup, err := os.ReadFile("../../examples/dashboard/setup.sql")
+	db.must(err)
+	script, err := os.ReadFile("../../examples/dashboard/pipeline.sql")
+	db.must(err)
+	db.Exec(string(setup))
+	t.Setenv("DATABASE_URL", db.URL)
+	job, err := db.script(string(script)).Start(t.Context())
+	db.must(err)
+	db.awaitRows("SELECT to_regclass('revenue'), to_regclass('best_customers')", "revenue|best_customers")
+	db.awaitRows("TABLE revenue ORDER BY 1", "NZ|2|42.75", "PT|1|8.00")
+	db.Exec("UPDATE customers SET country = 'PT' WHERE id = 1; DELETE FROM orders WHERE id = 3")
+	db.awaitRows("TABLE revenue", "PT|2|20.50")
+	db.awaitRows("TABLE best_customers ORDER BY 1", "1|Acme|12.50", "2|Bolt|8.00")
+	db.stop(job)
+}

@@ -19,15 +19,21 @@ func (d Database) run(command *exec.Cmd) string {
 	return string(output)
 }
 
+// RunClient runs one of PostgreSQL's client programs on the database.
+func (d Database) RunClient(program string, arguments ...string) (printed string) {
+	d.t.Helper()
+	return d.run(exec.Command(filepath.Join(d.programs, program), append(arguments, "--dbname", d.URL)...))
+}
+
 // Dump copies the tables that match the patterns, or with none the whole database. It
 // returns what drops them and loads the copy, in one transaction.
 func (d Database) Dump(tables ...string) (restore func()) {
 	d.t.Helper()
-	arguments := []string{"--clean", "--if-exists", "--dbname", d.URL}
+	arguments := []string{"--clean", "--if-exists"}
 	for _, table := range tables {
 		arguments = append(arguments, "--table", table)
 	}
-	script := d.run(exec.Command(filepath.Join(d.programs, "pg_dump"), arguments...))
+	script := d.RunClient("pg_dump", arguments...)
 	return func() {
 		d.t.Helper()
 		psql := exec.Command(filepath.Join(d.programs, "psql"), "--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=1", "--file=-", d.URL)

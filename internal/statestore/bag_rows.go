@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/tuple"
 )
 
@@ -44,6 +45,12 @@ func (b *Bag) Encode(items, order *tuple.Vector, columns []*tuple.Vector, n int)
 	}
 	items.Data = data
 }
+
+// AppendSortKey appends a number so that bytes are in the order of numbers.
+func AppendSortKey(key []byte, n int64) []byte { return lsm.AppendInt(key, n) }
+
+// IntOfSortKey undoes [AppendSortKey].
+func IntOfSortKey(key []byte) int64 { return lsm.Int(key) }
 
 // splitItem returns an item's sort key and its row.
 func splitItem(item []byte, ordered bool) (order, row []byte) {

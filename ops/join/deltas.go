@@ -5,7 +5,6 @@ import (
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/exec/changes"
-	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -89,13 +88,13 @@ func (d *deltas) timesOf(side int, b *tuple.Batch) *tuple.Vector {
 		if d.isPresenceOnly(side) {
 			t = 0
 		}
-		d.order.Data = lsm.AppendInt(d.order.Data, t)
+		d.order.Data = statestore.AppendSortKey(d.order.Data, t)
 		d.order.EndBytes()
 	}
 	return d.order
 }
 
-func timeOf(bag *changes.Bag, id int32) int64 { return lsm.Int(bag.Order(id)) }
+func timeOf(bag *changes.Bag, id int32) int64 { return statestore.IntOfSortKey(bag.Order(id)) }
 
 // join takes a turn at some changes, and returns how many it is done with.
 func (d *deltas) join(side int, b *tuple.Batch, keeps bool) (done int, err error) {

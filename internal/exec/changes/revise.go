@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
 )
@@ -59,11 +60,11 @@ func (r *Reviser) Replace(keys []*tuple.Vector, n int, span func(row int) (start
 	r.deletes.Reset()
 	for row, key := range r.keys {
 		start, end := span(row)
-		r.order.Data = lsm.AppendInt(lsm.AppendInt(r.order.Data, start), end)
+		r.order.Data = statestore.AppendSortKey(lsm.AppendInt(r.order.Data, start), end)
 		r.order.EndBytes()
 		for _, id := range r.replacedBy(key, r.order.BytesAt(row)) {
 			r.ids, r.deletes.Weights = append(r.ids, id), append(r.deletes.Weights, -1)
-			r.deletes.Times = append(r.deletes.Times, lsm.Int(r.sent.Order(id)[8:])-1)
+			r.deletes.Times = append(r.deletes.Times, statestore.IntOfSortKey(r.sent.Order(id)[8:])-1)
 			r.sent.AddTo(id, -1, 0)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/tuple"
@@ -54,7 +54,7 @@ func (s *settler) add(_ context.Context, _ int, b *tuple.Batch) error {
 	if s.times != nil {
 		s.times.Reset()
 		for _, t := range b.Times {
-			s.times.Data = lsm.AppendInt(s.times.Data, t)
+			s.times.Data = statestore.AppendSortKey(s.times.Data, t)
 			s.times.EndBytes()
 		}
 	}
@@ -73,7 +73,7 @@ func (s *settler) finish(context.Context) error {
 
 func (s *settler) pass(_ context.Context, watermark int64) error {
 	s.ids, s.copies = s.held.Read(s.held.Pin(nil, 1)[0], nil, s.c.BatchSize(), s.ids[:0]), s.copies[:0]
-	s.ids = slices.DeleteFunc(s.ids, func(id int32) bool { return lsm.Int(s.held.Order(id)) >= watermark })
+	s.ids = slices.DeleteFunc(s.ids, func(id int32) bool { return statestore.IntOfSortKey(s.held.Order(id)) >= watermark })
 	for _, id := range s.ids {
 		for range s.held.Count(id) {
 			s.copies = append(s.copies, id)
@@ -91,7 +91,7 @@ func (s *settler) emit() error {
 	s.output.Reset()
 	s.held.Decode(s.copies, s.output.Columns)
 	for i := 0; i < len(s.copies) && s.times != nil; i++ {
-		s.output.Times = append(s.output.Times, lsm.Int(s.held.Order(s.copies[i])))
+		s.output.Times = append(s.output.Times, statestore.IntOfSortKey(s.held.Order(s.copies[i])))
 	}
 	s.output.Len = len(s.copies)
 	if err := s.c.Emit(0, s.output); err != nil {

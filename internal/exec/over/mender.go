@@ -122,13 +122,16 @@ func (m *mender) mend(key, reversed int32, changed []int32) (done int, err error
 		for ; isNext() && bytes.Compare(m.changed.Order(changed[done]), order) <= 0; done++ {
 			span.Last, owed = m.changed.Order(changed[done]), m.back
 		}
-		if m.ids, m.scanned = append(m.ids, id), m.scanned+1; bytes.Compare(order, span.First) < 0 {
+		m.ids, m.scanned = append(m.ids, id), m.scanned+1
+		switch {
+		case bytes.Compare(order, span.First) < 0:
 			from, to = from+1, to+1
-		} else if done == 0 || bytes.Compare(order, span.Last) <= 0 {
+		case done == 0 || bytes.Compare(order, span.Last) <= 0:
 			to = len(m.ids)
-		} else if owed > 0 {
+		case owed > 0:
 			span.Last, owed, to = order, owed-1, len(m.ids)
-		} else if len(m.ids) > to+m.ahead {
+		}
+		if len(m.ids) > to+m.ahead {
 			break
 		}
 	}

@@ -61,17 +61,7 @@ func (o *optimizer) pushSemiJoins(node logical.Node) logical.Node {
 	}
 	var best *logical.Node
 	least, condition := o.estimate(semi.Left).rows, logical.And(semi.On...)
-	for place := &semi.Left; ; {
-		j, ok := (*place).(*logical.Join)
-		if !ok || j.Kind != logical.Inner || j.AsOf != nil {
-			break
-		} else if !logical.SetOf(j.Right.Columns()...).IsReadBy(condition) {
-			place = &j.Left
-		} else if !logical.SetOf(j.Left.Columns()...).IsReadBy(condition) {
-			place = &j.Right
-		} else {
-			break
-		}
+	for place := sideReadBy(semi.Left, condition); place != nil; place = sideReadBy(*place, condition) {
 		if rows := o.estimate(*place).rows; rows < least {
 			best, least = place, rows
 		}
@@ -82,6 +72,18 @@ func (o *optimizer) pushSemiJoins(node logical.Node) logical.Node {
 	node, semi.Left, *best = semi.Left, *best, semi
 	clear(o.known)
 	return node
+}
+
+// sideReadBy returns the only side of an inner join that a condition reads, or nil.
+func sideReadBy(node logical.Node, condition *logical.Expr) *logical.Node {
+	switch j, ok := node.(*logical.Join); {
+	case !ok || j.Kind != logical.Inner || j.AsOf != nil:
+	case !logical.SetOf(j.Right.Columns()...).IsReadBy(condition):
+		return &j.Left
+	case !logical.SetOf(j.Left.Columns()...).IsReadBy(condition):
+		return &j.Right
+	}
+	return nil
 }
 
 // chooseBuildSides has each join keep the side with fewer rows. A live side is not kept, so that its rows flow.
