@@ -161,6 +161,10 @@ func TestWhatCannotTakeADeleteIsRefusedByName(t *testing.T) {
 	p.Add("joined", ops.Join{Match: join.Within(0, 0)}, rows.Into("left"), rows.Into("right"))
 	_, err := p.Check(weir.Config{})
 	opstest.Result{Err: err}.ExpectFailure(t, "the left side has changing rows")
+
+	p.Nodes[2] = operator.Node{Name: "lossy", Operator: ops.Filter{Where: "true"}, From: []operator.Link{{From: rows}}, Options: operator.Options{OnSuspend: operator.Drop}}
+	_, err = p.Check(weir.Config{})
+	opstest.Result{Err: err}.ExpectFailure(t, "lossy: on_suspend: changing rows cannot be dropped")
 }
 
 func TestOperatorsThatShareChangesStartOverTogether(t *testing.T) {

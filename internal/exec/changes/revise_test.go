@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/expr"
+	"github.com/weirstream/weir/internal/exec/changes"
 	"github.com/weirstream/weir/internal/opstest"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/ops"
@@ -131,4 +132,12 @@ func fold(t *testing.T, output string) (table []string) {
 		}
 	}
 	return table
+}
+
+// The first release's state does not have the early results that would be taken back.
+func TestStateOfTheFirstReleaseGetsNoDeletes(t *testing.T) {
+	tc := &operator.Typecheck{FirstEdition: true, Inputs: []operator.Stream{{Mode: operator.Revised}}}
+	if takes, mode, _ := changes.Choose(tc, false, false, true); takes != operator.RefuseChanges || mode != operator.Revised || len(tc.OldRules()) != 1 {
+		t.Errorf("got %v and %v, with the rules %q", takes, mode, tc.OldRules())
+	}
 }
