@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/internal/statestore"
 	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
@@ -60,7 +59,7 @@ func (r *Reviser) Replace(keys []*tuple.Vector, n int, span func(row int) (start
 	r.deletes.Reset()
 	for row, key := range r.keys {
 		start, end := span(row)
-		r.order.Data = statestore.AppendSortKey(lsm.AppendInt(r.order.Data, start), end)
+		r.order.Data = statestore.AppendSortKey(statestore.AppendSortKey(r.order.Data, start), end)
 		r.order.EndBytes()
 		for _, id := range r.replacedBy(key, r.order.BytesAt(row)) {
 			r.ids, r.deletes.Weights = append(r.ids, id), append(r.deletes.Weights, -1)
