@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin/internal/httpapi"
-	"github.com/weirstream/weir/operator"
 	"github.com/weirstream/weir/tuple"
-	"github.com/weirstream/weir/tuple/text"
 )
 
 // A tap sends about tapQuota rows in each tapPeriod at most. Encoding all that a quick
@@ -32,22 +29,9 @@ func (a api) tap(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 	rows, err := a.job.Tap(r.Context(), weir.Stream(query.Get(streamParam)))
 	if err == nil {
-		_ = httpapi.WriteRows(w, a.paced(r.Context(), rows), limit, appendRow) // the caller has gone
+		_ = httpapi.WriteRows(w, a.paced(r.Context(), rows), limit, httpapi.AppendRow) // the caller has gone
 	}
 	return nil, err
-}
-
-// appendRow gives a changing row the first key that a write would.
-func appendRow(line []byte, row tuple.Row) []byte {
-	change, start := httpapi.ChangeOf(row), len(line)
-	if line = text.AppendRowJSON(line, row); change == "" {
-		return line
-	}
-	member := fmt.Appendf(nil, "%q:%q", operator.ChangeColumn, change)
-	if line[start+1] != '}' {
-		member = append(member, ',')
-	}
-	return slices.Insert(line, start+1, member...)
 }
 
 // paced waits between batches once the quota is used, while the job passes rows over.

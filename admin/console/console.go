@@ -5,7 +5,7 @@
 //	GET /console/layout?open=NAME…      where to draw it, with these composites open; shape is the window's height over its width
 //	GET /console/figures?wait           the latest figures; with wait, in a second or at the job's end
 //	GET /console/operator?name=NAME     settings, counters and latest rejects
-//	GET /console/rows?stream=NAME.PORT  sampled rows as they come, each a JSON array of texts
+//	GET /console/rows?stream=NAME.PORT  one sample of rows as they come, each a JSON array of texts
 //	GET /console/views                  the served views, each with a query of it
 //	POST /console/query                 the columns and first rows of the answer to the query in the body
 package console
@@ -14,22 +14,25 @@ import (
 	"crypto/rand"
 	"embed"
 	"net/http"
+	"strconv"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/admin/internal/httpapi"
+	"github.com/weirstream/weir/admin/internal/layout"
 )
 
 //go:embed index.html assets
 var files embed.FS
 
-// policy lets the page load and call nothing but its own server, and make no markup from text.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-
 type console struct {
 	job      *weir.Job
 	topology weir.Topology
 	run      string // tells a page that was left open that another run has the address now
+}
+
+func (c console) layout(_ http.ResponseWriter, r *http.Request) (any, error) {
+	shape, _ := strconv.ParseFloat(r.URL.Query().Get("shape"), 64)
+	return layout.Of(c.topology, layout.Options{Open: r.URL.Query()["open"], Shape: shape})
 }
 
 // New returns the console of a job: the page at /, its files under /assets/, and its
@@ -46,11 +49,8 @@ func New(job *weir.Job) http.Handler {
 	mux.Handle("GET /console/rows", httpapi.Endpoint(c.rows))
 	mux.Handle("GET /console/views", httpapi.Endpoint(c.views))
 	mux.Handle("POST /console/query", httpapi.Endpoint(c.query))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		w.Header().Set("Cache-Control", "no-store")
-		mux.ServeHTTP(w, r)
-	})
+	return httpapi.Confined(mux)
 }
+
+// Assets returns the handler of /assets/ alone, which needs no job.
+func Assets() http.Handler { return httpapi.Confined(http.FileServerFS(files)) }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -178,22 +177,21 @@ func TestAQuickStreamIsSampled(t *testing.T) {
 	job := start(t, loadText(t, "operators: {numbers: {type: generate, rate: 100000}, out: {type: discard, from: numbers}}"), "")
 	server := httptest.NewServer(console.New(job))
 	defer server.Close()
-	response, err := (&http.Client{Timeout: time.Minute}).Get(server.URL + "/console/rows?stream=numbers")
-	succeed(t, err)
 	var numbers []int
-	for lines := bufio.NewScanner(response.Body); len(numbers) <= 100 && lines.Scan(); {
-		var n int
-		_, err := fmt.Sscanf(lines.Text(), `["%d"]`, &n)
+	for range 2 {
+		response, err := (&http.Client{Timeout: time.Minute}).Get(server.URL + "/console/rows?stream=numbers")
 		succeed(t, err)
-		numbers = append(numbers, n)
+		for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+			var n int
+			_, err := fmt.Sscanf(lines.Text(), `["%d"]`, &n)
+			succeed(t, err)
+			numbers = append(numbers, n)
+		}
+		succeed(t, response.Body.Close())
 	}
-	if len(numbers) != 101 || numbers[100] <= numbers[99]+1 {
-		t.Errorf("got %v, want a gap after 100 rows", numbers)
+	if len(numbers) > 200 || len(numbers) == 0 || !slices.IsSorted(numbers) {
+		t.Errorf("got %v, want two samples of at most 100 rows", numbers)
 	}
-	succeed(t, job.Shutdown(t.Context(), weir.Whole))
-	_, err = io.Copy(io.Discard, response.Body) // it ends with the job
-	succeed(t, err)
-	succeed(t, response.Body.Close())
 }
 
 func TestBadNamesAreRefused(t *testing.T) {

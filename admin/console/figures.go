@@ -25,7 +25,11 @@ type figures struct {
 // figures keeps the page's request waiting, so that there is one to answer when the job ends.
 func (c console) figures(_ http.ResponseWriter, r *http.Request) (any, error) {
 	if r.URL.Query().Has("wait") {
-		c.waitUntil(r, time.Now().Add(figuresInterval))
+		select {
+		case <-time.After(figuresInterval):
+		case <-c.job.Done():
+		case <-r.Context().Done():
+		}
 	}
 	latest := figures{Run: c.run, Ended: c.job.Phase() == weir.Ended}
 	latest.Status, latest.Flows, latest.Checkpoints = c.job.Status(), c.job.Flows(), c.job.Checkpoints()
@@ -35,15 +39,6 @@ func (c console) figures(_ http.ResponseWriter, r *http.Request) (any, error) {
 		}
 	}
 	return latest, nil
-}
-
-// waitUntil returns early if the job ends or the caller goes.
-func (c console) waitUntil(r *http.Request, deadline time.Time) {
-	select {
-	case <-time.After(time.Until(deadline)):
-	case <-c.job.Done():
-	case <-r.Context().Done():
-	}
 }
 
 // details is what is shown only of the selected operator.

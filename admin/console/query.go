@@ -52,7 +52,7 @@ func (c console) query(_ http.ResponseWriter, r *http.Request) (any, error) {
 			if a.Cut = len(a.Rows) == answerRows; a.Cut {
 				return a, nil
 			}
-			a.Rows = append(a.Rows, appendCells(nil, rows.Row(i)))
+			a.Rows = append(a.Rows, httpapi.AppendCells(nil, rows.Row(i)))
 		}
 	}
 	return a, nil

@@ -19,7 +19,7 @@ var families = []family{
 		}
 	}),
 	ofPipeline("rows_read_total", "Rows that sources took in, good or bad.", func(s snapshot) int64 { return s.Read }),
-	ofPipeline("rows_written_total", "Rows that sinks took.", func(s snapshot) int64 { return s.Written }),
+	ofPipeline("rows_written_total", "Rows that sinks took.", func(s snapshot) int64 { return s.Taken() }),
 	ofPipeline("rows_rejected_total", "Rows that went to the rejects file.", func(s snapshot) int64 { return s.Rejected }),
 	ofPipeline("rows_dropped_total", "Rows discarded by on_error or on_suspend.", func(s snapshot) int64 { return s.Dropped }),
 	newFamily("progress_ratio", "The share of finite input that has been read.", nil, func(s snapshot, emit emit) {

@@ -65,6 +65,8 @@ func TestChildrenAreNamedAndSteeredLikeAnyOperator(t *testing.T) {
 		out.want(t)
 		wantDiagnosis(t, job, "outer/b/a is suspended")
 		must(t, job.Restart(t.Context(), "outer", weir.RestartOptions{}))
+		out.want(t)
+		must(t, job.Resume(t.Context(), "outer"))
 		out.want(t, number{9})
 		failed.want(t, struct{ Operator string }{"outer/b/a"})
 	})

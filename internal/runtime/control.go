@@ -114,7 +114,7 @@ type RestartOptions struct {
 }
 
 // Restart replaces an operator's instances, or those of all that have not finished.
-// If a new one cannot be built the operator stays shut down, with its state.
+// One that is suspended stays so. If a new one cannot be built the operator stays shut down, with its state.
 func (e *Execution) Restart(ctx context.Context, name string, options RestartOptions) error {
 	return e.steer(ctx, name, func(vertices []*vertex) (err error) {
 		if options.Edit != nil && vertices[0].Name != name {
@@ -140,6 +140,7 @@ func (e *Execution) restart(v *vertex, options RestartOptions) error {
 	if options.Reset && v.HasState() && (v.TakesChanges() || v.SendsChanges()) {
 		return v.blame(errors.New("its state cannot be discarded, since it must match the changing rows around it; run with --fresh"))
 	}
+	wasSuspended := v.state() == operator.Suspended
 	timedOut := e.retire(v, true)
 	if last := v.Last().Plan; options.Reset && last.Commits && !v.Steps[0].Plan.Pinned {
 		var rows atomic.Int64
@@ -159,10 +160,17 @@ func (e *Execution) restart(v *vertex, options RestartOptions) error {
 	if err := e.initialise(v, options.Reset); err != nil {
 		return errors.Join(timedOut, err, e.retire(v, true))
 	}
-	if v.startsByItself() {
-		return errors.Join(timedOut, e.startVertex(v))
+	if !v.startsByItself() {
+		return timedOut
 	}
-	return timedOut
+	return errors.Join(timedOut, e.change(v, func(_ int, nodes []*node) error {
+		return e.on(nodes, func(n *node) error {
+			if err := n.start(); err != nil || !wasSuspended {
+				return err
+			}
+			return n.suspend() // before it can be given a row
+		})
+	}))
 }
 
 func (e *Execution) replan(v *vertex, options RestartOptions) (operator.Operator, []operator.Plan, error) {

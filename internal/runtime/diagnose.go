@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/tuple"
 )
 
-// diagnose answers "why is there no output?" with the first cause that applies.
+// diagnose says how the pipeline stands, by the first cause of trouble that applies.
 func (e *Execution) diagnose(operators []OperatorStatus) string {
 	if e.ctx.Err() != nil {
 		return "The pipeline has ended."
@@ -16,30 +16,64 @@ func (e *Execution) diagnose(operators []OperatorStatus) string {
 	if !e.flowing.Load() {
 		return "The pipeline is starting."
 	}
-	for _, cause := range []func([]OperatorStatus) string{e.notRunning, e.bottleneck, e.heldTime} {
+	for _, cause := range []func([]OperatorStatus) string{e.notRunning, e.losesAll, e.bottleneck, e.passesNone(false), e.heldTime, e.passesNone(true)} {
 		if sentence := cause(operators); sentence != "" {
 			return sentence
 		}
 	}
-	flowing := e.sinksAreBusy(operators)
-	for i, v := range e.declared {
-		if op := operators[i]; !v.IsSink() && op.RowsIn > 0 && op.RowsOut == 0 {
-			quiet := fmt.Sprintf("%s has taken %d rows, rejected %d and sent none on.", op.Name, op.RowsIn, op.Rejected)
-			if flowing {
-				return "Rows are flowing, but " + quiet
-			}
-			return quiet
-		}
-	}
-	if flowing {
+	if e.sinksAreBusy(operators) {
 		return "Rows are flowing."
 	}
 	return "Nothing is held up; the sources are waiting for input."
 }
 
+// losesAll finds the first operator that of late has sent no row, and rejected or dropped most.
+// It does not ask for all, since a row is counted as it comes in and only later as lost.
+func (e *Execution) losesAll(operators []OperatorStatus) string {
+	for i, v := range e.declared {
+		op, lately := operators[i], operators[i].unsent
+		if v.IsSink() {
+			lately = op.lately
+		}
+		if lost := lately.Rejected + lately.Dropped; 2*lost > lately.In && op.isLosing() && op.RateOut == 0 {
+			return e.besideFlow(operators, fmt.Sprintf("%s has rejected %d and dropped %d of its last %s.", op.Name, lately.Rejected, lately.Dropped, rowCount(max(lost, lately.In))))
+		}
+	}
+	return ""
+}
+
+// isLosing reports whether it has rejected or dropped a row of late, or has never done anything else.
+func (s OperatorStatus) isLosing() bool {
+	return s.lately.Rejected+s.lately.Dropped > 0 || s.RowsOut == 0 && s.Rejected+s.Dropped >= s.RowsIn
+}
+
+// passesNone finds the first operator, with or without state, that takes rows and sends none on. While
+// other rows flow, it must never have sent one, since it may just be choosy.
+func (e *Execution) passesNone(withState bool) func([]OperatorStatus) string {
+	return func(operators []OperatorStatus) string {
+		for i, v := range e.declared {
+			switch op := operators[i]; {
+			case v.IsSink() || op.Finished || v.HasState() != withState || op.unsent.In == 0:
+			case op.RowsOut == 0:
+				return e.besideFlow(operators, fmt.Sprintf("%s has taken %s, rejected %d and sent none on.", op.Name, rowCount(op.RowsIn), op.Rejected))
+			case op.RateIn > 0 && op.RateOut == 0 && !e.sinksAreBusy(operators):
+				return fmt.Sprintf("%s has sent none of its last %s on.", op.Name, rowCount(op.unsent.In))
+			}
+		}
+		return ""
+	}
+}
+
+func (e *Execution) besideFlow(operators []OperatorStatus, sentence string) string {
+	if e.sinksAreBusy(operators) {
+		return "Rows are flowing, but " + sentence
+	}
+	return sentence
+}
+
 func (e *Execution) sinksAreBusy(operators []OperatorStatus) bool {
 	for i, v := range e.declared {
-		if v.IsSink() && operators[i].RateIn > 0 {
+		if v.IsSink() && operators[i].lately.In > operators[i].lately.Rejected+operators[i].lately.Dropped {
 			return true
 		}
 	}
@@ -51,9 +85,13 @@ func (e *Execution) notRunning(operators []OperatorStatus) string {
 		slices.ContainsFunc(operators, func(op OperatorStatus) bool { return op.State == operator.Suspended }) {
 		return "The pipeline is suspended; resume it to go on."
 	}
-	for i, v := range slices.Backward(e.declared) {
+	// Of several, as in a composite, it names the one that the rows have come to.
+	hasRows := func(op OperatorStatus) bool { return op.QueuedRows > 0 || op.lately.Dropped > 0 }
+	isStopped := func(op OperatorStatus) bool { return !op.Finished && op.State != operator.Started }
+	someHaveRows := slices.ContainsFunc(operators, func(op OperatorStatus) bool { return isStopped(op) && hasRows(op) })
+	for i, v := range e.declared {
 		op := operators[i]
-		if op.Finished || op.State == operator.Started {
+		if !isStopped(op) || someHaveRows && !hasRows(op) {
 			continue
 		}
 		behaviour, state, remedy := v.nodes[0][0].current.Load().behaviour, "is suspended", "resume"

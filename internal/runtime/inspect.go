@@ -97,12 +97,12 @@ type Rejection struct {
 
 func (n *node) remember(reject operator.Reject) {
 	n.rejections.add(keptRejects, Rejection{
-		time.Now(), n.vertex.Name, reject.Reason, shorten(reject.Message), shorten(reject.Position), shorten(reject.Data),
+		time.Now(), n.vertex.Name, reject.Reason, Shorten(reject.Message), Shorten(reject.Position), Shorten(reject.Data),
 	})
 }
 
-// shorten copies what it cuts, so that the long text is not kept alive.
-func shorten(text string) string {
+// Shorten cuts the text of a reject for showing. It copies what it cuts, so that the long text is not kept alive.
+func Shorten(text string) string {
 	if len(text) <= keptRejectBytes {
 		return text
 	}

@@ -130,13 +130,13 @@ type loggedRejects struct {
 // announce tells of a reject that goes to the file. An endless run has no end at which to do that.
 func (n *node) announce(reject operator.Reject) {
 	if n.execution.firstReject.Load() == nil {
-		n.execution.firstReject.CompareAndSwap(nil, new(shorten(n.vertex.Name+": "+describe(reject))))
+		n.execution.firstReject.CompareAndSwap(nil, new(Shorten(n.vertex.Name+": "+describe(reject))))
 	}
 	if !n.step.Errors.Endless {
 		return
 	}
 	if count, due := n.vertex.rejectLog.add(reject, time.Now()); due {
-		n.execution.logger.Warn("a row was rejected: "+shorten(describe(reject)), "operator", n.vertex.Name, "reason", reject.Reason, "since_last_logged", count)
+		n.execution.logger.Warn("a row was rejected: "+Shorten(describe(reject)), "operator", n.vertex.Name, "reason", reject.Reason, "since_last_logged", count)
 	}
 }
 

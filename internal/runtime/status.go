@@ -22,7 +22,7 @@ type Status struct {
 	Diagnosis string `json:"diagnosis"`
 
 	Read     int64 `json:"read"`     // rows that sources took in, good or bad
-	Written  int64 `json:"written"`  // rows that sinks took
+	Written  int64 `json:"written"`  // rows that sinks took, and neither rejected nor dropped
 	Rejected int64 `json:"rejected"` // rows in the rejects file
 	Dropped  int64 `json:"dropped"`  // by on_error or on_suspend
 
@@ -34,16 +34,20 @@ type Status struct {
 
 	Operators []OperatorStatus `json:"operators"`
 
+	taken    int64
 	restored totals
 }
 
+// Taken returns the rows that sinks took, whatever became of them. Unlike Written, it never falls within an execution.
+func (s Status) Taken() int64 { return s.taken }
+
 // totals is the counts of a [Status].
-type totals struct{ read, written, rejected, dropped int64 }
+type totals struct{ read, taken, written, rejected, dropped int64 }
 
 // SinceResuming returns the status without the rows of the runs that this one resumes, so
 // that every count starts at zero. A restart from a checkpoint starts them again.
 func (s Status) SinceResuming() Status {
-	s.Read, s.Written = s.Read-s.restored.read, s.Written-s.restored.written
+	s.Read, s.taken, s.Written = s.Read-s.restored.read, s.taken-s.restored.taken, s.Written-s.restored.written
 	s.Rejected, s.Dropped = s.Rejected-s.restored.rejected, s.Dropped-s.restored.dropped
 	s.Operators, s.restored = slices.Clone(s.Operators), totals{}
 	for i := range s.Operators {
@@ -89,6 +93,8 @@ type OperatorStatus struct {
 
 	busy     time.Duration
 	restored checkpoint.Counts
+	// lately is the counts of the time that the rates cover, and unsent those since about when it last sent a row on.
+	lately, unsent checkpoint.Counts
 }
 
 // HitRate returns the share of lookups that memory has answered, which is 1 before the first.
@@ -108,7 +114,9 @@ func (e *Execution) status() Status {
 		}
 		for _, n := range v.nodes[len(v.nodes)-1] {
 			if v.IsSink() {
-				status.Written, status.restored.written = status.Written+n.rowsIn.Load(), status.restored.written+n.restored.In
+				counts := n.counts()
+				status.Written, status.restored.written = status.Written+writtenOf(counts), status.restored.written+writtenOf(n.restored)
+				status.taken, status.restored.taken = status.taken+counts.In, status.restored.taken+n.restored.In
 			}
 		}
 	}
@@ -122,6 +130,9 @@ func (e *Execution) status() Status {
 	status.Operators = e.asShown(status.Operators)
 	return status
 }
+
+// writtenOf takes a sink's counts. A row may be rejected before it is counted as taken.
+func writtenOf(c checkpoint.Counts) int64 { return max(0, c.In-c.Rejected-c.Discarded) }
 
 // asShown leaves out plumbing, and makes one of a deferred composite's children that
 // have the same name.
@@ -234,46 +245,5 @@ func addNumbers(sums map[string]int64, numbers *sync.Map) {
 	for key := range numbers.Range {
 		name, _ := key.(string)
 		sums[name] += numberIn(numbers, name).Load()
-	}
-}
-
-// rateInterval is how often the counts are sampled. Rates cover one to two of them.
-const rateInterval = time.Second
-
-// sampleRates keeps the readings fresh while nobody asks for the status.
-func (e *Execution) sampleRates() {
-	ticker := time.NewTicker(rateInterval)
-	defer ticker.Stop()
-	for e.ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-			e.status()
-		case <-e.ctx.Done():
-		}
-	}
-}
-
-// rateSampler keeps two earlier readings of the counts.
-type rateSampler struct{ older, newer reading }
-
-type reading struct {
-	at        time.Duration
-	operators []OperatorStatus
-}
-
-func (r *rateSampler) fill(now time.Duration, operators []OperatorStatus) {
-	if now-r.newer.at >= rateInterval*9/10 {
-		r.older, r.newer = r.newer, reading{now, slices.Clone(operators)}
-	}
-	seconds := (now - r.older.at).Seconds()
-	for i := range operators {
-		op, before := &operators[i], OperatorStatus{RowsIn: operators[i].restored.In, RowsOut: operators[i].restored.Out}
-		if r.older.operators != nil {
-			before = r.older.operators[i]
-		}
-		if seconds > 0 {
-			op.RateIn, op.RateOut = float64(op.RowsIn-before.RowsIn)/seconds, float64(op.RowsOut-before.RowsOut)/seconds
-			op.Busy = min(1, (op.busy-before.busy).Seconds()/seconds/float64(op.Partitions))
-		}
 	}
 }

@@ -7,18 +7,22 @@ export class Unauthorized extends Error {}
 
 export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 
-export const keepToken = (token) => sessionStorage.setItem(tokenKey, token);
+/** Takes a token, or a whole link that has one. */
+export const keepToken = (text) => sessionStorage.setItem(tokenKey, (URL.canParse(text) && tokenIn(new URL(text))) || text);
+
+const tokenIn = (address) => new URLSearchParams(address.hash.slice(1)).get("token");
 
 /** Moves a token out of the address and the history, and reports whether there was one. */
 export function takeTokenFromAddress() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  const token = tokenIn(location);
   if (token === null) return false;
   keepToken(token);
   history.replaceState(null, "", location.pathname + location.search);
   return true;
 }
 
-async function call(method, path, query, signal, body) {
+/** Takes a path from the page's own. */
+export async function call(method, path, query, signal, body) {
   const token = sessionStorage.getItem(tokenKey);
   if (!/^[ -~]+$/.test(token ?? "")) throw new Unauthorized(); // no header could carry it
   const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, signal, body, headers: { Authorization: `Bearer ${token}` } });
@@ -30,6 +34,8 @@ async function call(method, path, query, signal, body) {
   return response;
 }
 
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 const patience = 15_000;
 
 export const get = async (what, query = {}) => (await call("GET", `console/${what}`, query, AbortSignal.timeout(patience))).json();
@@ -38,7 +44,7 @@ export const command = (verb, query = {}) => call("POST", `v1/${verb}`, query);
 
 export const ask = async (sql, signal) => (await call("POST", "console/query", {}, signal, sql)).json();
 
-/** Hands on a stream's rows as they come, until it ends or the signal aborts. */
+/** Hands on one sample of a stream's rows, as they come. */
 export async function watchRows(stream, signal, take) {
   const response = await call("GET", "console/rows", { stream }, signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

@@ -10,9 +10,9 @@ const columns = [{ name: "Number", numeric: true }, { name: "At (UTC)", numeric:
 
 const cellsOf = (taken) => [format.count(taken.number), format.clock(taken.at), format.duration(taken.took_ns / 1e6), format.bytes(taken.written)];
 
-function summary(latest) {
+function summary(latest, connected) {
   if (!latest) return "This run keeps none. Start it with --state to be able to resume.";
-  if (latest.waiting) return `The next one waits: ${latest.waiting}.`;
+  if (latest.waiting && connected) return `The next one waits: ${latest.waiting}.`;
   return [
     latest.number === 0 && "None yet",
     `${latest.standby ? "Following" : "Kept in"} ${latest.store}`,
@@ -23,6 +23,7 @@ function summary(latest) {
 
 export class Checkpoints {
   #newest = "";
+  #stood = "";
 
   constructor() {
     byId("checkpoint-now").addEventListener("click", ({ currentTarget }) => {
@@ -34,7 +35,10 @@ export class Checkpoints {
 
   update({ status, checkpoints = [] }, connected) {
     const latest = status.checkpoint;
-    setText(byId("checkpoint-summary"), summary(latest));
+    const stands = `${latest?.number} ${status.operators.map((op) => op.state)}`;
+    if (stands !== this.#stood) say(byId("checkpoint-error"), ""); // it was about another moment
+    this.#stood = stands;
+    setText(byId("checkpoint-summary"), summary(latest, connected));
     byId("checkpoint-summary").classList.toggle("warning", Boolean(latest?.waiting));
     byId("checkpoint-now").hidden = byId("checkpoint-history").hidden = !latest;
     enable(byId("checkpoint-now"), connected && !latest?.standby);

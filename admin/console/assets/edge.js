@@ -22,7 +22,7 @@ function curve(points) {
 }
 
 /** Runs straight past each rank of boxes, and turns only between them. */
-function route(layout, boxes) {
+export function route(layout, boxes) {
   const { label } = layout;
   const [from, to] = [boxes.get(layout.from), boxes.get(layout.to)];
   const closed = [...boxes.values()].filter((box) => !box.open);
@@ -35,17 +35,21 @@ function route(layout, boxes) {
   return [anchor(from, bends[0] ?? label), ...bends, anchor(to, bends.at(-1) ?? label)];
 }
 
+/** Draws a line through some points, with its head at the last. */
+export function arrow(points) {
+  const tip = points.at(-1);
+  const base = tip.y - Math.sign(tip.y - points.at(-2).y) * arrowLength;
+  return svg("g", { class: "edge" },
+    svg("path", { class: "line", d: curve([...points.slice(0, -1), { x: tip.x, y: base }]) }),
+    svg("path", { class: "arrow", d: `M${tip.x},${tip.y}L${tip.x - 4},${base}h8z` }));
+}
+
 export class Edge {
   #rate = html("span");
 
   constructor(layout, boxes) {
     this.layout = layout;
-    const points = route(layout, boxes);
-    const tip = points.pop();
-    const base = tip.y - Math.sign(tip.y - points.at(-1).y) * arrowLength;
-    this.line = svg("g", { class: "edge" },
-      svg("path", { class: "line", d: curve([...points, { x: tip.x, y: base }]) }),
-      svg("path", { class: "arrow", d: `M${tip.x},${tip.y}L${tip.x - 4},${base}h8z` }));
+    this.line = arrow(route(layout, boxes));
     this.label = html("div", { class: "edge-label", role: "img", "data-from": layout.from, "data-to": layout.to },
       ...(layout.port ? [html("span", { class: "port" }, layout.port)] : []), this.#rate);
     Object.assign(this.label.style, { left: `${layout.label.x}px`, top: `${layout.label.y}px` });

@@ -10,7 +10,7 @@ export const short = (n) => compact.format(n).replace("K", "k");
 
 export const axisNumber = (n) => (Math.abs(n) >= 1e15 || (n !== 0 && Math.abs(n) < 1e-3) ? n.toExponential(2) : precise.format(n).replace("K", "k"));
 
-export const rate = (perSecond) => `${short(perSecond < 10 ? Math.round(perSecond * 10) / 10 : Math.round(perSecond))}/s`;
+export const rate = (perSecond) => (Number.isNaN(perSecond) ? "?" : `${short(perSecond < 10 ? Math.round(perSecond * 10) / 10 : Math.round(perSecond))}/s`);
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 

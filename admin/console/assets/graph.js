@@ -2,14 +2,11 @@
 
 import { get } from "./api.js";
 import { Box } from "./box.js";
-import { byId, say, setText, svg } from "./dom.js";
+import { byId, html, say, setText, svg } from "./dom.js";
 import { Edge } from "./edge.js";
 import { isWithin } from "./model.js";
+import { moveByKey, setUpZoom } from "./moving.js";
 import { Viewport } from "./viewport.js";
-
-const directions = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
-const zoomStep = 1.25;
-const panStep = 80;
 
 export class Graph {
   #viewport = new Viewport(byId("viewport"), byId("canvas"));
@@ -27,12 +24,13 @@ export class Graph {
     this.#model = model;
     this.#select = select;
     this.#composites = [...model.operators.values()].filter((op) => op.leaves.length > 1).map((op) => op.name);
-    byId("zoom-in").addEventListener("click", () => this.#viewport.zoom(zoomStep));
-    byId("zoom-out").addEventListener("click", () => this.#viewport.zoom(1 / zoomStep));
-    byId("fit").addEventListener("click", () => this.#viewport.fit());
+    setUpZoom(this.#viewport);
     byId("open-all").hidden = this.#composites.length === 0;
     byId("open-all").addEventListener("click", () => this.draw(this.#allOpen ? [] : this.#composites));
     byId("viewport").addEventListener("keydown", (event) => this.#key(event));
+    byId("search-names").replaceChildren(...[...model.operators.keys()].map((name) => html("option", { value: name })));
+    byId("search-text").addEventListener("change", ({ target }) => this.#find(target));
+    byId("search-text").addEventListener("input", ({ target }) => target.setCustomValidity(""));
   }
 
   get #allOpen() {
@@ -59,7 +57,7 @@ export class Graph {
     const hadFocus = byId("canvas").contains(document.activeElement);
     this.#boxes = new Map(layout.boxes.map((place) => {
       const { name } = place;
-      const box = new Box(place, this.#model.operators.get(name), { select: () => this.#select(name), toggle: () => this.#toggle(name) });
+      const box = new Box(place, this.#model.operators.get(name), { select: () => this.choose(name), toggle: () => this.#toggle(name) });
       box.element.addEventListener("focusin", (event) => {
         this.#makeCurrent(name);
         if (event.target.matches(":focus-visible")) this.#viewport.reveal(box.button);
@@ -84,6 +82,21 @@ export class Graph {
     return [...this.#boxes.keys()].findLast((shown) => isWithin(name, shown));
   }
 
+  /** Selects the operator of that name, or else the first that has it in its name. */
+  #find(field) {
+    const text = field.value.trim();
+    const name = this.#model.operators.has(text) ? text : [...this.#model.operators.keys()].find((each) => each.toLowerCase().includes(text.toLowerCase()));
+    field.setCustomValidity(name ? "" : "No operator has that in its name.");
+    if (field.reportValidity() && text) this.choose(name);
+  }
+
+  /** Selects an operator, and brings it into view and into focus. */
+  async choose(name) {
+    this.#select(name);
+    await this.#reveal(name);
+    this.focus();
+  }
+
   #toggle(name) {
     this.#current = name;
     return this.draw(this.#wanted.has(name) ? [...this.#wanted].filter((open) => open !== name) : [...this.#wanted, name]);
@@ -99,11 +112,11 @@ export class Graph {
   }
 
   /** Opens the composites around an operator, and brings it into view. */
-  async reveal(name) {
+  async #reveal(name) {
     if (!this.#boxes.has(name)) await this.draw([...this.#wanted, ...[...this.#model.operators.keys()].filter((outer) => name.startsWith(`${outer}/`))]);
     if (!this.#boxes.has(name)) return;
     this.#makeCurrent(name);
-    this.#viewport.reveal(this.#boxes.get(name).button);
+    this.#viewport.approach(this.#boxes.get(name).button);
   }
 
   update(selected) {
@@ -113,27 +126,11 @@ export class Graph {
 
   #key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const { op } = this.#boxes.get(this.#current);
-    const direction = directions[event.key];
-    const key = event.key.toLowerCase();
-    if (direction && event.shiftKey) this.#viewport.pan(-direction[0] * panStep, -direction[1] * panStep);
-    else if (direction) this.#nearest(direction)?.button.focus();
-    else if (key === "o" && (op.composite || op.parent)) this.#toggle(op.composite ? op.name : op.parent);
-    else if (key === "f") this.#viewport.fit();
-    else if (key === "+" || key === "=") this.#viewport.zoom(zoomStep);
-    else if (key === "-") this.#viewport.zoom(1 / zoomStep);
-    else return;
+    const current = this.#boxes.get(this.#current);
+    const { op } = current;
+    if (event.key.toLowerCase() === "o" && (op.composite || op.parent)) this.#toggle(op.composite ? op.name : op.parent);
+    else if (event.key === "/") byId("search-text").focus();
+    else if (!moveByKey(event, this.#viewport, current, [...this.#boxes.values()])) return;
     event.preventDefault();
-  }
-
-  /** The box that is next in a direction. Being off to the side counts against one. */
-  #nearest([dx, dy]) {
-    const from = this.#boxes.get(this.#current).centre;
-    const distance = ({ centre }) => {
-      const [x, y] = [centre.x - from.x, centre.y - from.y];
-      const ahead = x * dx + y * dy;
-      return ahead > 1 ? ahead + Math.abs(x * dy + y * dx) * (dx ? 8 : 0.4) : Infinity;
-    };
-    return [...this.#boxes.values()].filter((box) => distance(box) < Infinity).sort((a, b) => distance(a) - distance(b))[0];
   }
 }

@@ -27,6 +27,11 @@ export function showPhase(phase, state, notice = "") {
   document.title = visible(`${byId("pipeline").textContent} · ${phase}`);
 }
 
+export function showDiagnosis(text, isWarning) {
+  setText(byId("diagnosis-text"), text);
+  byId("diagnosis").classList.toggle("warning", isWarning);
+}
+
 export function showRun({ status, flows, ended, failure }) {
   setText(byId("pipeline"), status.name);
   showTerms(byId("totals"), {
@@ -37,9 +42,8 @@ export function showRun({ status, flows, ended, failure }) {
     Input: status.progress < 0 ? "open-ended" : format.percent(status.progress),
     Up: format.duration(status.elapsed_ns / 1e6),
   });
-  setText(byId("diagnosis-text"), status.diagnosis);
   const stopped = status.operators.some((op) => !op.finished && op.state !== "started");
-  byId("diagnosis").classList.toggle("warning", !ended && (stopped || flows.some((flow) => flow.pressure >= 1)));
+  showDiagnosis(status.diagnosis, !ended && (stopped || flows.some((flow) => flow.pressure >= 1)));
   if (failure) showPhase("Failed", "shutdown", `The run has failed: ${failure}`);
   else if (ended) showPhase("Ended", "finished", "The run has ended. These are its last figures.");
   else if (status.checkpoint?.standby) showPhase("Standby", "not_yet_started");

@@ -37,7 +37,7 @@ export class Inspector {
   show(name) {
     this.#op = this.#model.operators.get(name) ?? null;
     byId("inspector").hidden = !this.#op;
-    say(byId("command-error"), "");
+    this.#tell({});
     if (!this.#op) return;
     setText(byId("selected"), name);
     this.#rows.show(this.#model, this.#op);
@@ -68,9 +68,14 @@ export class Inspector {
     });
     this.#enableButtons();
     this.#drawCharts(live);
-    this.#details.showRejectCount(live.rejected);
+    this.#details.showRejects(live.rejected, this.#model.figures.status.rejects_file, connected);
     // A failure here is the connection's, which the page reports.
     if (connected) get("operator", { name: op.name }).then((details) => op === this.#op && this.#details.update(details), () => {});
+  }
+
+  #tell({ error = "", done = "" }) {
+    say(byId("command-error"), error);
+    say(byId("command-done"), done);
   }
 
   #watchRows() {
@@ -101,11 +106,12 @@ export class Inspector {
     const { name } = this.#op;
     this.#commanding = true;
     this.#enableButtons();
-    say(byId("command-error"), "");
+    this.#tell({});
     try {
       await command(verb, { operator: name });
+      if (verb === "restart") this.#tell({ done: `Restarted ${name} at ${format.clock(Date.now())} UTC, with its state.` });
     } catch (error) {
-      say(byId("command-error"), `Could not ${verb} ${name}: ${error.message}`);
+      this.#tell({ error: `Could not ${verb} ${name}: ${error.message}` });
     }
     this.#commanding = false; // the next figures enable the buttons that then apply
   }

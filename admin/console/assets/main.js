@@ -1,17 +1,19 @@
 // Connects to the run, and keeps the parts of the page up to date.
 
-import { Unauthorized, get, hasToken, keepToken, takeTokenFromAddress } from "./api.js";
+import { Unauthorized, command, get, pause } from "./api.js";
 import { Checkpoints } from "./checkpoints.js";
-import { byId, setText } from "./dom.js";
+import { byId } from "./dom.js";
 import * as format from "./format.js";
 import { Graph } from "./graph.js";
-import { setUpTheme, showPhase, showRun } from "./header.js";
+import { setUpTheme, showDiagnosis, showPhase, showRun } from "./header.js";
 import { Inspector } from "./inspector.js";
 import { Model } from "./model.js";
 import { Overview } from "./overview.js";
 import { Query } from "./query.js";
+import { askForToken, setUpToken } from "./signin.js";
 
 const retryInterval = 2000;
+const longestSilence = 4000; // after which figures are no longer shown as live
 
 class Page {
   #model;
@@ -27,11 +29,7 @@ class Page {
     const model = (this.#model = new Model(topology));
     this.#inspector = new Inspector(model);
     this.#graph = new Graph(model, (name) => this.#select(name));
-    this.#overview = new Overview(model, async (name) => {
-      this.#select(name);
-      await this.#graph.reveal(name);
-      this.#graph.focus();
-    });
+    this.#overview = new Overview(model, (name) => this.#graph.choose(name));
     byId("widen").addEventListener("click", () => this.#widen(byId("widen").ariaPressed !== "true"));
     byId("deselect").addEventListener("click", () => this.#deselect());
     addEventListener("keydown", (event) => event.key === "Escape" && this.#selected !== null && this.#deselect());
@@ -45,12 +43,15 @@ class Page {
     this.#connected = !figures.ended;
     document.body.classList.remove("stale");
     showRun(figures);
+    byId("stop").hidden = figures.ended;
     this.#draw();
   }
 
   disconnect() {
     this.#connected = false;
+    this.#model.goStale();
     document.body.classList.add("stale");
+    showDiagnosis("Not known, since the run does not answer.", false);
     this.#draw();
   }
 
@@ -83,44 +84,50 @@ class Page {
   }
 }
 
-function askForToken() {
-  showPhase("No access", "shutdown");
-  setText(byId("sign-in-why"), hasToken() ? "The token is wrong, or belongs to an earlier run." : "None was given.");
-  document.querySelector("main").hidden = byId("totals").hidden = true;
-  byId("sign-in").hidden = false;
-  byId("token").focus();
-}
-
+/** Goes on after the run's end, since another may take its address. */
 async function follow() {
-  let page, run, heardAt;
+  let page, latest, heardAt;
+  const goStale = () => {
+    if (latest?.ended) return;
+    page?.disconnect();
+    const age = page ? ` These figures are from ${format.clock(heardAt)} UTC.` : "";
+    showPhase("Disconnected", "suspended", `The run does not answer, and may have ended.${age} Still trying.`);
+  };
   for (let wait = false; ; ) {
     let figures, topology, views;
+    const silence = setTimeout(goStale, longestSilence);
     try {
       figures = await get("figures", wait ? { wait: "" } : {});
       if (!page) [topology, views] = await Promise.all([get("topology"), get("views")]);
     } catch (error) {
-      page?.disconnect();
-      if (error instanceof Unauthorized) return askForToken();
-      const age = page ? ` These figures are from ${format.clock(heardAt)} UTC.` : "";
-      showPhase("Disconnected", "suspended", `The run does not answer, and may have ended.${age} Still trying.`);
-      wait = false;
-      await new Promise((resolve) => setTimeout(resolve, retryInterval));
-      continue;
+      figures = null;
+      goStale();
+      if (error instanceof Unauthorized) {
+        showPhase("No access", "shutdown");
+        byId("totals").hidden = true;
+        return askForToken();
+      }
+    } finally {
+      clearTimeout(silence);
     }
-    if (page && figures.run !== run) return location.reload();
-    if (page) page.update(figures);
-    else page = new Page(topology, views, figures);
-    if (figures.ended) return;
-    [run, heardAt, wait] = [figures.run, Date.now(), true];
+    if (figures && page && figures.run !== latest.run) return location.reload();
+    if (figures && !latest?.ended) {
+      if (page) page.update(figures);
+      else page = new Page(topology, views, figures);
+      [latest, heardAt] = [figures, Date.now()];
+    }
+    wait = Boolean(figures) && !figures.ended;
+    if (!wait) await pause(retryInterval);
   }
 }
 
-byId("sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  keepToken(byId("token").value.trim());
-  location.reload();
-});
-addEventListener("hashchange", () => takeTokenFromAddress() && location.reload());
-takeTokenFromAddress();
+/** Studio runs a pipeline in its own process, and sends its page here. */
+function setUpStudio() {
+  byId("studio").hidden = !new URLSearchParams(location.search).has("studio");
+  byId("stop").addEventListener("click", () => command("stop").catch(() => {})); // the figures say what has come of it
+}
+
+setUpToken();
 setUpTheme();
+setUpStudio();
 follow();

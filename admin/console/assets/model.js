@@ -64,6 +64,12 @@ export class Model {
     if (states !== this.#states) [this.#readings, this.#states] = [[now], states];
   }
 
+  /** Keeps the counts, and forgets what was only true of that moment. */
+  goStale() {
+    [this.#readings, this.#linkRates] = [[], this.links.map(() => NaN)];
+    for (const live of this.#live.values()) Object.assign(live, { state: "unknown", stateName: "Unknown", rateIn: NaN, rateOut: NaN, busy: 0 });
+  }
+
   /** Makes one set of figures out of those of a composite's operators. */
   #combine(statuses) {
     const unfinished = statuses.filter((status) => !status.finished);

@@ -3,16 +3,20 @@
 import { byId, html, setAttributes, setText, tableHead } from "./dom.js";
 import * as format from "./format.js";
 
-const orBlank = (value, spell) => (value > 0 ? spell(value) : "·");
+const blank = "·";
 
+const orBlank = (value, spell) => (value > 0 ? spell(value) : blank);
+
+// A rare column leaves its room to the names until it has a figure.
 const columns = [
   { name: "In", text: (live) => orBlank(live.rateIn, format.rate) },
   { name: "Out", text: (live) => orBlank(live.rateOut, format.rate) },
   { name: "Waiting", text: (live) => orBlank(live.queued_rows, format.short) },
   { name: "Busy", text: (live) => orBlank(Math.round(live.busy * 100) / 100, format.percent) },
   { name: "State", text: (live) => orBlank(live.state_bytes, format.bytes) },
-  { name: "On disk", text: (live) => orBlank(live.state_disk_bytes, format.bytes) },
-  { name: "Rejected", text: (live) => orBlank(live.rejected, format.short) },
+  { name: "On disk", rare: true, text: (live) => orBlank(live.state_disk_bytes, format.bytes) },
+  { name: "Rejected", rare: true, text: (live) => orBlank(live.rejected, format.short) },
+  { name: "Dropped", rare: true, text: (live) => orBlank(live.dropped, format.short) },
 ].map((column) => ({ ...column, numeric: true }));
 
 export class Overview {
@@ -36,5 +40,9 @@ export class Overview {
       setAttributes(button, { "data-state": live.state, title: `${name}: ${live.stateName}` });
       columns.forEach((column, i) => setText(cells[i], column.text(live)));
     }
+    columns.forEach(({ rare }, i) => {
+      const hidden = Boolean(rare) && this.#rows.every(({ cells }) => cells[i].textContent === blank);
+      for (const { cells } of byId("operators").rows) cells[i + 1].hidden = hidden;
+    });
   }
 }

@@ -1,6 +1,6 @@
 // The live rows of one stream, as a table and a plot. Values stay the texts that the server sent.
 
-import { watchRows } from "./api.js";
+import { pause, watchRows } from "./api.js";
 import { Chart } from "./chart.js";
 import { byId, cell, html, isBeingRead, setText, tableHead } from "./dom.js";
 import * as format from "./format.js";
@@ -85,15 +85,16 @@ export class Rows {
 
   async #watch(stream, signal) {
     while (!signal.aborted) {
+      let next = pause(drawInterval); // so that a quick stream pays almost nothing for being watched
       try {
         await watchRows(stream, signal, (rows) => {
           if (signal.aborted) return;
           [this.#rows, this.#fresh, this.#problem] = [this.#rows.concat(rows).slice(-keptRows), true, ""];
         });
       } catch (error) {
-        if (!signal.aborted) this.#problem = error.message;
+        if (!signal.aborted) [this.#problem, next] = [error.message, pause(retryInterval)];
       }
-      await new Promise((resolve) => setTimeout(resolve, retryInterval));
+      await next;
     }
   }
 

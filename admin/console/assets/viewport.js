@@ -2,7 +2,9 @@
 
 const leastScale = 0.1;
 const greatestScale = 2.5;
+const farScale = 0.72; // below which a box shows only its name
 const fittedScale = 1.15; // at most
+const legibleScale = 0.65; // at least, until someone asks for all of it
 const padding = 20;
 const dragThreshold = 4;
 
@@ -14,26 +16,28 @@ export class Viewport {
   #y = 0;
   #scale = 1;
   #fitted = true;
+  #least = legibleScale;
 
   constructor(frame, canvas) {
     this.#frame = frame;
     this.#canvas = canvas;
-    new ResizeObserver(() => this.#fitted && this.fit()).observe(frame);
+    new ResizeObserver(() => this.#fitted && this.fit(this.#least)).observe(frame);
     frame.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     frame.addEventListener("pointerdown", (event) => event.button === 0 && this.#drag(event));
   }
 
   resize(size) {
     this.#size = size;
-    if (this.#fitted) this.fit();
+    if (this.#fitted) this.fit(this.#least);
   }
 
-  fit() {
+  /** Shows all of it or, if that would take less than some scale, the middle of its top. */
+  fit(least = leastScale) {
     const { clientWidth, clientHeight } = this.#frame;
     const { width, height } = this.#size;
-    this.#scale = Math.max(leastScale, Math.min(fittedScale, (clientWidth - padding) / width, (clientHeight - padding) / height));
-    this.#moveTo((clientWidth - width * this.#scale) / 2, (clientHeight - height * this.#scale) / 2);
-    this.#fitted = true;
+    this.#scale = Math.max(least, Math.min(fittedScale, (clientWidth - padding) / width, (clientHeight - padding) / height));
+    this.#moveTo((clientWidth - width * this.#scale) / 2, Math.max(padding / 2, (clientHeight - height * this.#scale) / 2));
+    [this.#fitted, this.#least] = [true, least];
   }
 
   zoom(factor, x = this.#frame.clientWidth / 2, y = this.#frame.clientHeight / 2) {
@@ -44,6 +48,14 @@ export class Viewport {
 
   pan(dx, dy) {
     this.#moveTo(this.#x + dx, this.#y + dy);
+  }
+
+  /** Zooms in on an element, unless it can be read where it is. */
+  approach(element) {
+    if (this.#scale >= farScale) return this.reveal(element);
+    this.zoom(1 / this.#scale);
+    const [inner, outer] = [element.getBoundingClientRect(), this.#frame.getBoundingClientRect()];
+    this.pan((outer.left + outer.right - inner.left - inner.right) / 2, (outer.top + outer.bottom - inner.top - inner.bottom) / 2);
   }
 
   /** Pans just far enough to show an element. */
@@ -58,7 +70,7 @@ export class Viewport {
     [this.#x, this.#y, this.#fitted] = [x, y, false];
     this.#canvas.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) scale(${this.#scale})`;
     this.#canvas.style.setProperty("--scale", this.#scale);
-    this.#canvas.classList.toggle("far", this.#scale < 0.72);
+    this.#canvas.classList.toggle("far", this.#scale < farScale);
   }
 
   #wheel(event) {

@@ -2,17 +2,13 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"net/http"
 	"time"
 
 	"github.com/weirstream/weir"
-	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/tuple"
 )
 
 // ErrMalformed marks the error of a request that could not be read.
@@ -48,47 +44,19 @@ func writeJSON(w http.ResponseWriter, code int, body any) {
 	_ = json.NewEncoder(w).Encode(body) // the caller has gone
 }
 
-// mostCopies bounds the lines for one changing row, since they are only a sample.
-const mostCopies = 256
+// policy lets a page load and call nothing but its own server, and make no markup from text.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// ChangeOf returns the kind of change that a row is, or "" if its stream has no deletes.
-func ChangeOf(row tuple.Row) string {
-	switch {
-	case len(row.Batch.Weights) == 0:
-		return ""
-	case row.Weight() < 0:
-		return operator.Delete
-	default:
-		return operator.Insert
-	}
-}
-
-// WriteRows writes a line for each row, or for each time that it is inserted or deleted, up to limit
-// unless that is 0. It flushes at once, to
-// say that the tap is in place, and then after each batch. It fails only if the caller has gone.
-func WriteRows(w http.ResponseWriter, rows iter.Seq[tuple.Row], limit int, appendRow func([]byte, tuple.Row) []byte) error {
-	w.Header().Set("Content-Type", "application/jsonl")
-	flush := http.NewResponseController(w).Flush
-	if err := flush(); err != nil {
-		return err
-	}
-	var line []byte
-	written := 0
-	for row := range rows {
-		line = append(appendRow(line[:0], row), '\n')
-		copies := int(min(max(row.Weight(), -row.Weight()), mostCopies))
-		if limit > 0 {
-			copies = min(copies, limit-written)
-		}
-		_, err := w.Write(bytes.Repeat(line, copies))
-		if written += copies; err == nil && (written == limit || row.Index == row.Batch.Len-1) {
-			err = flush()
-		}
-		if err != nil || written == limit {
-			return err
-		}
-	}
-	return nil
+// Confined adds the headers that a page of ours is served with.
+func Confined(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
 }
 
 // Close ends a server. Answers that are under way get a second to leave, unless ctx is cancelled.

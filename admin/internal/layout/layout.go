@@ -1,8 +1,8 @@
-package console
+// Package layout says where to draw the graph of a pipeline.
+package layout
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +16,7 @@ import (
 // Sizes, in CSS pixels.
 const (
 	boxHeight                     = 46
-	narrowestBox, widestBox       = 136, 240
+	narrowestBox, widestBox       = 136, 560
 	boxPadding                    = 52 // around its name
 	labelHeight                   = 16
 	rateWidth                     = 52 // of a label
@@ -26,10 +26,13 @@ const (
 	boxGap                        = 14
 	edgeGap, margin               = 12, 16
 	frameHead                     = 12 // by which an open composite is raised, to hold its name
+
+	editableBox, portWidth       = 156, 48
+	editableRankGap, schemaWidth = 52, 140
 )
 
-// layout says where to draw each operator and stream.
-type layout struct {
+// Layout says where to draw each operator and stream.
+type Layout struct {
 	Width  float64 `json:"width"`
 	Height float64 `json:"height"`
 	Boxes  []box   `json:"boxes"`
@@ -60,16 +63,20 @@ type ends struct {
 	Port string `json:"port,omitempty"` // unless it is the producer's first
 }
 
-func (c console) layout(_ http.ResponseWriter, r *http.Request) (any, error) {
-	shape, _ := strconv.ParseFloat(r.URL.Query().Get("shape"), 64) // without one, the graph is as short as can be
-	return layOut(c.topology, r.URL.Query()["open"], shape)
+// Options says how a graph is drawn.
+type Options struct {
+	// Open names the composites whose insides are shown.
+	Open []string
+	// Shape is the window's height over its width. With 0 the graph is as short as can be.
+	Shape float64
+	// Editable leaves room for ports, and for the names of columns on each edge.
+	Editable bool
 }
 
-// layOut draws the topology from top to bottom, with the named composites open, for a
-// window whose height is shape times its width.
-func layOut(topology weir.Topology, open []string, shape float64) (layout, error) {
+// Of draws a topology from top to bottom.
+func Of(topology weir.Topology, options Options) (Layout, error) {
 	graph := dagro.LayoutInput{RankDir: "TB", RankSep: leastRankGap, NodeSep: boxGap, EdgeSep: edgeGap, MarginX: margin, MarginY: margin}
-	var drawing layout
+	var drawing Layout
 	boxOf := map[string]int{"": -1} // an operator's own box, or that of the closed composite around it
 	for _, op := range topology.Operators {
 		parent := boxOf[op.Parent]
@@ -78,21 +85,28 @@ func layOut(topology weir.Topology, open []string, shape float64) (layout, error
 			continue
 		}
 		boxOf[op.Name] = len(drawing.Boxes)
-		drawing.Boxes = append(drawing.Boxes, box{Name: op.Name, Open: op.Composite && slices.Contains(open, op.Name)})
+		drawing.Boxes = append(drawing.Boxes, box{Name: op.Name, Open: op.Composite && slices.Contains(options.Open, op.Name)})
 		width := min(widestBox, max(narrowestBox, boxPadding+letterWidth*utf8.RuneCountInString(strings.TrimPrefix(op.Name, op.Parent+"/"))))
+		if options.Editable {
+			width = max(width, editableBox, portWidth*max(len(op.Inputs), len(op.Outputs)))
+		}
 		// Names are not used as ids, since the library has some of its own.
 		graph.Nodes = append(graph.Nodes, dagro.LayoutNode{ID: strconv.Itoa(len(graph.Nodes)), Parent: parent, Width: float64(width), Height: boxHeight})
 	}
 	drawing.Edges = edgesBetween(topology, func(name string) string { return drawing.Boxes[boxOf[name]].Name })
+	labelWidth := rateWidth
+	if options.Editable {
+		graph.RankSep, labelWidth = editableRankGap, schemaWidth
+	}
 	for i, e := range drawing.Edges {
 		graph.Edges = append(graph.Edges, dagro.LayoutEdge{
 			V: boxOf[e.From], W: boxOf[e.To], Name: strconv.Itoa(i), HasName: true, Minlen: 1, Weight: 1,
-			Width: float64(rateWidth + letterWidth*min(len(e.Port), longestPortLabel)), Height: labelHeight, LabelPos: "c",
+			Width: float64(labelWidth + letterWidth*min(len(e.Port), longestPortLabel)), Height: labelHeight, LabelPos: "c",
 		})
 	}
-	placed, err := spread(graph, shape)
+	placed, err := spread(graph, options.Shape)
 	if err != nil {
-		return layout{}, fmt.Errorf("the graph cannot be laid out with these composites open: %w", err)
+		return Layout{}, fmt.Errorf("the graph cannot be laid out with these composites open: %w", err)
 	}
 	drawing.place(placed)
 	return drawing, nil
@@ -103,9 +117,9 @@ func spread(graph dagro.LayoutInput, shape float64) (placed dagro.LayoutOutput, 
 	if err := dagro.LayoutTyped(&graph, &placed); err != nil {
 		return placed, err
 	}
-	ranks := placed.Height / (boxHeight + labelHeight + leastRankGap)
+	ranks := placed.Height / (boxHeight + labelHeight + graph.RankSep)
 	if spare := placed.Width*shape - placed.Height; spare > 0 {
-		graph.RankSep = min(greatestRankGap, leastRankGap+spare/ranks)
+		graph.RankSep = min(greatestRankGap, graph.RankSep+spare/ranks)
 		err = dagro.LayoutTyped(&graph, &placed)
 	}
 	return placed, err
@@ -136,7 +150,7 @@ func edgesBetween(topology weir.Topology, boxOf func(operator string) string) (e
 	return edges
 }
 
-func (l *layout) place(placed dagro.LayoutOutput) {
+func (l *Layout) place(placed dagro.LayoutOutput) {
 	l.Width, l.Height = placed.Width, placed.Height
 	for i, node := range placed.Nodes {
 		b := &l.Boxes[i]
