@@ -199,6 +199,15 @@ linters:
             - github.com/weirstream/weir/internal/pgvalue
             - github.com/weirstream/weir/internal/query
             - github.com/weirstream/weir/internal/sql/syntax
+            - github.com/weirstream/weir/setting
+            - github.com/weirstream/weir/ops
+            - github.com/weirstream/weir/connector/connectortest
+            - github.com/weirstream/weir/internal/exec/file
+            - github.com/weirstream/weir/internal/pipe
+            - github.com/weirstream/weir/internal/plan
+            - github.com/weirstream/weir/internal/runtime
+            - github.com/weirstream/weir/internal/testkit
+            - github.com/weirstream/weir/internal/yamledit
         flink:
           files: ["**/flink/*.go", "!$test"]
           list-mode: lax

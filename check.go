@@ -2,20 +2,14 @@ package weir
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"sync/atomic"
 
 	"github.com/weirstream/weir/expr/agg"
-	"github.com/weirstream/weir/internal/exec/changes"
-	"github.com/weirstream/weir/internal/exec/sorting"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/planning"
 	"github.com/weirstream/weir/internal/rejects"
 	"github.com/weirstream/weir/internal/runtime"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/staging"
 )
 
 type (
@@ -43,19 +37,11 @@ func (p *Pipeline) Check(config Config) (*Plan, error) {
 	if err := config.validate(); err != nil {
 		return nil, plan.Join(&Problem{Err: err})
 	}
-	settings := plan.Settings{
-		Parallelism: config.Parallelism,
-		Rejects:     rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize},
-		Staging:     staging.Stage{},
-		Sort:        sorting.By,
-		Log:         changes.Log,
-		Settle:      changes.Settle{},
-		Environment: config.environment(p),
-	}
+	settings := planning.Settings(config.Parallelism, config.environment(p), rejects.File{Path: config.Rejects, MaxSize: rejects.MaxSize})
 	recovery := p.findRecovery(config)
 	built, problems := p.build(settings, config, &recovery)
 	if built != nil {
-		problems = fileClashes(built)
+		problems = planning.FileClashes(built)
 	}
 	if p.file != nil && len(p.file.Unused) > 0 && (config.Cluster == nil || config.Cluster.Role == operator.Submitter) {
 		unused := p.Graph
@@ -134,64 +120,3 @@ func (p *Plan) refusal(problems []*Problem) error {
 }
 
 var errNoOperator = errors.New("the operator is nil")
-
-// fileClashes finds the files that would be written while something else reads or writes them.
-func fileClashes(p *plan.Plan) (problems []*Problem) {
-	type use struct {
-		identity
-		path, by, verb string
-	}
-	var uses []use
-	for _, step := range p.Steps() {
-		for _, path := range step.Plan.ReadsFiles {
-			uses = append(uses, use{identify(path), path, step.Operator.Name, "reads"})
-		}
-	}
-	watchers := slices.DeleteFunc(p.Steps(), func(step *plan.Step) bool { return step.Plan.Watches == nil })
-	for _, step := range p.Steps() {
-		for _, path := range step.Plan.WritesFiles {
-			file := identify(path)
-			if i := slices.IndexFunc(uses, func(u use) bool { return file.is(u.identity) }); i >= 0 {
-				problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
-					"it would replace %s, which %s %s; write to another file", uses[i].path, uses[i].by, uses[i].verb)})
-			}
-			for _, reader := range watchers {
-				if reader.Plan.Watches(path) && !slices.Contains(reader.Plan.ReadsFiles, path) {
-					problems = append(problems, &Problem{Operator: step.Operator.Name, Setting: "path", Err: fmt.Errorf(
-						"%s would read %s back in; write somewhere else", reader.Operator.Name, path)})
-				}
-			}
-			uses = append(uses, use{file, path, step.Operator.Name, "writes"})
-		}
-	}
-	return problems
-}
-
-// identity is what a path names: a file that exists, or else the place where it would.
-type identity struct {
-	info  os.FileInfo
-	place string
-}
-
-func identify(path string) identity {
-	if info, err := os.Stat(path); err == nil {
-		return identity{info: info}
-	}
-	return identity{place: resolved(path)}
-}
-
-// is reports whether both are one regular file.
-func (a identity) is(b identity) bool {
-	if a.info == nil || b.info == nil {
-		return a == b
-	}
-	return a.info.Mode().IsRegular() && os.SameFile(a.info, b.info)
-}
-
-func resolved(path string) string {
-	path, _ = filepath.Abs(path)
-	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		return filepath.Join(folder, filepath.Base(path))
-	}
-	return path
-}

@@ -1,6 +1,9 @@
 package weir
 
-import "github.com/weirstream/weir/internal/plan"
+import (
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/planning"
+)
 
 type (
 	// StreamInfo describes one output of an operator: its Name, as `from` would give it, and its Stream.
@@ -25,7 +28,7 @@ func (p *Plan) Explain() Explanation { return p.plan.Explain() }
 func (p *Plan) Physical() (*plan.Plan, error) {
 	problems := p.plan.Compose()
 	if problems == nil {
-		problems = fileClashes(p.plan)
+		problems = planning.FileClashes(p.plan)
 	}
 	if problems != nil {
 		return nil, p.refusal(problems)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/planning"
 	"github.com/weirstream/weir/internal/runtime"
 	"github.com/weirstream/weir/storage"
 	"github.com/weirstream/weir/tuple/suggest"
@@ -52,7 +53,7 @@ func (p *Pipeline) origin() string {
 	if p.file == nil {
 		return "a Go program"
 	}
-	return resolved(p.path)
+	return planning.Resolved(p.path)
 }
 
 // recall gives the planner what the saved state knows of the operators, and returns how many those are.

@@ -115,7 +115,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.console.err)
 	addLogFlags(root.PersistentFlags())
 	addGroup(root, "Queries:", a.sqlCommand())
-	addGroup(root, "Pipeline files:", a.initCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.explainCommand(), a.stateCommand(), a.dropSlotCommand(), a.lineageCommand(), a.schemaCommand(), a.operatorsCommand(), a.jsonSchemaCommand())
+	addGroup(root, "Pipeline files:", a.initCommand(), a.studioCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.explainCommand(), a.stateCommand(), a.dropSlotCommand(), a.lineageCommand(), a.schemaCommand(), a.operatorsCommand(), a.jsonSchemaCommand())
 	addGroup(root, "Running pipelines, by name or process id:", a.statusCommand(), a.queryCommand(), a.tapCommand(), a.sendCommand(),
 		stateCommand("suspend", "Suspend an operator or a pipeline", (*admin.Client).Suspend),
 		stateCommand("resume", "Start or resume an operator or a pipeline", (*admin.Client).Resume),

@@ -51,11 +51,8 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 			return err
 		}
 		defer open.close(ctx)
-		socket, err := admin.Listen(plan.Name())
-		if err != nil {
-			a.console.log.Warn("commands such as 'weir status' cannot reach this run",
-				"error", fmt.Errorf("%w; set %s to another folder", err, admin.FolderVariable))
-		} else {
+		socket := a.openSocket(plan.Name())
+		if socket != nil {
 			defer socket.Close(ctx)
 		}
 		run = func(ctx context.Context, plan checked, stop <-chan struct{}) error {
@@ -90,6 +87,17 @@ func (a *app) runUntilSignalled(ctx context.Context, plan checked) error {
 	case <-time.After(abandonGrace):
 	}
 	return withStatus(statusFailed, errors.New("ended at once by a second signal"))
+}
+
+// openSocket returns nil after a warning, since a run can do without.
+func (a *app) openSocket(pipeline string) *admin.Socket {
+	socket, err := admin.Listen(pipeline)
+	if err != nil {
+		a.console.log.Warn("commands such as 'weir status' cannot reach this run",
+			"error", fmt.Errorf("%w; set %s to another folder", err, admin.FolderVariable))
+		return nil
+	}
+	return socket
 }
 
 // run serves the job on the ports, and on the socket unless that is nil.

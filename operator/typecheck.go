@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/weirstream/weir/internal/facts"
 	"github.com/weirstream/weir/tuple"
@@ -71,6 +72,9 @@ type Environment struct {
 	Stdout io.Writer // safe for concurrent use
 	// Terminal is set if Stdout is a terminal.
 	Terminal bool
+	// Drafts is set while the pipeline is being edited, and is checked again at each edit. A typecheck
+	// must then take nothing from its source, and may keep here what was slow to find out.
+	Drafts *sync.Map
 	// Role says where the typecheck runs.
 	Role Role
 	// Abandoned, if set, reports that no result is wanted any more. Expressions that loop then give up.

@@ -27,7 +27,7 @@ type FailingSource struct {
 // Define implements [operator.Operator].
 func (FailingSource) Define() operator.Definition {
 	return operator.Definition{
-		Type: "failing_source", Doc: "Makes rows as generate does, and then fails, for testing pipelines.", Outputs: operator.Out(),
+		Type: "failing_source", Display: "Source that fails", Doc: "Makes rows as generate does, and then fails, for testing pipelines.", Outputs: operator.Out(),
 	}
 }
 
@@ -43,7 +43,7 @@ type FailingSink struct{ Failure }
 
 // Define implements [operator.Operator].
 func (FailingSink) Define() operator.Definition {
-	return operator.Definition{Type: "failing_sink", Doc: "Discards rows, and then fails, for testing pipelines.", Inputs: operator.In()}
+	return operator.Definition{Type: "failing_sink", Display: "Sink that fails", Doc: "Discards rows, and then fails, for testing pipelines.", Inputs: operator.In()}
 }
 
 // Typecheck implements [operator.Operator].

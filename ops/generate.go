@@ -31,6 +31,12 @@ func (Generate) Define() operator.Definition {
 	}
 }
 
+// Sample implements [source.Sampler].
+func (g Generate) Sample() (operator.Operator, error) {
+	g.Rate = 0
+	return g, nil
+}
+
 // Typecheck implements [operator.Operator].
 func (g Generate) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	count, err := checkCount(g.Count)

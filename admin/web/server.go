@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/weirstream/weir"
@@ -33,6 +34,7 @@ type Server struct {
 	http             http.Server
 	ended            chan struct{} // closed once it accepts no more
 	served           atomic.Pointer[served]
+	routes           *http.ServeMux
 }
 
 // served is a job and its handlers.
@@ -83,8 +85,9 @@ func newGuard(config Config, p *port.Port) (g guard, err error) {
 
 // accept speaks HTTP/1.1 alone, where a client that stops reading is seen on its connection.
 func (s *Server) accept(listener net.Listener, g guard, logger *slog.Logger) {
+	s.routes = s.newRoutes(g)
 	s.http = http.Server{
-		Handler:           g.sameSite(s.routes(g)),
+		Handler:           g.sameSite(s.routes),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug), // any stranger can fail a handshake
 	}
@@ -97,13 +100,13 @@ func (s *Server) accept(listener net.Listener, g guard, logger *slog.Logger) {
 	}()
 }
 
-func (s *Server) routes(g guard) http.Handler {
+func (s *Server) newRoutes(g guard) *http.ServeMux {
 	page := s.onceServed(func(job *served) http.Handler { return job.console })
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.Handle("GET /{$}", page)
-	mux.Handle("GET /assets/", page)
+	mux.Handle("GET /assets/{file}", console.Assets())
 	mux.Handle("/console/", withToken(g.tokens[:1], page))
 	mux.Handle("/v1/", withToken(g.tokens[:1], s.onceServed(func(job *served) http.Handler { return job.api })))
 	mux.Handle("GET /metrics", withToken(g.tokens, s.onceServed(func(job *served) http.Handler { return job.metrics })))
@@ -121,9 +124,17 @@ func (s *Server) onceServed(handler func(*served) http.Handler) http.Handler {
 	})
 }
 
-// Serve answers for the job in the background, until [Server.Close]. Call it once.
+// Serve answers for the job in the background, until [Server.Close] or the next job.
 func (s *Server) Serve(job *weir.Job) {
 	s.served.Store(&served{job, console.New(job), admin.NewHandler(job), metrics.NewHandler(job)})
+}
+
+// ServeStudio adds the handlers of package studio, and returns the link to its page. Call it once.
+func (s *Server) ServeStudio(page, api http.Handler) (link string) {
+	s.routes.Handle("GET /studio/{$}", page)
+	s.routes.Handle("GET /studio/assets/{file}", page)
+	s.routes.Handle("/studio/api/", withToken([]string{s.token}, api))
+	return s.url + "/studio" + strings.TrimPrefix(s.link, s.url)
 }
 
 // URL returns the scheme, host and port.

@@ -1,6 +1,6 @@
 // Package connectortest is the suite that every connector passes, against a real server:
 // a round trip, kills, a restart of the server, suspension under load, a bad record, a burst,
-// and each [Trial] of a world that has changed.
+// a sample that takes nothing away, and each [Trial] of a world that has changed.
 //
 // Its rows have the columns id: int and text: string. A package that uses it hands its
 // TestMain to [Main].
@@ -63,6 +63,7 @@ func Run(t *testing.T, start func(t *testing.T) Server) {
 	tests := map[string]func(*trial){
 		"round trip": (*trial).roundTrip, "kill and resume": (*trial).killAndResume, "server restart": (*trial).serverRestart,
 		"suspend under load": (*trial).suspendUnderLoad, "bad record": (*trial).badRecord, "burst": (*trial).burst,
+		"sample": (*trial).sample,
 	}
 	maps.Copy(tests, outsideTests())
 	for name, test := range tests {

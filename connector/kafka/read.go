@@ -65,6 +65,12 @@ func (r Read) Outline(tc *operator.Typecheck) source.Outline {
 	return connector.Outline(tc, r.PayloadSettings(), r.messages(), r.supply())
 }
 
+// Sample implements [source.Sampler].
+func (r Read) Sample() (operator.Operator, error) {
+	r.Group, r.StartAt = "", ""
+	return r, nil
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	r.check(tc)

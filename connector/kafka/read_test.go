@@ -211,6 +211,16 @@ func TestTheGroupGetsOnlySafeOffsets(t *testing.T) {
 	connectortest.Await(t, "the group's offset", func() bool { return committed() == 7 })
 }
 
+func TestASampleLeavesTheGroupAlone(t *testing.T) {
+	s := serve(t, 1)
+	s.Put("in", 0, `{"id": 0, "text": ""}`)
+	connectortest.NewPipeline(t, fmt.Sprintf(`operators:
+  source: {type: kafka_read, brokers: [%q], topics: [in], schema: "id: int, text: string", group: watchers}`, s.Address)).Sample(1)
+	if offsets, _ := s.Admin().FetchOffsets(t.Context(), "watchers"); len(offsets) > 0 {
+		t.Errorf("the group has the offsets %v", offsets)
+	}
+}
+
 // One partition cannot be fetched for longer than idle_timeout. The other must wait for it, and no row may be late.
 func TestAPartitionThatIsAheadWaitsForTheSlowest(t *testing.T) {
 	s := serve(t, 2)

@@ -35,6 +35,12 @@ func (r Read) Outline(tc *operator.Typecheck) source.Outline {
 	return connector.Outline(tc, r.Decoding, r.messages(), source.Endless)
 }
 
+// Sample implements [source.Sampler]. Its consumer acknowledges nothing, and expires.
+func (r Read) Sample() (operator.Operator, error) {
+	r.StartAt = ""
+	return r, nil
+}
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	r.check(tc)

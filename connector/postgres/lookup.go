@@ -48,6 +48,9 @@ func (Lookup) Define() operator.Definition {
 	}
 }
 
+// Sample lets a preview make its queries, which only read.
+func (l Lookup) Sample() (operator.Operator, error) { return l, nil }
+
 // Typecheck implements [operator.Operator].
 func (l Lookup) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	if err := tc.RequireInputs(1); err != nil {

@@ -42,6 +42,9 @@ func (r Read) Outline(*operator.Typecheck) source.Outline {
 	return source.Outline{Schema: r.Schema, Where: r.Where, Time: r.Time, Supply: r.supply()}
 }
 
+// Sample implements [source.Sampler].
+func (r Read) Sample() (operator.Operator, error) { return r, nil }
+
 // Typecheck implements [operator.Operator].
 func (r Read) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 	name, usable := r.check(tc, r.Table)

@@ -20,7 +20,8 @@ type body struct {
 	operators *setting.Node
 	scope     scope
 	mistakes  []*setting.Error
-	inner     map[string]*body // of the composites among its operators
+	inner     map[string]*body               // of the composites among its operators
+	defined   map[string]operator.Definition // of its operators, also of those that have mistakes
 
 	// In a composite:
 	name       string // of the use, with those of the composites around it
@@ -71,7 +72,7 @@ func (b *body) section(d deferred, of string) *setting.Node {
 // graph reads the operators. A node with a mistake gets no Operator.
 func (b *body) graph() operator.Graph {
 	graph := operator.Graph{Params: b.scope.value, Resources: b.capture.folder(b.scope.dir)}
-	b.inner = map[string]*body{}
+	b.inner, b.defined = map[string]*body{}, map[string]operator.Definition{}
 	for _, entry := range b.operators.Entries {
 		graph.Nodes = append(graph.Nodes, b.node(entry))
 	}

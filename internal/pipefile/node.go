@@ -45,6 +45,10 @@ func (b *body) node(entry setting.Entry) operator.Node {
 	} else {
 		node.Operator = prototype.Copy(original, func(config ...any) { b.decodeSettings(&node, settings, config...) })
 	}
+	b.defined[node.Name] = operator.DefinitionOf(original)
+	if node.Operator != nil {
+		b.defined[node.Name] = operator.DefinitionOf(node.Operator)
+	}
 	if b.scope.usesFailed(settings) {
 		node.Operator = nil
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/weirstream/weir/setting"
 )
 
-const maxFileSize = 2 << 20
+// MaxFileSize is the limit of a pipeline file, or a file of tests.
+const MaxFileSize = 2 << 20
 
 // source is the text of a pipeline file, line by line.
 type source struct {
@@ -26,9 +27,9 @@ func readFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		err = fmt.Errorf("%s is larger than the limit of %d MiB for a pipeline file", path, maxFileSize>>20)
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		err = fmt.Errorf("%s is larger than the limit of %d MiB for a pipeline file", path, MaxFileSize>>20)
 	}
 	return string(data), errors.Join(err, file.Close())
 }

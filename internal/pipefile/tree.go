@@ -16,7 +16,7 @@ import (
 const (
 	maxDepth = 64
 	maxNodes = 200_000
-	maxText  = 4 * maxFileSize
+	maxText  = 4 * MaxFileSize
 )
 
 const (

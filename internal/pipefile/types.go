@@ -24,18 +24,34 @@ func TypesOf(registry operator.Registry) (types []Type) {
 }
 
 // Types describes the types that the file can use: the registry's, and then the composites. It
-// fails with the file's mistakes only if they may have left one out or cut it short.
+// also gives the file's mistakes, but only if they may have left one out or cut it short.
 func (f *File) Types() ([]Type, error) {
-	types := TypesOf(f.top.builtIn)
-	whole := !f.top.incomplete
-	for _, name := range slices.Sorted(maps.Keys(f.top.composites)) {
-		d := f.top.composites[name]
-		types, whole = append(types, Type{d.Definition, d.settings()}), whole && !d.broken
+	types, whole := append(TypesOf(f.top.builtIn), f.Composites()...), !f.top.incomplete
+	for _, d := range f.top.composites {
+		whole = whole && !d.broken
 	}
 	if whole {
 		return types, nil
 	}
-	return nil, plan.Join(f.Report(nil)...)
+	return types, plan.Join(f.Report(nil)...)
+}
+
+// Composites describes those that the file can use, sorted.
+func (f *File) Composites() (types []Type) {
+	for _, name := range slices.Sorted(maps.Keys(f.top.composites)) {
+		types = append(types, Type{f.top.composites[name].Definition, f.top.composites[name].settings()})
+	}
+	return types
+}
+
+// SettingsOf describes those of one type, and gives none for an unknown one.
+func (f *File) SettingsOf(typeName string) []setting.Description {
+	if d := f.top.composites[typeName]; d != nil {
+		return d.settings()
+	} else if op, err := f.top.builtIn.Lookup(typeName); err == nil {
+		return setting.Describe(op)
+	}
+	return nil
 }
 
 func (d *definition) settings() (settings []setting.Description) {

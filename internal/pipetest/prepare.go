@@ -1,21 +1,17 @@
 package pipetest
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/expr/agg"
-	"github.com/weirstream/weir/internal/exec/changes"
-	"github.com/weirstream/weir/internal/exec/sorting"
 	"github.com/weirstream/weir/internal/pipefile"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/planning"
 	"github.com/weirstream/weir/internal/testkit"
 	"github.com/weirstream/weir/operator"
-	"github.com/weirstream/weir/ops/staging"
 	"github.com/weirstream/weir/setting"
 	"github.com/weirstream/weir/tuple/suggest"
 )
@@ -58,14 +54,7 @@ func (r *run) planPipeline() {
 	if len(r.found) > 0 {
 		return
 	}
-	var problems []*plan.Problem
-	r.plan, problems = plan.Build(file.Name, file.Graph, plan.Settings{
-		Parallelism: 1, Rejects: r.rejects, Staging: staging.Stage{}, Sort: sorting.By, Log: changes.Log, Settle: changes.Settle{}, Substitute: r.substitute,
-		Environment: operator.Environment{Functions: registry.Functions(), Operators: registry, Stdin: bufio.NewReader(strings.NewReader("")), Stdout: io.Discard},
-	})
-	if r.plan != nil {
-		problems = r.plan.Compose()
-	}
+	problems := r.build(file.Name, file.Graph, planning.Offline(r.test.suite.registry))
 	for _, err := range agg.CheckNames(registry.Functions()) {
 		problems = append(problems, &plan.Problem{Err: err})
 	}
@@ -76,6 +65,15 @@ func (r *run) planPipeline() {
 	}
 	r.found = file.Report(problems)
 	r.checkNames(len(r.found) == 0)
+}
+
+func (r *run) build(name string, graph operator.Graph, environment operator.Environment) (problems []*plan.Problem) {
+	settings := planning.Settings(1, environment, r.rejects)
+	settings.Substitute, settings.InQueries = r.substitute, r.isTrial
+	if r.plan, problems = plan.Build(name, graph, settings); r.plan != nil {
+		problems = r.plan.Compose()
+	}
+	return problems
 }
 
 // checkNames reports what the test names and the pipeline lacks. A typo there is often why the

@@ -65,9 +65,7 @@ func (r *rows) read(path string) error {
 			if err := checkObject(line); err != nil {
 				return &setting.Error{Node: &setting.Node{Position: at}, Err: err}
 			}
-			tokens := json.NewDecoder(bytes.NewReader(line))
-			tokens.UseNumber()
-			r.items = append(r.items, nextNode(tokens, at))
+			r.items = append(r.items, rowNode(line, at))
 		}
 	}
 }
@@ -83,6 +81,16 @@ func checkObject(line []byte) error {
 		return fmt.Errorf("invalid JSON: %w", err)
 	}
 	return nil
+}
+
+func rowNode(line []byte, at setting.Position) *setting.Node {
+	tokens := json.NewDecoder(bytes.NewReader(line))
+	tokens.UseNumber()
+	row := nextNode(tokens, at)
+	for _, entry := range row.Entries {
+		entry.Key.Quoted = false
+	}
+	return row
 }
 
 // nextNode reads a value that is known to be valid.

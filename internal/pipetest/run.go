@@ -56,8 +56,9 @@ type action func() error
 
 // run is one run of a test.
 type run struct {
-	test  *Test
-	found mistakes
+	test    *Test
+	found   mistakes
+	isTrial bool // it is on the real clock
 
 	replacements map[string]operator.Operator
 	operators    []string // the names of all
@@ -129,7 +130,9 @@ func (r *run) play(actions []action) error {
 // deliver does not wait for a source that has no room, since waiting would move the clock.
 // The steps were checked, so a delivery fails only with the run.
 func (r *run) deliver(source string, delivery operator.Delivery) {
-	if r.engine != nil {
+	if r.isTrial {
+		_ = r.engine.Execution().Send(r.ctx, source, delivery)
+	} else if r.engine != nil {
 		go func() { _ = r.engine.Execution().Send(r.ctx, source, delivery) }()
 		synctest.Wait()
 	}

@@ -40,7 +40,7 @@ func (r *run) substitute(name string, op operator.Operator) operator.Operator {
 	case pipefile.IsComposite(op):
 		return op
 	case len(definition.Inputs) == 0:
-		if runsByItself(op) && !r.test.scripts(name) {
+		if (runsByItself(op) || r.isTrial && IsSelfContained(op)) && !r.test.scripts(name) {
 			return op
 		}
 		plan := r.planSource
@@ -50,6 +50,8 @@ func (r *run) substitute(name string, op operator.Operator) operator.Operator {
 		return standIn{definition, func(tc *operator.Typecheck) (operator.Plan, error) { return plan(tc, op) }}
 	case len(definition.Outputs) == 0:
 		return standIn{definition, planSink}
+	case definition.CallsOut && r.isTrial:
+		return sampled(op)
 	case definition.CallsOut:
 		return standIn{definition, func(*operator.Typecheck) (operator.Plan, error) {
 			return operator.Plan{}, fmt.Errorf(

@@ -55,6 +55,11 @@ type setup struct {
 	Replace named[*setting.Node] `weir:"replace"`
 }
 
+type writtenTest struct {
+	setup
+	Steps []*step `weir:"steps,required"`
+}
+
 // sourceSetup is what a test adds to a source's own settings.
 type sourceSetup struct {
 	Schema    *tuple.Schema `weir:"schema"`
@@ -73,10 +78,7 @@ func Load(path string, registry operator.Registry) (*Suite, error) {
 	var file struct {
 		Pipeline placed[string] `weir:"pipeline"`
 		setup
-		Tests named[struct {
-			setup
-			Steps []*step `weir:"steps,required"`
-		}] `weir:"tests,required"`
+		Tests named[writtenTest] `weir:"tests,required"`
 	}
 	s := &Suite{registry: registry, dir: filepath.Dir(path)}
 	var found mistakes

@@ -55,7 +55,7 @@ func (c *connector) connect(graph operator.Graph) (operators []*Operator) {
 			c.report(node.Name, "", errors.New("an operator's name is made of letters, digits, _ and -"))
 		}
 		op := &Operator{Node: node, scope: c.scope}
-		if op.Operator != nil && c.settings.Substitute != nil && !op.isInQuery() {
+		if op.Operator != nil && c.settings.Substitute != nil && (c.settings.InQueries || !op.isInQuery()) {
 			op.Operator = c.settings.Substitute(op.Name, op.Operator)
 		}
 		if op.Operator != nil {

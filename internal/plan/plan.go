@@ -31,8 +31,9 @@ type Settings struct {
 	// Log nets the changes of each epoch for a sink, and Settle holds early results back until they are final.
 	Log    func(operator.Log) operator.Operator
 	Settle operator.Operator
-	// Substitute, if set, gives the operator to plan in place of each node's, in composites too, but not in a query's plan.
+	// Substitute, if set, gives the operator to plan in place of each node's, in composites too. In a query's plan it is asked only with InQueries.
 	Substitute func(name string, op operator.Operator) operator.Operator
+	InQueries  bool
 }
 
 // Plan is a checked pipeline, laid out for running. Only [Plan.Compose] changes it.
@@ -52,16 +53,21 @@ type Plan struct {
 
 // Build checks and plans a graph. If there are problems it returns them all, and no plan.
 func Build(name string, graph operator.Graph, settings Settings) (*Plan, []*Problem) {
-	p := &Plan{Name: name, settings: settings}
-	if _, ok := p.addGraph(graph, scope{environment: settings.Environment, partition: Every}); !ok {
-		return nil, p.problems
-	}
-	p.Rejects = &Operator{Node: operator.Node{Name: RejectsName, Operator: settings.Rejects}, Hidden: true, IsRejects: true}
-	p.Rejects.scope = scope{environment: settings.Environment, partition: Every}
-	if !p.add(p.Rejects, [][]*OutPort{openErrors(p.Operators)}) || p.finish() != nil {
+	p, ok := build(name, graph, settings)
+	if !ok {
 		return nil, p.problems
 	}
 	return p, nil
+}
+
+func build(name string, graph operator.Graph, settings Settings) (p *Plan, ok bool) {
+	p = &Plan{Name: name, settings: settings}
+	if _, ok := p.addGraph(graph, scope{environment: settings.Environment, partition: Every}); !ok {
+		return p, false
+	}
+	p.Rejects = &Operator{Node: operator.Node{Name: RejectsName, Operator: settings.Rejects}, Hidden: true, IsRejects: true}
+	p.Rejects.scope = scope{environment: settings.Environment, partition: Every}
+	return p, p.add(p.Rejects, [][]*OutPort{openErrors(p.Operators)}) && p.finish() == nil
 }
 
 // finish runs the passes that need the whole graph, and returns every problem so far.

@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/weirstream/weir/internal/exec/changes"
-	"github.com/weirstream/weir/internal/exec/sorting"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/planning"
 	"github.com/weirstream/weir/internal/runtime"
 	"github.com/weirstream/weir/internal/sql"
 	"github.com/weirstream/weir/operator"
@@ -145,10 +144,7 @@ func (b *builder) build(inputs []operator.Wiring, out sink) (_ *plan.Plan, err e
 	rows := b.graph.Add("query", sql.Planner{Standard: ops.Standard()}.Over(b.text, b.tree, b.names), inputs...)
 	b.graph.Nodes[len(b.graph.Nodes)-1].Options.OnError = operator.ErrorPolicy{Decode: operator.FailRun, Error: operator.FailRun, Late: operator.FailRun}
 	b.graph.Add("answer", out, rows)
-	built, problems := plan.Build("query", b.graph, plan.Settings{
-		Parallelism: 1, Rejects: ops.Discard{}, Staging: ops.Stage{}, Sort: sorting.By, Log: changes.Log, Settle: changes.Settle{},
-		Environment: operator.Environment{Functions: b.engine.functions, Abandoned: b.abandoned.Load},
-	})
+	built, problems := plan.Build("query", b.graph, planning.Settings(1, operator.Environment{Functions: b.engine.functions, Abandoned: b.abandoned.Load}, ops.Discard{}))
 	if problems != nil {
 		return nil, refusal(problems[0])
 	}

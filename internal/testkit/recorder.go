@@ -24,6 +24,7 @@ type Recorder struct {
 	IsChanging bool
 
 	limit     int
+	isFull    bool
 	mu        sync.Mutex
 	rows      []tuple.Row
 	open      int // of those, the last that are of an epoch which has not ended
@@ -40,6 +41,13 @@ func (r *Recorder) Take() (rows []tuple.Row) {
 	whole := len(r.rows) - r.open
 	rows, r.rows = r.rows[:whole:whole], r.rows[whole:]
 	return rows
+}
+
+// IsFull reports whether it has failed the run for its limit.
+func (r *Recorder) IsFull() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.isFull
 }
 
 // Watermark returns the last one.
@@ -84,7 +92,7 @@ func (r *Recorder) addRows(_ context.Context, _ int, b *tuple.Batch) error {
 		}
 		r.rows = append(r.rows, b.Row(i))
 	}
-	if len(r.rows) > r.limit {
+	if r.isFull = len(r.rows) > r.limit; r.isFull {
 		return fmt.Errorf("more than %d rows came that no step has expected", r.limit)
 	}
 	return nil

@@ -22,7 +22,7 @@ type Merge struct {
 func (Merge) Define() operator.Definition {
 	return operator.Definition{
 		Type:    "merge_models",
-		Display: "MergeModels",
+		Display: "Merge models",
 		Doc: "Makes one model of the partitions' models, or of any finite rows. " +
 			"A model is one row, which can feed an operator's model port. There is one even for no input.",
 		Inputs:  operator.In(),

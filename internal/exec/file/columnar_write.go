@@ -35,7 +35,7 @@ func (w Write) newSpool(tc *operator.Typecheck, to target, name string, dialect 
 
 // sealOf returns the seal of a rolling file that was begun in any format and schema, or nil for text.
 func (w Write) sealOf(path string) output.Seal {
-	name := formatOf(path)
+	name := FormatOf(path)
 	if !isColumnar(name) {
 		return nil
 	}

@@ -53,9 +53,9 @@ func (all files) paths() []string {
 }
 
 func (all files) formatName() (string, error) {
-	first, name := all[0].path, formatOf(unrotated(all[0].path))
+	first, name := all[0].path, FormatOf(unrotated(all[0].path))
 	for _, f := range all[1:] {
-		if formatOf(unrotated(f.path)) != name {
+		if FormatOf(unrotated(f.path)) != name {
 			return "", fmt.Errorf("%s and %s seem to be in different formats; narrow the path with a glob, or set format", first, f.path)
 		}
 	}

@@ -77,5 +77,5 @@ func isBookkeeping(name string, isFolder bool) bool {
 	if isFolder {
 		return strings.HasPrefix(name, "_") && !isPartition(name)
 	}
-	return strings.HasPrefix(name, "_") && formatOf(unrotated(name)) == "" || strings.HasSuffix(name, "_$folder$")
+	return strings.HasPrefix(name, "_") && FormatOf(unrotated(name)) == "" || strings.HasSuffix(name, "_$folder$")
 }

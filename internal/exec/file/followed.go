@@ -116,7 +116,7 @@ func (in followed) paths() []string { return in.names }
 func (in followed) formatName() (string, error) {
 	var telling files
 	for _, path := range append(slices.Clone(in.names), in.path) {
-		if formatOf(path) != "" {
+		if FormatOf(path) != "" {
 			telling = append(telling, storedFile{path: path})
 		}
 	}

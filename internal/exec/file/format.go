@@ -50,8 +50,8 @@ var formatByExtension = map[string]string{
 	".parquet": Parquet, ".arrow": Arrow, ".feather": Arrow, ".ipc": Arrow, ".avro": Avro, ".protobuf": Protobuf, ".pb": Protobuf,
 }
 
-// formatOf returns the format that a file's name stands for, or "".
-func formatOf(path string) string { return formatByExtension[fileio.Extension(fileio.PlainName(path))] }
+// FormatOf returns the format that a file's name stands for, or "".
+func FormatOf(path string) string { return formatByExtension[fileio.Extension(fileio.PlainName(path))] }
 
 var rotation = regexp.MustCompile(`[-._][-._\d]*\d$`)
 

@@ -79,7 +79,7 @@ func (p *pipe) hasEnded() bool { return p.head != nil && errors.Is(p.head.end, i
 
 func (p *pipe) paths() []string { return nil }
 
-func (p *pipe) formatName() (string, error) { return formatOf(p.name), nil }
+func (p *pipe) formatName() (string, error) { return FormatOf(p.name), nil }
 
 func (p *pipe) start() (name string, text []byte, err error) {
 	head, err := p.peek()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/weirstream/weir/expr"
 	"github.com/weirstream/weir/internal/format"
@@ -96,6 +97,14 @@ func (r Read) Outline(*operator.Typecheck) source.Outline {
 		outline.Supply = source.Piped
 	}
 	return outline
+}
+
+// Sample implements [source.Sampler].
+func (r Read) Sample() (operator.Operator, error) {
+	if info, err := os.Stat(r.Path); isStdin(r.Path) || err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return nil, errors.New("it reads a pipe, whose rows can be taken only once")
+	}
+	return r, nil
 }
 
 // Typecheck implements [operator.Operator].

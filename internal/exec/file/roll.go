@@ -36,7 +36,7 @@ func (w Write) checkRolling(tc *operator.Typecheck, to target) {
 	check("roll_size", w.RollSize != 0, w.RollSize < 0)
 	check("roll_after", w.RollAfter != 0, w.RollAfter < 0)
 	check("partition_by", len(w.PartitionBy) > 0, false)
-	check("compression", w.Compression != "" && !isColumnar(cmp.Or(string(w.Format), formatOf(to.path))), false)
+	check("compression", w.Compression != "" && !isColumnar(cmp.Or(string(w.Format), FormatOf(to.path))), false)
 	tc.Report("compression", checkChoice("compression", string(w.Compression), w.Compression.Choices()))
 }
 

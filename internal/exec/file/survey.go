@@ -26,7 +26,9 @@ type examined struct {
 func (r Read) examine(tc *operator.Typecheck) (e examined) {
 	var err, damage error
 	e.options = r.decodeOptions(tc)
-	e.in, err = r.findInput(tc)
+	if e.in, err = r.findInput(tc); err == nil {
+		err = r.leavePipeAlone(tc, e.in)
+	}
 	tc.Report("path", err)
 	e.found, damage = r.recall(tc.Remembered)
 	tc.Report("", damage)
@@ -51,7 +53,7 @@ func (r Read) examine(tc *operator.Typecheck) (e examined) {
 	if r.Follow && tc.Report("follow", checkFollowable(e.in, e.format)) {
 		return e
 	}
-	if !e.found.surveyed && (tc.Report("path", e.survey()) || e.options.Inferred && tc.Report("path", r.addFolderColumns(&e))) {
+	if !e.found.surveyed && (tc.Report("path", r.surveyOnce(tc, &e)) || e.options.Inferred && tc.Report("path", r.addFolderColumns(&e))) {
 		return e
 	}
 	if e.options.Notation = e.found.notation; e.options.Inferred {

@@ -36,7 +36,7 @@ func abovePartitions(path string) string {
 func checkNoTable(folder string, found []string, list func(folder string) []string) error {
 	roots := map[string]bool{}
 	for _, path := range found {
-		if formatOf(path) == Parquet {
+		if FormatOf(path) == Parquet {
 			root := abovePartitions(path)
 			roots[root], roots[parentOf(root)] = true, true
 		}

@@ -74,7 +74,7 @@ func (w Write) Typecheck(tc *operator.Typecheck) (operator.Plan, error) {
 		return operator.Plan{}, nil
 	}
 	dialect := dialect{delimiter: w.Delimiter}
-	formatName := cmp.Or(string(w.Format), formatOf(to.path), dialect.impliedFormat(), to.usualFormat(tc.Terminal))
+	formatName := cmp.Or(string(w.Format), FormatOf(to.path), dialect.impliedFormat(), to.usualFormat(tc.Terminal))
 	encoder := w.newEncoder(tc, to, formatName, dialect)
 	if tc.Failed() {
 		return operator.Plan{}, nil
