@@ -222,13 +222,16 @@ func testPorts(browser context.Context, t *testing.T) {
 	ports("hand1,hand2,hand3")
 	add(p, "discard", "discard")
 	p.Click(edge("deal", "discard") + " .cut")
+	p.Await("!document.querySelector(%q)", edge("deal", "discard"))
 	p.Click(socket("deal", "output", "hand3"))
 	p.Click(box("discard"))
 	p.Await(`document.querySelector("#text").value.includes("from: deal.hand3")`)
 	p.Await(`document.querySelector("#answer-table tbody").innerText.trim() === "2\n5"`)
 	p.Photograph("ports")
 	p.Click(box("deal"))
-	p.Type(field("hands"), "2"+kb.Enter)
+	p.Type(field("hands"), "2")
+	p.Drag(box("numbers"), box("numbers"), func() { p.Await(`document.querySelector("#text").value.includes("hands: 2")`) }) // a slow click
+	p.Read("#preview-title", "numbers")
 	ports("hand1,hand2")
 	p.See(`[data-state="shutdown"] ` + box("discard"))
 }

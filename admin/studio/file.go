@@ -172,16 +172,20 @@ type watched struct {
 	Running bool   `json:"running"`
 }
 
+// watch reports a change once the file holds still, since an editor may empty it before writing it.
 func (s *Studio) watch(_ http.ResponseWriter, r *http.Request) (any, error) {
+	query := r.URL.Query()
+	last := query.Get("after")
 	for deadline := time.Now().Add(watchTime); ; time.Sleep(watchInterval) {
 		now, err := watched{Running: s.running() != nil}, error(nil)
 		if path := s.file.path(); path != s.file.folder {
 			now.Name = filepath.Base(path)
 			now.content, err = read(path)
 		}
-		if after := r.URL.Query(); err != nil || !after.Has("after") || after.Get("after") != now.Version || time.Now().After(deadline) {
+		if err != nil || !query.Has("after") || now.Version == last && (last != query.Get("after") || time.Now().After(deadline)) || r.Context().Err() != nil {
 			return now, err
 		}
+		last = now.Version
 	}
 }
 

@@ -16,6 +16,8 @@ export class Canvas {
   #nodes = new Map();
   #current = null; // the box that Tab stops at
   #connecting = null; // the stream that waits for an input
+  #released = null; // while the pointer is down, what waits for its release
+  #releasing;
 
   /** Actions are select(name, port), edit(edit), open(part) for a part of the sheet, and find(). */
   constructor(actions, editable) {
@@ -25,10 +27,30 @@ export class Canvas {
     byId("canvas").addEventListener("pointerdown", (event) => this.#drag(event));
     byId("canvas").addEventListener("click", ({ target }) => this.#click(target));
     byId("canvas").addEventListener("focusin", ({ target }) => target.dataset.name && this.#focused(target));
+    byId("canvas").addEventListener("pointerdown", () => this.#holdStill(), { capture: true });
     addEventListener("keydown", ({ key }) => key === "Escape" && this.#arm(null));
   }
 
+  /** Pressing a box may end an edit. If the boxes were then replaced, the click would be lost. */
+  #holdStill() {
+    const pressed = new AbortController();
+    const release = () => {
+      const waiting = this.#released;
+      this.#released = null;
+      waiting?.();
+    };
+    clearTimeout(this.#releasing);
+    this.#released ??= () => {};
+    for (const end of ["pointerup", "pointercancel"]) {
+      addEventListener(end, () => {
+        pressed.abort();
+        this.#releasing = setTimeout(release); // after the click
+      }, { signal: pressed.signal });
+    }
+  }
+
   update(drawing, problems, selected) {
+    if (this.#released) return void (this.#released = () => this.update(drawing, problems, selected));
     const isFirst = !this.#drawing;
     if (drawing !== this.#drawing) this.#build(drawing);
     if (isFirst && selected) this.#viewport.reveal(this.#nodes.get(selected).button);
